@@ -1,11 +1,13 @@
 """A checkpoint written out as a bundle. docs/bundles.md describes the format."""
 
 import shutil
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import orjson
+from torch import Tensor
 
 from virgule.errors import InputError
 from virgule.model import manifest as files
@@ -14,7 +16,8 @@ from virgule_training.data.labelling import repaired
 from virgule_training.export.card import write_card
 from virgule_training.export.encoder import to_array, write_encoder
 from virgule_training.fit.checkpoint import Checkpoint
-from virgule_training.network.student import Student
+from virgule_training.network.centring import find_centres, shift
+from virgule_training.network.tagger import Tagger
 
 MAX_FILE_BYTES = 90_000_000
 """Git hosts refuse files of 100 MB."""
@@ -45,10 +48,12 @@ def write_bundle(run: Checkpoint, folder: Path) -> None:
 
 
 def _write_files(run: Checkpoint, folder: Path) -> None:
-    student = run.student
-    write_encoder(student.tagger, folder)
+    student, tagger = run.student, deepcopy(run.student.tagger).cpu()
+    centres = find_centres(tagger)
+    shift(tagger, centres)
+    write_encoder(tagger, folder)
     weights = _split(folder / "model.bin")
-    _write_head(student, folder / files.HEAD)
+    _write_head(tagger, centres, folder / files.HEAD)
     (folder / files.TOKENIZER).write_text(student.tokenizer_json, encoding="utf-8")
     labels = {"labels": [str(repaired(label)) for label in student.labels], "spellings": student.spellings}
     (folder / files.LABELS).write_bytes(orjson.dumps(labels, option=orjson.OPT_INDENT_2))
@@ -66,11 +71,10 @@ def _write_files(run: Checkpoint, folder: Path) -> None:
     write_card(run, folder / files.CARD)
 
 
-def _write_head(student: Student, path: Path) -> None:
-    """The head, and the cue embeddings one by one: training on from a bundle needs them unsummed."""
-    tagger = student.tagger
+def _write_head(tagger: Tagger, centres: Tensor, path: Path) -> None:
+    """The head, and what training on from a bundle needs: the cue embeddings unsummed, and the centres."""
     parts = {"weight": tagger.head.weight, "bias": tagger.head.bias}
-    parts |= {"pause": tagger.pause, "stretch": tagger.stretch, "turn": tagger.turn}
+    parts |= {"pause": tagger.pause, "stretch": tagger.stretch, "turn": tagger.turn, "centres": centres}
     np.savez(path, allow_pickle=False, **{name: to_array(part) for name, part in parts.items()})
 
 

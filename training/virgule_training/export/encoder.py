@@ -14,6 +14,9 @@ from virgule_training.network.encoders import POSITIONS
 from virgule_training.network.tagger import Tagger
 from virgule_training.network.weights import LAYER_PARTS
 
+_LARGEST_LEVEL = 96
+"""AVX2 adds pairs of products in 16 bits, and near 127 overflow costs more than the finer steps gain."""
+
 
 def write_encoder(tagger: Tagger, folder: Path) -> None:
     """Write `model.bin` and its two JSON files. The cue table goes in as the token-type embeddings."""
@@ -28,8 +31,8 @@ def write_encoder(tagger: Tagger, folder: Path) -> None:
         embeddings_merge=EmbeddingsMerge.ADD,
     )
     encoder.scale_embeddings = False
-    encoder.embeddings[0].weight = to_array(tagger.token_table())
-    encoder.embeddings[1].weight = to_array(tagger.cue_table())
+    for spec, table in zip(encoder.embeddings, (tagger.token_table(), tagger.cue_table()), strict=True):
+        spec.weight, spec.weight_scale = _in_int8(to_array(table), 127)
     encoder.position_encodings.encodings = to_array(bert.get_parameter(POSITIONS))
     _copy(encoder.layernorm_embedding, bert.embeddings.LayerNorm)
     for spec, layer in zip(encoder.layer, bert.encoder.layer, strict=True):
@@ -41,7 +44,7 @@ def write_encoder(tagger: Tagger, folder: Path) -> None:
     # The runtime passes ids, so CTranslate2's own vocabulary only has to be the right size.
     model.register_vocabulary([*map(str, range(len(tagger.token_table()) - 1)), model.config.unk_token])
     model.validate()
-    model.optimize(quantization="int8")
+    model.optimize()
     model.save(str(folder))
 
 
@@ -57,4 +60,11 @@ def _copy(spec: LinearSpec | LayerNormSpec, *modules: nn.Module) -> None:
     if isinstance(spec, LayerNormSpec):
         spec.gamma, spec.beta = weight, bias
     else:
-        spec.weight, spec.bias = weight, bias
+        spec.weight, spec.weight_scale = _in_int8(weight, _LARGEST_LEVEL)
+        spec.bias = bias
+
+
+def _in_int8(matrix: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """The rounded rows, and what each was multiplied by."""
+    scales = (largest / np.abs(matrix).max(1).clip(1e-20)).astype(np.float32)
+    return np.rint(matrix * scales[:, None]).astype(np.int8), scales

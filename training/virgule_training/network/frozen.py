@@ -39,9 +39,8 @@ class FrozenMatrix(nn.Module):
 
     @cached_property
     def _products(self) -> tuple[Product, Product]:
-        return _IntegerProduct(self.levels, self.steps), _IntegerProduct(
-            *_rounded(self.weight.T.contiguous())
-        )
+        transposed = _rounded(self.weight.T.contiguous())
+        return _IntegerProduct(self.levels, self.steps), _IntegerProduct(*transposed)
 
 
 class _Linear(torch.autograd.Function):

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from virgule_training.network.centring import shift
 from virgule_training.network.encoders import POSITIONS, TYPES, WORDS
 from virgule_training.network.tagger import Tagger
 
@@ -46,11 +47,12 @@ def read_tagger(
     own["language"] = tokens[pieces:]
     tagger = Tagger(architecture, len(own["language"]), labels)
     tagger.load_state_dict(own | {f"bert.{name}": weight for name, weight in bert.items()})
-    with (
-        torch.no_grad()
-    ):  # every row of the cue table holds BERT's one token type, so its rounding averages out
+    with torch.no_grad():
+        # Every row of the cue table holds BERT's one token type, so its rounding averages out.
         rest = _restored(stored, "encoder/embeddings_1/weight") - tagger.cue_table()
         tagger.bert.get_parameter(TYPES)[:] = rest.mean(0)
+    if "centres" in head:
+        shift(tagger, -torch.tensor(head["centres"]))
     return tagger
 
 
