@@ -51,6 +51,7 @@ def test_weights_come_back_to_within_the_rounding():
     np.testing.assert_allclose(torch_scores(read, lesson), torch_scores(trained, lesson), atol=0.08)
 
 
+@pytest.mark.usefixtures("exact_products")
 def test_new_labels_languages_and_pieces_change_nothing_until_they_are_trained(
     corpora, encoder, news, tmp_path
 ):
@@ -58,8 +59,8 @@ def test_new_labels_languages_and_pieces_change_nothing_until_they_are_trained(
     bundle = run(write_recipe(tmp_path / "r.toml", model, [news, source("uk")], steps=0), corpora)
     before, after = scores_of(SAMPLE_BUNDLE, "pl", POLISH), scores_of(bundle, "pl", POLISH)
     assert after.keys() - before.keys() == {"! "}
-    for label, odds in before.items():
-        np.testing.assert_allclose(after[label], odds, atol=0.04)
+    for label, odds in before.items():  # the export rounds the weights anew
+        np.testing.assert_allclose(after[label], odds, atol=0.08)
 
 
 def test_a_station_teaches_its_own_marks_and_spellings(corpora, news, tmp_path):
