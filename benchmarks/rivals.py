@@ -47,9 +47,8 @@ class Peer(Encoder):
         del self._encoder
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # spinning counts as CPU time
+        # Spinning would count as CPU time.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._batch_tokens = 256  # the fastest of 32 to 1,024
         self._session = onnxruntime.InferenceSession(exported, options)
 
@@ -68,10 +67,12 @@ def bert_of(model: str) -> Any:
     """A stock `BertModel`, with the languages among its words and the cues as its token types."""
     from transformers import BertConfig, BertModel
 
+    from virgule_training.network.centring import find_centres, shift
     from virgule_training.network.encoders import TYPES, WORDS
     from virgule_training.network.student import Student
 
     tagger = Student.from_bundle(locate(model)).tagger
+    shift(tagger, find_centres(tagger))  # as in an export, or int8 would cost the peer more than Virgule
     weights = tagger.bert.state_dict() | {WORDS: tagger.token_table(), TYPES: tagger.cue_table()}
     config = BertConfig(**tagger.architecture | {"vocab_size": len(weights[WORDS]), "type_vocab_size": CUES})
     bert = BertModel(config, add_pooling_layer=False)
@@ -107,4 +108,7 @@ def export_onnx(model: str, path: Path) -> None:
         str(path)
     )
     extra = {"DefaultTensorType": onnx.TensorProto.FLOAT}
-    quantize_dynamic(path, path, weight_type=QuantType.QInt8, per_channel=True, extra_options=extra)
+    # With the full range of weights, the sums overflow on a CPU without VNNI.
+    quantize_dynamic(
+        path, path, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True, extra_options=extra
+    )
