@@ -13,8 +13,9 @@ from virgule.text.languages import conventions
 from virgule.text.words import APOSTROPHES, is_tag, split_token
 from virgule_training.data.corpus import Document
 
-_QUOTES = '"“”„«»‘' + APOSTROPHES
+_QUOTES = frozenset('"“”„«»‘' + APOSTROPHES)
 _NEUTRAL = {"—": "–", "-": "–"} | dict.fromkeys(_QUOTES, "”") | {mark: mark for mark in ".,;:!?…–)"}
+_NO_MARK = Label()
 _DOT_BEFORE_COMMA = re.compile(r"^\.(?=[”)]*[,;:])")
 _INITIAL = re.compile(r"[^\W\d_I]")
 
@@ -53,19 +54,19 @@ def label_words(document: Document, span: range, language: str) -> list[Example]
                 runs[-1].ends_line = True
         if not word and (after[:1] in "(«„“¿¡" or (after == '"' and not in_quote)):
             before, after = after, ""
-        in_single_quote |= any(quote in before for quote in "'‘")
+        in_single_quote |= "'" in before or "‘" in before
         if in_single_quote and word.endswith(tuple(APOSTROPHES)):
             word, after = word[:-1], word[-1] + after
-        if runs:
+        if runs and before:
             runs[-1].add_leading(before)
-        in_quote |= any(quote in before for quote in _QUOTES)
+        in_quote |= not _QUOTES.isdisjoint(before)
         if word and not is_tag(word):
             start, end = document.times[at] if document.times else (None, None)
-            words.append(Example(word, Label(), start, end, speaker, document.cased))
+            words.append(Example(word, _NO_MARK, start, end, speaker, document.cased))
             runs.append(_Run())
-        if runs:
+        if runs and after:
             runs[-1].add_trailing(after)
-        if any(quote in after for quote in _QUOTES):
+        if not _QUOTES.isdisjoint(after):
             in_quote = in_single_quote = False
 
     for at, (example, run) in enumerate(zip(words, runs, strict=True)):
@@ -116,9 +117,11 @@ class _Run:
 
     def add_leading(self, marks: str) -> None:
         self.add_trailing("".join(mark for mark in marks if mark in "—–-"))
-        self.opens += "".join("(" if mark == "(" else "“" for mark in marks if mark in _QUOTES + "(")
+        self.opens += "".join("(" if mark == "(" else "“" for mark in marks if mark in _QUOTES | {"("})
 
     def label(self, word: Example, following: Example | None, language: str) -> Label:
+        if not (self.after or self.opens or word.written.endswith(".")):
+            return _NO_MARK
         after = "".join(mark for mark, _ in groupby(self.after))
         goes_on = following is not None and not self.ends_line
         next_word = following.written if following else ""

@@ -12,6 +12,8 @@ from virgule_training.data.schemes import joint_class
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
 
+_ONLY_LOWER = [case is Case.LOWER for case in Case]
+
 
 class Lesson(NamedTuple):
     window: Window
@@ -49,7 +51,7 @@ def _right_cases(word: Example, language: str) -> list[bool]:
         return [True] * len(Case)
     lower = word.written.lower()
     if word.written == lower:
-        return [case is Case.LOWER for case in Case]
+        return _ONLY_LOWER
     right = [
         recase(lower, case, language, starts_sentence=word.starts_sentence, spellings={}) == word.written
         for case in Case
