@@ -12,10 +12,14 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from support.commands import SAMPLES
 from virgule import Restorer, Settings
+from virgule_training.data.archive import Archive
 from virgule_training.data.labelling import Example
+from virgule_training.data.mixture import Corpus
 from virgule_training.fit.batches import predict, stack
 from virgule_training.fit.lessons import make_lesson
 from virgule_training.fit.sampling import Excerpt
+from virgule_training.network.start import start_student
+from virgule_training.recipe import load_recipe
 from virgule_training.run import run_recipe
 
 VIRGULE_TRAIN = Path(sys.executable).with_name("virgule-train")
@@ -153,6 +157,13 @@ def run(recipe, corpora, work=None, *, export_only=False, device="cpu"):
     """What `virgule-train` does, without the seconds that a new process takes to import PyTorch."""
     work = work or recipe.with_suffix("")
     return run_recipe(str(recipe), corpora, work, None, device=device, threads=1, export_only=export_only)
+
+
+def prepare(path, corpora):
+    """A recipe, its train sources, and its student at step 0."""
+    recipe = load_recipe(str(path))
+    sources = [Corpus(it, Archive(corpora).read(it), recipe.model) for it in recipe.train]
+    return recipe, sources, start_student(recipe, sources)
 
 
 def spoken(text):

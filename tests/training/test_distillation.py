@@ -9,6 +9,7 @@ import torch
 from support.training import (
     SAMPLE_BUNDLE,
     SAMPLE_RUN,
+    prepare,
     restore,
     run,
     source,
@@ -22,25 +23,16 @@ from support.training import (
 from virgule.errors import ModelError
 from virgule.text.labels import Mark
 from virgule_training import recipe as recipes
-from virgule_training.data.archive import Archive
 from virgule_training.data.labelling import Example
-from virgule_training.data.mixture import Corpus
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.fit.lessons import make_lesson
 from virgule_training.fit.sampling import Excerpt, Sampler
 from virgule_training.fit.teacher import Teacher
-from virgule_training.network.start import start_student
 
 
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):
     return write_encoder(tmp_path_factory.mktemp("bert"), "bert")
-
-
-def prepare(path, corpora):
-    recipe = recipes.load_recipe(str(path))
-    sources = [Corpus(it, Archive(corpora).read(it), recipe.model) for it in recipe.train]
-    return recipe, sources, start_student(recipe, sources)
 
 
 def excerpt(language, seen, future=""):
@@ -68,7 +60,7 @@ def test_advice_is_word_for_word_and_comes_from_a_wider_view(bert, corpora, tmp_
     lessons = [make_lesson(student, it, 16) for it in excerpts]
     assert [len(lesson.labels) for lesson in lessons] == [2, 3]
 
-    advice = teacher.advise(excerpts, lessons)
+    advice = teacher.answer(teacher.question(excerpts, lessons))
     own = Checkpoint.load(SAMPLE_RUN).student
     view = make_lesson(own, excerpt("pl", "oto nowy raport dla nas czy to"), 32)
     odds = torch_scores(own, view)[2:5]
@@ -76,7 +68,7 @@ def test_advice_is_word_for_word_and_comes_from_a_wider_view(bert, corpora, tmp_
     assert advice.rows.tolist() == [2, 3, 4]
     np.testing.assert_allclose(advice.marks[:, :4], np.transpose(by_mark), atol=1e-3)
     np.testing.assert_allclose(advice.cases, odds[:, -4:], atol=1e-3)
-    assert teacher.advise(excerpts[:1], lessons[:1]) is None
+    assert teacher.question(excerpts[:1], lessons[:1]) is None
 
 
 def test_the_future_is_what_follows_the_students_words(encoder, tmp_path):

@@ -48,7 +48,7 @@ def write_bundle(run: Checkpoint, folder: Path) -> None:
 
 
 def _write_files(run: Checkpoint, folder: Path) -> None:
-    student, tagger = run.student, deepcopy(run.student.tagger).cpu()
+    student, tagger = run.student, deepcopy(run.student.tagger.cpu())
     centres = find_centres(tagger)
     shift(tagger, centres)
     write_encoder(tagger, folder)

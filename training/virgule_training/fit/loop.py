@@ -6,9 +6,8 @@ steps ends with the same weights however often it was killed and resumed.
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from random import Random
 from statistics import fmean
 
 import torch
@@ -18,11 +17,11 @@ from virgule.errors import InputError, ModelError
 from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
 from virgule_training.data.mixture import Corpus
-from virgule_training.fit.batches import loss_of, stack
+from virgule_training.fit.batches import loss_of
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint, Progress
 from virgule_training.fit.dev import DevSet
 from virgule_training.fit.exam import examine
-from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.feed import Feed, Step
 from virgule_training.fit.sampling import Sampler
 from virgule_training.fit.teacher import Teacher
 from virgule_training.network.adapters import Adapters
@@ -84,13 +83,14 @@ def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: tor
     if run.optimizer:
         optimizer.load_state_dict(run.optimizer)
 
+    steps = Feed(recipe, run.student, sampler, teacher).steps(progress.step, _workers(device))
     losses: list[float] = []
     saved_at = time.monotonic()
     spent = _spent(recipe.training, progress)
     redraw_s = 0.5 if sys.stderr.isatty() else 60
     with tqdm(desc=recipe.name, total=1.0, initial=spent, bar_format=_BAR, mininterval=redraw_s) as bar:
         while spent < 1:
-            losses.append(_step(run, sampler, teacher, optimizer, device))
+            losses.append(_step(run, steps, teacher, optimizer, device))
             spent = _spent(recipe.training, progress)
             bar.set_postfix_str(f"step {progress.step}, loss {fmean(losses[-50:]):.3f}", refresh=False)
             bar.update(spent - bar.n)
@@ -103,6 +103,11 @@ def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: tor
                 saved_at = time.monotonic()
     if adapters:
         adapters.remove()
+
+
+def _workers(device: torch.device) -> int:
+    """A GPU learns from batches faster than one core makes them. A CPU has better use for its cores."""
+    return torch.get_num_threads() - 1 if device.type == "cuda" else 0
 
 
 def _adapters(run: Checkpoint, device: torch.device) -> Adapters | None:
@@ -134,27 +139,21 @@ def _report(progress: Progress, loss: float, scores: dict[str, dict[str, float]]
 
 def _step(
     run: Checkpoint,
-    sampler: Sampler,
+    steps: Iterator[Step],
     teacher: Teacher | None,
     optimizer: torch.optim.Optimizer,
     device: torch.device,
 ) -> float:
     started = time.monotonic()
-    settings, progress, student, tagger = run.recipe.training, run.progress, run.student, run.student.tagger
-    # A run that goes on from a bundle must not be shown the batches that the bundle was made from.
-    lineage = f"/{student.parent.digest}" if student.parent else ""
-    random = Random(f"{run.recipe.seed}/{progress.step}{lineage}")
-    torch.manual_seed(random.getrandbits(63))
-    budget = min(random.choice(settings.window_tokens), student.max_tokens)
-    excerpts = [sampler.draw(random, budget) for _ in range(max(1, settings.batch_tokens // budget))]
-    lessons = [make_lesson(student, excerpt, budget) for excerpt in excerpts]
-    batch = stack(lessons)
+    settings, progress, tagger = run.recipe.training, run.progress, run.student.tagger
+    dropout_seed, batch, question = next(steps)
+    torch.manual_seed(dropout_seed)
 
     scale = _rate_scale(settings, _spent(settings, progress))
     rates = (settings.learning_rate, settings.head_learning_rate)
     for group, rate in zip(optimizer.param_groups, rates, strict=True):
         group["lr"] = rate * scale
-    loss = loss_of(tagger, batch.to(device), teacher.advise(excerpts, lessons) if teacher else None)
+    loss = loss_of(tagger, batch.to(device), teacher.answer(question) if teacher and question else None)
     if not loss.isfinite():  # stop before such weights replace the last good checkpoint
         raise ModelError(f"the loss is {loss.item()} at step {progress.step + 1}; lower the learning rates")
     loss.backward()

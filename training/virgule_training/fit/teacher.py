@@ -6,6 +6,7 @@ they share. There is no temperature, because the commit rule takes the student's
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,11 +16,19 @@ from virgule.model.bundle import locate
 from virgule.text.labels import Label
 from virgule_training import recipe
 from virgule_training.data.labelling import nearest_label, repaired
-from virgule_training.fit.batches import Advice, predict, stack
+from virgule_training.fit.batches import Advice, Batch, predict, stack
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint
 from virgule_training.fit.lessons import Lesson, make_lesson
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
+
+
+class Question(NamedTuple):
+    """A student's batch as the teacher reads it, with the places that the same words have in each."""
+
+    batch: Batch
+    teacher_rows: Tensor
+    student_rows: Tensor
 
 
 class Teacher:
@@ -35,9 +44,8 @@ class Teacher:
         self._own_groups = _groups(model.labels, shared).to(device)
         self._student_groups = _groups(student.labels, shared).to(device)
 
-    @torch.no_grad()
-    def advise(self, excerpts: Sequence[Excerpt], lessons: Sequence[Lesson]) -> Advice | None:
-        """Probabilities for each of the lessons' words that is in the teacher's sight and languages."""
+    def question(self, excerpts: Sequence[Excerpt], lessons: Sequence[Lesson]) -> Question | None:
+        """About each of the lessons' words that is in the teacher's sight and languages."""
         own_lessons: list[Lesson] = []
         own_rows: list[int] = []
         rows: list[int] = []
@@ -52,12 +60,14 @@ class Teacher:
             shared = min(len(lesson.labels), len(own_lessons[-1].labels) - len(excerpt.future))
             own_rows += range(last - shared, last)
             rows += range(end - shared, end)
-        if not rows:
-            return None
-        said = predict(self._model.tagger, stack(own_lessons).to(self._device))
+        return Question(stack(own_lessons), torch.tensor(own_rows), torch.tensor(rows)) if rows else None
+
+    @torch.no_grad()
+    def answer(self, question: Question) -> Advice:
+        own_rows, rows = question.teacher_rows.to(self._device), question.student_rows.to(self._device)
+        said = predict(self._model.tagger, question.batch.to(self._device))
         marks, cases = said.marks[own_rows].exp() @ self._own_groups, said.cases[own_rows].exp()
-        places = torch.tensor(rows, device=self._device)
-        return Advice(places, marks, cases, self._student_groups, self._settings.weight)
+        return Advice(rows, marks, cases, self._student_groups, self._settings.weight)
 
     def _wider_view(self, excerpt: Excerpt, words: int) -> Lesson:
         seen = [*excerpt.words[-words - self._settings.context_words :], *excerpt.future]

@@ -1,0 +1,65 @@
+"""The batch for each step, made on demand or ahead of time by other processes.
+
+A batch depends only on the seed and the step's number, so it does not matter who makes it.
+"""
+
+import multiprocessing
+from collections.abc import Iterator
+from itertools import count
+from random import Random
+from typing import NamedTuple
+
+from torch.utils.data import DataLoader, Dataset
+
+from virgule.errors import VirguleError
+from virgule_training.fit.batches import Batch, stack
+from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.sampling import Sampler
+from virgule_training.fit.teacher import Question, Teacher
+from virgule_training.network.student import Student
+from virgule_training.recipe import Recipe
+
+
+class Step(NamedTuple):
+    dropout_seed: int
+    batch: Batch
+    question: Question | None
+
+
+class Feed(Dataset[Step | VirguleError]):
+    def __init__(self, recipe: Recipe, student: Student, sampler: Sampler, teacher: Teacher | None) -> None:
+        self._recipe, self._student, self._sampler, self._teacher = recipe, student, sampler, teacher
+
+    def steps(self, first: int, workers: int) -> Iterator[Step]:
+        """Every step from `first` on. Workers are forked to share the corpora, so some systems have none."""
+        forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=count(first),
+            num_workers=workers if forks else 0,
+            multiprocessing_context="fork" if forks else None,
+        )
+        for step in loader:
+            if isinstance(step, VirguleError):
+                raise step
+            yield step
+
+    def __getitem__(self, number: int) -> Step | VirguleError:
+        try:
+            return self._step(number)
+        except VirguleError as error:  # raised in a worker, it would arrive with a traceback for its message
+            return error
+
+    def _step(self, number: int) -> Step:
+        settings, student = self._recipe.training, self._student
+        # A run that goes on from a bundle must not be shown the batches that the bundle was made from.
+        lineage = f"/{student.parent.digest}" if student.parent else ""
+        random = Random(f"{self._recipe.seed}/{number}{lineage}")
+        dropout_seed = random.getrandbits(63)
+        budget = min(random.choice(settings.window_tokens), student.max_tokens)
+        windows = max(1, settings.batch_tokens // budget)
+        excerpts = [self._sampler.draw(random, budget) for _ in range(windows)]
+        lessons = [make_lesson(student, excerpt, budget) for excerpt in excerpts]
+        question = self._teacher.question(excerpts, lessons) if self._teacher else None
+        return Step(dropout_seed, stack(lessons), question)
