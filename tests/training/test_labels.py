@@ -115,3 +115,15 @@ def test_marks_outside_the_label_set_cost_exact_f1_but_not_basic_f1(encoder, tmp
     }
     assert (scores[99]["f1"], scores[99]["exact_f1"], scores[99]["mrs"]) == (100, 100, 100)
     assert restore(bundle, "en", "one two three four") == "One-two: three, four."
+
+
+def test_a_source_in_one_case_gets_no_case_score(encoder, tmp_path):
+    text = "We met Anna, and she left. " * 8
+    write_lines(tmp_path / "cased.jsonl", [{"text": text}])
+    write_lines(tmp_path / "lower.jsonl", [{"text": text.lower(), "cased": False}])
+    both = [source("lower", "en"), source("cased", "en")]
+    recipe = write_recipe(tmp_path / "r.toml", {"encoder": encoder}, both[1:], 60, dev=both, test=both)
+    card = (run(recipe, tmp_path) / "README.md").read_text()
+    dev_rows, test_rows = (part.splitlines()[-2:] for part in card.split("\n\n## Test scores"))
+    assert [row.split("|")[3].strip() for row in dev_rows] == ["–", "100.0"]
+    assert [row.split("|")[4].strip() for row in test_rows] == ["–", "100.0"]

@@ -65,7 +65,7 @@ def _sources(run: Checkpoint) -> str:
 
 def _dev_scores(run: Checkpoint) -> str:
     scores = run.progress.curve[-1]["dev"] if run.progress.curve else {}
-    rows = [(f"`{name}`", score["f1"], score["case_f1"]) for name, score in scores.items()]
+    rows = [(f"`{name}`", score["f1"], score.get("case_f1", "–")) for name, score in scores.items()]
     method = (
         f"F1 in PyTorch on {run.recipe.training.dev_windows} random windows of each dev source, for commas, "
         "periods and question marks, and for capitals other than a sentence's first. The words are the "
@@ -77,8 +77,8 @@ def _dev_scores(run: Checkpoint) -> str:
 def _test_scores(run: Checkpoint) -> str:
     if not (scores := run.progress.test):
         return ""
-    keys = [key for key in _TEST_COLUMNS if key in next(iter(scores.values()))]
-    rows = [(f"`{name}`", *(score[key] for key in keys)) for name, score in scores.items()]
+    keys = [key for key in _TEST_COLUMNS if any(key in score for score in scores.values())]
+    rows = [(f"`{name}`", *(score.get(key, "–") for key in keys)) for name, score in scores.items()]
     method = "F1 and mRS in PyTorch, on the reference's own words, with context on both sides of each."
     return f"## Test scores\n\n{method}\n\n" + _table(("Source", *map(_TEST_COLUMNS.__getitem__, keys)), rows)
 

@@ -46,11 +46,14 @@ class DevSet:
             cases: list[tuple[int, int]] = []
             for batch in (batch.to(device) for batch in batches):
                 said = predict(tagger, batch)
-                counted = ((batch.words_before >= 4) & (batch.words_after >= 2)).tolist()
+                counted = (batch.words_before >= 4) & (batch.words_after >= 2)
                 given = (said.marks.exp() @ to_basic).argmax(-1)
-                marks += compress(zip(basic[batch.labels].tolist(), given.tolist(), strict=True), counted)
-                cases += compress(case_pairs(said, batch), counted)
-            scores[name] = {"f1": micro_f1(marks, Mark.NONE), "case_f1": micro_f1(cases, Case.LOWER)}
+                marks += zip(basic[batch.labels][counted].tolist(), given[counted].tolist(), strict=True)
+                cased = ~batch.cases.all(-1)
+                cases += compress(case_pairs(said, batch), (counted & cased).tolist())
+            scores[name] = {"f1": micro_f1(marks, Mark.NONE)}
+            if cases:
+                scores[name]["case_f1"] = micro_f1(cases, Case.LOWER)
         tagger.train()
         return scores
 

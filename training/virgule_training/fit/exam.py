@@ -44,12 +44,13 @@ def examine(student: Student, corpus: Corpus, most_words: int, device: torch.dev
     scores = {
         "words": len(answers),
         "f1": micro_f1([(wanted.mark, given.mark) for wanted, given in labels], Mark.NONE),
-        "case_f1": micro_f1([it.cases for it in answers if it.word.cased], Case.LOWER),
         "exact_f1": micro_f1(exact, str(Label())),
         "mrs": mean_ruzicka(exact),
     }
-    if student.tagger.joint:
-        classes = [(joint_class(it.word), it.joint_class) for it in answers if it.word.cased]
+    if cased := [it for it in answers if it.word.cased]:
+        scores["case_f1"] = micro_f1([it.cases for it in cased], Case.LOWER)
+    if cased and student.tagger.joint:
+        classes = [(joint_class(it.word), it.joint_class) for it in cased]
         scores["macro_f1"], scores["weighted_f1"] = class_f1(classes)
     return scores
 
