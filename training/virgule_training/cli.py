@@ -21,7 +21,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     default="auto",
     help="Where to train.  [default: auto]",
 )
-@click.option("--threads", type=click.IntRange(min=1), help="CPU threads.  [default: all cores]")
+@click.option("--threads", type=click.IntRange(min=1), help="CPU cores to use.  [default: all]")
 @click.option("--export-only", is_flag=True, help="Make a bundle of the last checkpoint without training on.")
 @reporting_errors
 def main(
@@ -36,8 +36,8 @@ def main(
 ) -> None:
     """Train the model that RECIPE describes, and export it as a bundle.
 
-    RECIPE is a TOML file, or the name of a shipped recipe: fast or accurate. A run that was stopped goes
-    on from its checkpoint when the same command is given again.
+    RECIPE is a TOML file, or the name of a shipped recipe: fast, accurate, gpu/fast or gpu/accurate. A run
+    that was stopped goes on from its checkpoint when the same command is given again.
 
     Each option can also come from a variable, such as VIRGULE_CORPORA or VIRGULE_EXPORT_ONLY.
     """

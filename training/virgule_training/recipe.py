@@ -181,7 +181,7 @@ def _find(name: str, folder: Path) -> Path:
         if path.is_file():
             return path
     shipped = ", ".join(sorted(file.stem for file in SHIPPED.glob("*.toml")))
-    raise InputError(f"no recipe {name!r}; name a TOML file or one of: {shipped}, experiments/NAME")
+    raise InputError(f"no recipe {name!r}; name a TOML file or one of: {shipped}, gpu/NAME, experiments/NAME")
 
 
 def _read(path: Path, children: list[Path]) -> dict[str, Any]:

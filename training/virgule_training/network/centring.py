@@ -1,9 +1,8 @@
 """Moving each layer's input to be around zero, so that it loses less by being rounded to 8 bits.
 
-A row is rounded in steps of its largest value, and in XLM-R and RoBERTa a few channels stand near one value
+A row is rounded in steps of its largest value, and in XLM-R a few channels stand near one value
 that is forty times the others' spread. What a norm's bias gives up is handed to the biases of all that read
-its output, the residual path included, so that in exact arithmetic the network is unchanged. This is the
-shift of Outlier Suppression+ (Wei et al., 2023).
+its output, the residual path included, so that in exact arithmetic the network is unchanged.
 """
 
 from collections.abc import Iterator
