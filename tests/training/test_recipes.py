@@ -30,7 +30,7 @@ def test_a_shipped_recipe_learns_from_train_splits_and_is_watched_on_dev_splits(
 
 def test_the_experiments_that_train_have_one_budget():
     experiments = [load_recipe(name) for name in NAMES if name.startswith("experiments/")]
-    assert len({(it.training.steps, it.training.batch_tokens) for it in experiments if it.train}) == 1
+    assert {(it.training.steps, it.training.batch_tokens) for it in experiments if it.train} == {(320, 512)}
 
 
 def test_extending_merges_tables_and_replaces_lists_and_the_budget(tmp_path):
