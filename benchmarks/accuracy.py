@@ -15,15 +15,15 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.config import Profile, Profiles
-from virgule.engine.setups import Setups
-from virgule.evaluation.rerun import as_fed, as_heard, rerun, with_settings
-from virgule.evaluation.scoring import evaluate
-from virgule.evaluation.slots import Slot, slots_of
-from virgule.evaluation.sweep import middle
-from virgule.evaluation.tables import interval, number
-from virgule.evaluation.transcripts import Transcript, Version, read_version
 from virgule.messages import RestoredWord
 from virgule.model.encoder import Encoder
+from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.replay.rerun import as_fed, as_heard, rerun, with_settings
+from virgule.replay.sweep import middle
+from virgule.scoring.evaluation import evaluate
+from virgule.scoring.slots import Slot, slots_of
+from virgule.scoring.tables import interval, number
+from virgule.scoring.transcripts import SystemOutput, Transcript, read_system_output
 from virgule.settings import Settings
 
 HEAD = (
@@ -81,13 +81,14 @@ TRIALS = (
 )
 
 
-def rows(trial: Trial, corpora: Path, setups: Setups) -> Iterator[list[str]]:
+def rows(trial: Trial, corpora: Path, setups: StreamConfigs) -> Iterator[list[str]]:
     model = setups("").model
     if trial.language not in model.language_ids:
         yield [f"Not measured: `{model.name}` has no model for this language", *[""] * (len(HEAD) - 2)]
         return
     reference, source = (
-        read_version(corpora / trial.language / f"{it}.jsonl.xz") for it in (trial.reference, trial.words)
+        read_system_output(corpora / trial.language / f"{it}.jsonl.xz")
+        for it in (trial.reference, trial.words)
     )
     excerpts = {
         name: middle(slots_of(transcript.words, trial.language), trial.excerpt_words)
@@ -100,7 +101,9 @@ def rows(trial: Trial, corpora: Path, setups: Setups) -> Iterator[list[str]]:
         restored = rerun(as_fed(heard), with_settings(setups, profiles, preset=preset))
         yield _row(f"Virgule `{preset}`", restored, reference, profiles, has_delay=preset == "live")
     if trial.own_marks:
-        own = Version(trial.words, streams={name: _transcript(slots) for name, slots in excerpts.items()})
+        own = SystemOutput(
+            trial.words, streams={name: _transcript(slots) for name, slots in excerpts.items()}
+        )
         yield _row(trial.own_marks, own, reference, profiles, has_delay=False)
 
 
@@ -108,7 +111,9 @@ def _transcript(slots: list[Slot]) -> Transcript:
     return Transcript([RestoredWord(it.source, it.text, 0.0) for it in slots])
 
 
-def _row(name: str, system: Version, reference: Version, profiles: Profiles, *, has_delay: bool) -> list[str]:
+def _row(
+    name: str, system: SystemOutput, reference: SystemOutput, profiles: Profiles, *, has_delay: bool
+) -> list[str]:
     figures = evaluate(system, [reference], profiles).figures
     for it in figures["unscored"]:
         click.echo(f"Warning: {name}: {it['stream']} is left out: {it['reason']}", err=True)
@@ -136,7 +141,7 @@ def _row(name: str, system: Version, reference: Version, profiles: Profiles, *, 
 @reporting_errors
 def main(corpora: Path, model: str | None, threads: int, only: str) -> None:
     encoder = Encoder(model, "cpu", threads)
-    setups = Setups(Profiles(), lambda _: encoder)
+    setups = StreamConfigs(Profiles(), lambda _: encoder)
     click.echo(f"| {' | '.join(HEAD)} |\n| --- | --- |{' ---: |' * (len(HEAD) - 2)}")
     for trial in TRIALS:
         for at, row in enumerate(rows(trial, corpora, setups) if only in trial.title else ()):

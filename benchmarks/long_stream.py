@@ -11,10 +11,10 @@ import click
 from harness import machine, resident_mib, rigged, studio
 
 from virgule import Settings
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
 from virgule.core.snapshot import save_state
 from virgule.core.stream import Stream
-from virgule.engine.batching import run_alone
+from virgule.pipeline.batching import run_alone
 from virgule.wire import dump_json, hypothesis_from_json
 
 
@@ -22,7 +22,7 @@ from virgule.wire import dump_json, hypothesis_from_json
 @click.option("--words", default=1_000_000, show_default=True)
 def main(words: int) -> None:
     model = rigged.Rigged()
-    stream = Stream.open("long", "0", Setup(model, Settings(preset="live")))
+    stream = Stream.open("long", "0", StreamConfig(model, Settings(preset="live")))
     committed = out_of_place = largest = 0
     for offset, message in enumerate(itertools.islice(studio.speech("long"), words), 1):
         hypothesis = hypothesis_from_json(message | {"close": offset == words})

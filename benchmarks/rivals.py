@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from virgule.features.pauses import CUES
+from virgule.features.timing import TIMING_FEATURES
 from virgule.features.windows import Window
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
@@ -32,7 +32,7 @@ class Baseline(Encoder):
 
     def encode(self, windows: Sequence[Window]) -> NDArray[np.float32]:
         [window] = windows
-        output = self._bert(self._tensor([window.tokens]), token_type_ids=self._tensor([window.cues]))
+        output = self._bert(self._tensor([window.tokens]), token_type_ids=self._tensor([window.timings]))
         hidden: NDArray[np.float32] = output.last_hidden_state.numpy()
         return hidden
 
@@ -53,12 +53,12 @@ class Peer(Encoder):
         self._session = onnxruntime.InferenceSession(exported, options)
 
     def encode(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        tokens, mask, cues = np.zeros((3, len(windows), max(len(it.tokens) for it in windows)), np.int64)
+        tokens, mask, timings = np.zeros((3, len(windows), max(len(it.tokens) for it in windows)), np.int64)
         for row, window in enumerate(windows):
             used = slice(len(window.tokens))
-            tokens[row, used], mask[row, used], cues[row, used] = window.tokens, 1, window.cues
+            tokens[row, used], mask[row, used], timings[row, used] = window.tokens, 1, window.timings
         hidden: NDArray[np.float32] = self._session.run(
-            None, dict(zip(INPUTS, (tokens, mask, cues), strict=True))
+            None, dict(zip(INPUTS, (tokens, mask, timings), strict=True))
         )[0]
         return hidden
 
@@ -73,8 +73,10 @@ def bert_of(model: str) -> Any:
 
     tagger = Student.from_bundle(locate(model)).tagger
     shift(tagger, find_centres(tagger))  # as in an export, or int8 would cost the peer more than Virgule
-    weights = tagger.bert.state_dict() | {WORDS: tagger.token_table(), TYPES: tagger.cue_table()}
-    config = BertConfig(**tagger.architecture | {"vocab_size": len(weights[WORDS]), "type_vocab_size": CUES})
+    weights = tagger.bert.state_dict() | {WORDS: tagger.token_table(), TYPES: tagger.timing_table()}
+    config = BertConfig(
+        **tagger.architecture | {"vocab_size": len(weights[WORDS]), "type_vocab_size": TIMING_FEATURES}
+    )
     bert = BertModel(config, add_pooling_layer=False)
     bert.load_state_dict(weights)
     return bert.eval()

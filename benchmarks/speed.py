@@ -26,7 +26,6 @@ from rivals import Baseline, Peer, export_onnx
 from workload import Workload
 
 from virgule.config import Profile, Profiles
-from virgule.engine.setups import Setups
 from virgule.features.windows import Window
 from virgule.formats.files import read_lines
 from virgule.formats.recordings import read_pipe
@@ -35,6 +34,7 @@ from virgule.model.bundle import shipped_bundles
 from virgule.model.device import Device
 from virgule.model.encoder import Encoder
 from virgule.pipe import Pipe
+from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.settings import PRESETS, PresetName, Settings
 from virgule.wire import dump_json, load_json, update_to_json
 
@@ -125,7 +125,7 @@ def _through_pipe(
     batches: list[Sequence[Window]] = []
     encode = _timed(encoder.encode, steps)
     encoder.encode = lambda windows: batches.append(windows) or encode(windows)  # type: ignore[method-assign, func-returns-value]
-    running = Pipe(Setups(Profiles(Profile(Settings(preset=preset))), lambda _: encoder))
+    running = Pipe(StreamConfigs(Profiles(Profile(Settings(preset=preset))), lambda _: encoder))
     started = time.process_time()
     with trial.file("input").open("rb") as source, trial.file("output").open("wb") as output:
         for results in running.run(read_pipe(read_lines(source), "default"), live=False):

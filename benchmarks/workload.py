@@ -7,10 +7,10 @@ from operator import itemgetter
 from pathlib import Path
 
 from virgule.config import Profiles
-from virgule.evaluation.scoring import evaluate
-from virgule.evaluation.slots import slots_of
-from virgule.evaluation.transcripts import Version, read_version
 from virgule.messages import Hypothesis, Word
+from virgule.scoring.evaluation import evaluate
+from virgule.scoring.slots import slots_of
+from virgule.scoring.transcripts import SystemOutput, read_system_output
 from virgule.wire import dump_json, hypothesis_to_json
 
 HEARTBEAT_S = 0.25
@@ -28,7 +28,7 @@ class Workload:
     @classmethod
     def read(cls, corpora: Path, streams: int, words: int) -> "Workload":
         """Excerpts of Speechmatics' words for Earnings-21, one from each call, then a second, and so on."""
-        calls = read_version(corpora / "en" / "earnings21.test.asr-speechmatics.jsonl.xz").streams
+        calls = read_system_output(corpora / "en" / "earnings21.test.asr-speechmatics.jsonl.xz").streams
         slots = {name: slots_of(call.words, "en") for name, call in calls.items()}
         excerpts = {}
         for number in range(streams):
@@ -66,10 +66,10 @@ class Workload:
 
     def score(self, updates: Path) -> tuple[float, float]:
         """F1 on marks, and the mean delay of a commit in words."""
-        reference = read_version(self.corpora / "en" / "earnings21.test.jsonl.xz")
+        reference = read_system_output(self.corpora / "en" / "earnings21.test.jsonl.xz")
         by_stream = {name: reference.streams[name.partition("/")[0]] for name in self.streams}
         figures = evaluate(
-            read_version(updates), [Version("reference", streams=by_stream)], Profiles()
+            read_system_output(updates), [SystemOutput("reference", streams=by_stream)], Profiles()
         ).figures
         return figures["f1"], figures["live"]["delay_words"]["mean"]
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
 from virgule.core.snapshot import load_state, save_state
 from virgule.core.stream import Step, Stream
-from virgule.engine.batching import run_alone
-from virgule.engine.languages import warn_if_unmodelled
 from virgule.errors import InputError, quoted
 from virgule.limits import NEW_WORDS
 from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
 from virgule.model.encoder import Encoder
+from virgule.pipeline.batching import run_alone
+from virgule.pipeline.languages import warn_if_unmodelled
 from virgule.settings import Settings
 from virgule.wire import check_size, dump_json, hypothesis_from_json, load_json, word_from_json
 
@@ -61,11 +61,13 @@ class Restorer:
     def session(self, stream: str = "default", settings: Settings | None = None) -> "Session":
         """Open a live stream."""
         name = Hypothesis(stream=stream).stream
-        return Session(Stream.open(name, "0", Setup(self._model, settings or Settings())))
+        return Session(Stream.open(name, "0", StreamConfig(self._model, settings or Settings())))
 
     def resume(self, saved: bytes, settings: Settings | None = None) -> "Session":
         """Go on from `Session.save()`, in the middle of a sentence if need be, with any model."""
-        return Session(Stream(load_state(load_json(saved)), Setup(self._model, settings or Settings())))
+        return Session(
+            Stream(load_state(load_json(saved)), StreamConfig(self._model, settings or Settings()))
+        )
 
 
 class Session:

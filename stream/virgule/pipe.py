@@ -8,15 +8,15 @@ from contextlib import suppress
 from queue import Empty, Queue
 from typing import NamedTuple
 
-from virgule.engine.engine import Engine, Job
-from virgule.engine.setups import Setups
-from virgule.engine.timers import Timers
 from virgule.errors import InputError
 from virgule.formats.files import Line
 from virgule.formats.json_records import parse_record
 from virgule.formats.live import Decoder, source_of
 from virgule.formats.recordings import Entry
 from virgule.messages import Hypothesis, Update
+from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.pipeline.timers import Timers
 
 Item = Line | Entry
 """A JSON record to decode, or what a format of lines has already made of one."""
@@ -33,7 +33,7 @@ class Rejection(NamedTuple):
 
 class Pipe:
     def __init__(
-        self, setups: Setups, default_stream: str = "default", max_streams: float = math.inf
+        self, setups: StreamConfigs, default_stream: str = "default", max_streams: float = math.inf
     ) -> None:
         self._setups = setups
         self._default_stream = default_stream

@@ -8,12 +8,12 @@ import aiohttp
 import pytest
 
 from captions.speech import BBC, Run, said
-from virgule.captions.page.board import Board
+from virgule.captions.page.board import PageModel
 from virgule.captions.page.server import serving
 
 
 def test_a_viewer_that_fell_behind_skips_ahead():
-    board = Board(BBC)
+    board = PageModel(BBC)
     board.show(Run().update(said(" ".join(map(str, range(1000))))))
 
     behind, nearly = (board.panels["news"].since(count) for count in (10, 998))
@@ -23,7 +23,7 @@ def test_a_viewer_that_fell_behind_skips_ahead():
 
 
 def test_a_repeated_update_shows_once():
-    board, update = Board(BBC), Run().update(said("Once."))
+    board, update = PageModel(BBC), Run().update(said("Once."))
 
     board.show(update)
     board.show(update)
@@ -34,7 +34,7 @@ def test_a_repeated_update_shows_once():
 @pytest.mark.parametrize(("age_s", "delay_s"), [(5, 4.6), (86_400, 1.6)])
 def test_the_delay_is_by_the_wall_clock_unless_origin_is_a_recordings(monkeypatch, age_s, delay_s):
     monkeypatch.setattr(time, "time", lambda: 1e9)
-    board = Board(BBC)
+    board = PageModel(BBC)
 
     board.show(Run(origin=datetime.fromtimestamp(1e9 - age_s, UTC)).update(said("Hello."), time=2.0))
 
@@ -42,7 +42,7 @@ def test_the_delay_is_by_the_wall_clock_unless_origin_is_a_recordings(monkeypatc
 
 
 def test_only_the_latest_ended_streams_are_kept():
-    board = Board(BBC)
+    board = PageModel(BBC)
     board.show(Run("open").update(said("Hello")))
 
     for number in range(150):
@@ -53,7 +53,7 @@ def test_only_the_latest_ended_streams_are_kept():
 
 def test_another_sites_page_may_not_read_the_feed():
     async def statuses():
-        async with serving(Board(BBC), "127.0.0.1", 0) as address, aiohttp.ClientSession() as session:
+        async with serving(PageModel(BBC), "127.0.0.1", 0) as address, aiohttp.ClientSession() as session:
             async with session.ws_connect(f"{address}feed?list", origin=address.rstrip("/")) as own:
                 assert await own.receive_json() == {"streams": []}
             with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):

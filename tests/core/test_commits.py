@@ -5,7 +5,7 @@ import pytest
 from support.messages import Live, final, partial, timed
 from support.models import Script
 from virgule import Hypothesis, Word, limits
-from virgule.features.pauses import UNKNOWN, cue_between
+from virgule.features.timing import UNKNOWN, timing_between
 from virgule.wire import dump_json, update_to_json
 
 ALPHABET = " ".join("abcdefghijklmnopqrstuvwxyz")
@@ -81,7 +81,7 @@ def test_the_model_hears_pauses_and_speaker_changes():
     def cue(second):
         model = Script()
         Live(model).push(final([Word("a", 0, 0.3, speaker="A"), second]))
-        return model.windows[0].cues[1]
+        return model.windows[0].timings[1]
 
     seconds = [Word("b", 0.3, 1), Word("b", 0.9, 1), Word("b", 0.3, 1, speaker="B"), Word("b")]
     assert len(set(map(cue, seconds))) == 4
@@ -120,4 +120,4 @@ def test_no_update_outgrows_a_kafka_record():
 
 
 def test_a_word_with_no_times_has_the_unknown_cue():
-    assert cue_between("a", Word("a"), Word("b")) == UNKNOWN
+    assert timing_between("a", Word("a"), Word("b")) == UNKNOWN

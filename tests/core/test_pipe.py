@@ -9,9 +9,9 @@ from support.messages import final
 from support.models import Script
 from virgule import Settings, Word
 from virgule.config import Profile, Profiles
-from virgule.engine.setups import Setups
 from virgule.formats.files import Line
 from virgule.pipe import Pipe
+from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.wire import dump_json, hypothesis_to_json
 
 
@@ -37,7 +37,7 @@ def test_a_stop_during_a_batch_loses_none_of_the_lines_behind_it(padding):
             pipe.stop()
             return super().score(windows)
 
-    pipe = Pipe(Setups(Profiles(Profile(Settings())), lambda _: Interrupted()))
+    pipe = Pipe(StreamConfigs(Profiles(Profile(Settings())), lambda _: Interrupted()))
     updates = [update for results in pipe.run(lines(), live=True) for update in results]
     test_over.set()
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support.messages import Live, committed_text, final, partial
 from support.models import Chaos
 from virgule import Glossary, Hypothesis, Settings, Word
-from virgule.core.setup import Setup
-from virgule.engine.engine import Engine, Job
+from virgule.core.config import StreamConfig
+from virgule.pipeline.engine import Engine, Job
 from virgule.settings import rule_of
 from virgule.text.casing import is_mixed
 from virgule.text.words import is_address, is_tag, split_token
@@ -195,7 +195,7 @@ def test_batching_changes_nothing(random, settings):
     turns = [name for name, own in streams.items() for _ in own]
     random.shuffle(turns)
     jobs = [Job(name, streams[name].pop(0), offset) for offset, name in enumerate(turns)]
-    setup = Setup(Chaos(), Settings(**settings))
+    setup = StreamConfig(Chaos(), Settings(**settings))
     engine, done = Engine(lambda _: setup), 0
     while done < len(jobs):
         done += len(engine.run(jobs[done : done + random.randint(1, 40)]))
@@ -207,7 +207,7 @@ def test_batching_changes_nothing(random, settings):
 
 @given(randoms, settings)
 def test_a_hurried_stream_keeps_every_final_word(random, settings):
-    recogniser, setup = Recogniser(random), Setup(Chaos(), Settings(**settings))
+    recogniser, setup = Recogniser(random), StreamConfig(Chaos(), Settings(**settings))
     jobs = []
     for offset, hypothesis in enumerate(recogniser.hypotheses()):
         jobs.append(Job("a", hypothesis, offset, cause="overload"))

@@ -8,8 +8,8 @@ import pytest
 from support.messages import Live, final, partial, timed
 from support.models import Script
 from virgule import Word
-from virgule.engine import languages
-from virgule.features.pauses import STRETCHES, TURNS, UNKNOWN
+from virgule.features.timing import STRETCHES, TURNS, UNKNOWN
+from virgule.pipeline import languages
 
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
@@ -31,7 +31,9 @@ def test_a_restart_keeps_the_sentence_and_one_rising_timeline():
             update.shift == 0
         }
     for window in model.windows[seen:]:
-        assert window.cues[window.tokens.index(model.tokens("harbour")[-1])] // (STRETCHES * TURNS) == UNKNOWN
+        assert (
+            window.timings[window.tokens.index(model.tokens("harbour")[-1])] // (STRETCHES * TURNS) == UNKNOWN
+        )
 
 
 @pytest.mark.parametrize(("heard", "expected"), [("a b c", "old a b c d"), ("x y z", "old x y z a b c d")])

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from support.models import Chaos
 from virgule.cli import main
-from virgule.cli.options import Restoring
-from virgule.engine.setups import Setups
+from virgule.cli.options import RestoreOptions
+from virgule.pipeline.stream_configs import StreamConfigs
 
 
 @pytest.fixture
@@ -39,7 +39,9 @@ def use_model(monkeypatch):
 
     def use_model(model=None):
         model = model or Chaos()
-        monkeypatch.setattr(Restoring, "load", lambda self: Setups(self.profiles, lambda _: model))
+        monkeypatch.setattr(
+            RestoreOptions, "load", lambda self: StreamConfigs(self.profiles, lambda _: model)
+        )
         return model
 
     return use_model

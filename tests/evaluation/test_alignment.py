@@ -8,8 +8,8 @@ from rapidfuzz.distance import Levenshtein
 
 from support.speech import bare, prose
 from virgule import RestoredWord, Word
-from virgule.evaluation.alignment import align, overlap
-from virgule.evaluation.slots import slots_of
+from virgule.scoring.alignment import align, overlap
+from virgule.scoring.slots import slots_of
 
 
 def misheard(words, rate, seed=0):

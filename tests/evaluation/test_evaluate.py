@@ -8,7 +8,7 @@ from support.commands import SAMPLES, json_lines
 from support.messages import timed
 from support.models import Script
 from support.speech import bare, prose, repunctuated
-from virgule.evaluation.transcripts import read_version
+from virgule.scoring.transcripts import read_system_output
 from virgule.wire import word_to_json
 
 TEXT = "Good evening, all. Is it raining? It is."
@@ -267,7 +267,7 @@ def test_names_cannot_steer_the_terminal(run):
 
 
 def test_without_the_extra_html_says_so_in_one_line(run, monkeypatch):
-    monkeypatch.delitem(sys.modules, "virgule.evaluation.report", raising=False)
+    monkeypatch.delitem(sys.modules, "virgule.scoring.report", raising=False)
     monkeypatch.setitem(sys.modules, "jinja2", None)
 
     assert "eval extra" in error_of(
@@ -312,9 +312,9 @@ def test_updates_are_read_however_they_were_saved(tmp_path, saved):
     sample = SAMPLES / "messages" / "updates-v1.jsonl"
     (tmp_path / "saved").write_text(saved(json_lines(sample.read_text("utf-8"))))
 
-    streams = read_version(tmp_path / "saved").streams
+    streams = read_system_output(tmp_path / "saved").streams
 
     assert any(it.words for it in streams.values())
     assert {name: it.words for name, it in streams.items()} == {
-        name: it.words for name, it in read_version(sample).streams.items()
+        name: it.words for name, it in read_system_output(sample).streams.items()
     }

@@ -13,8 +13,8 @@ from sklearn.metrics import (
 
 from support.speech import prose, repunctuated
 from virgule import RestoredWord, Update, Word
-from virgule.evaluation.behaviour import Behaviour, behaviour_figures, calibration
-from virgule.evaluation.metrics import CLASSES, kappa
+from virgule.scoring.metrics import CLASSES, kappa
+from virgule.scoring.stability import Stability, behaviour_figures, calibration
 
 MARKS = {"comma": ",", "period": ".", "question": "?"}
 
@@ -147,7 +147,7 @@ def update(time, committed, pending, late_revisions=0):
 
 
 def test_delay_rewrites_and_erasure():
-    behaviour = Behaviour()
+    behaviour = Stability()
     for it in (
         update(1.0, "", "One"),
         update(2.0, "", "One two"),
@@ -167,7 +167,7 @@ def test_delay_rewrites_and_erasure():
 
 
 def test_a_retracted_word_is_erased():
-    behaviour = Behaviour()
+    behaviour = Stability()
     behaviour.add(update(2.0, "", "One two"))
     behaviour.add(update(2.5, "One", ""))
 

@@ -14,22 +14,22 @@ from support.models import Chaos, Script
 from support.speech import bare, prose
 from virgule import Reader, Settings
 from virgule.config import Profile, Profiles
-from virgule.engine.engine import Engine, Job
-from virgule.engine.setups import Setups
-from virgule.evaluation import comparison
-from virgule.evaluation.comparison import Comparison
-from virgule.evaluation.replay import Replayed, replay
-from virgule.evaluation.saved import read_saved, saving
 from virgule.formats.files import read_lines
 from virgule.kafka.history import Aired, Notice, Sent, parse_time
 from virgule.pipe import Pipe
+from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.replay import comparison
+from virgule.replay.comparison import Comparison
+from virgule.replay.replay import Replayed, replay
+from virgule.replay.saved import read_saved, saving
 from virgule.wire import dump_json, hypothesis_to_json, update_to_json
 
 SAMPLE = SAMPLES / "evaluation" / "range-v1.jsonl"
 
 
 def setups_of(model=None, **settings):
-    return Setups(Profiles(Profile(Settings(**settings))), lambda _: model or Chaos())
+    return StreamConfigs(Profiles(Profile(Settings(**settings))), lambda _: model or Chaos())
 
 
 def speech(words, stream="news"):

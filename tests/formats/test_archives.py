@@ -24,7 +24,7 @@ from virgule.archive.restoring import restore
 from virgule.archive.speakers import Turn, Turns
 from virgule.archive.writing import save
 from virgule.config import Profiles
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
 
 
 def write(folder, files):
@@ -250,7 +250,7 @@ def test_a_bad_side_file_is_refused_by_line(punctuate, tmp_path, option):
 
 
 def restored(path, model):
-    setup = Setup(model, Settings(preset="offline"))
+    setup = StreamConfig(model, Settings(preset="offline"))
     return restore(path, Reading(Profiles()).read(path), lambda stream: setup)
 
 

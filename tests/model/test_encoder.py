@@ -10,8 +10,8 @@ import pytest
 
 from virgule import ModelError
 from virgule.demo.bulletin import bulletin
-from virgule.features.pauses import CUES
-from virgule.features.windows import Piece, build_window
+from virgule.features.timing import TIMING_FEATURES
+from virgule.features.windows import WordInput, build_window
 from virgule.model import device
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
@@ -29,7 +29,10 @@ def encoder():
 def windows(encoder):
     random = Random(0)
     spans = (WORDS[(start := random.randrange(30)) : start + random.randint(1, 45)] for _ in range(40))
-    pieces = ([Piece(encoder.tokens(word), random.randrange(CUES)) for word in span] for span in spans)
+    pieces = (
+        [WordInput(encoder.tokens(word), random.randrange(TIMING_FEATURES)) for word in span]
+        for span in spans
+    )
     return [build_window(encoder.language_ids["en"], it) for it in pieces]
 
 
@@ -45,10 +48,12 @@ def test_scores_are_the_same_to_the_bit_however_windows_are_batched(encoder, win
         assert all(map(np.array_equal, model.score(windows[::-3]), alone[::-3]))
 
 
-@pytest.mark.parametrize("spoil", [lambda cues: cues[:-1], lambda cues: (CUES, *cues[1:])])
+@pytest.mark.parametrize(
+    "spoil", [lambda timings: timings[:-1], lambda timings: (TIMING_FEATURES, *timings[1:])]
+)
 def test_a_cue_that_is_missing_or_out_of_range_is_refused(encoder, windows, spoil):
     with pytest.raises(ValueError, match="one cue in range"):
-        encoder.score([windows[0]._replace(cues=spoil(windows[0].cues))])
+        encoder.score([windows[0]._replace(timings=spoil(windows[0].timings))])
 
 
 def test_a_batch_that_runs_out_of_memory_is_halved(windows, monkeypatch):

@@ -2,7 +2,7 @@
 
 from virgule import Hypothesis, Settings, Word, text_of
 from virgule.api import Session
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
 from virgule.core.snapshot import load_state
 from virgule.core.stream import Stream
 from virgule.wire import load_json
@@ -36,7 +36,7 @@ class Live:
     """A session on any model, which keeps its updates."""
 
     def __init__(self, model, **settings):
-        self.setup = Setup(model, Settings(**settings))
+        self.setup = StreamConfig(model, Settings(**settings))
         self.session = Session(Stream.open("test", "0", self.setup))
         self.updates = []
 

@@ -15,7 +15,7 @@ from virgule import Settings
 from virgule.archive import gathering, restoring
 from virgule.archive.reading import Reading
 from virgule.config import Profiles
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
 
 
 class Counting(Script):
@@ -30,7 +30,7 @@ class Counting(Script):
 
 def cost(path):
     model = Counting()
-    setup = Setup(model, Settings(preset="offline"))
+    setup = StreamConfig(model, Settings(preset="offline"))
     gc.freeze()  # so that collecting is quick
     tracemalloc.start()
     recordings = restoring.restore(path, Reading(Profiles()).read(path), lambda _: setup)

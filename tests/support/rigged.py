@@ -51,14 +51,14 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
 
     The core is also made to crash on the word `kaboom`.
     """
-    from virgule.cli.options import Restoring
+    from virgule.cli.options import RestoreOptions
     from virgule.core import stream
-    from virgule.engine.setups import Setups
+    from virgule.pipeline.stream_configs import StreamConfigs
     from virgule.worker import service
     from virgule.worker.inference import Inference
     from virgule.worker.service import Worker
 
-    Restoring.load = lambda self: Setups(self.profiles, lambda _: Rigged(window_s))
+    RestoreOptions.load = lambda self: StreamConfigs(self.profiles, lambda _: Rigged(window_s))
     passes, hear = itertools.count(1), stream.hear
 
     def rigged_hear(words, *arguments, **options):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from support.commands import PATIENCE_S
 from virgule import Settings
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
 from virgule.core.stream import Stream
 from virgule.demo.bulletin import bulletin
-from virgule.engine.batching import run_alone
+from virgule.pipeline.batching import run_alone
 from virgule.wire import hypothesis_from_json
 
 VOCABULARY = sorted({word.word for it in bulletin("any") for word in it.words if word.word.isalpha()})
@@ -82,7 +82,7 @@ def audit(sent, updates, model=None):
 
 
 def _undisturbed(sent, updates, model):
-    stream, expected = Stream.open("any", "0", Setup(model, Settings(preset="live"))), []
+    stream, expected = Stream.open("any", "0", StreamConfig(model, Settings(preset="live"))), []
     flushed = {update.offset for update in updates if update.cause == "idle"}
     for offset, message in sorted(sent.items()):
         expected += run_alone(model, stream.apply(hypothesis_from_json(message), offset))

@@ -13,10 +13,10 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from support.commands import SAMPLES
 from virgule import Restorer, Settings
 from virgule_training.data.archive import Archive
-from virgule_training.data.labelling import Example
+from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.fit.batches import predict, stack
-from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.start import start_student
 from virgule_training.recipe import load_recipe
@@ -172,17 +172,17 @@ def spoken(text):
 
 def lesson_of(student, language, text, gap_s=None):
     """One window over `text`, untimed or with the same pause after every word."""
-    words = [Example(word) for word in spoken(text).split()]
+    words = [LabelledWord(word) for word in spoken(text).split()]
     for at, word in enumerate(words if gap_s is not None else []):
         word.start = at * (0.3 + gap_s)
         word.end = word.start + 0.3
-    return make_lesson(student, Excerpt(words, language), student.max_tokens)
+    return make_example(student, Excerpt(words, language), student.max_tokens)
 
 
 @torch.no_grad()
-def torch_scores(student, lesson):
+def torch_scores(student, example):
     """Probabilities in the form that the runtime's `Encoder.score` gives them."""
-    said = predict(student.tagger.eval(), stack([lesson]))
+    said = predict(student.tagger.eval(), stack([example]))
     return torch.cat([said.marks, said.cases], dim=1).exp().numpy()
 
 

@@ -50,18 +50,18 @@ def test_what_adapters_learn_is_in_the_bundle(recipe, corpora):
 
 def test_the_merged_weights_compute_what_the_adapters_did():
     student = Checkpoint.load(SAMPLE_RUN).student
-    lesson = lesson_of(student, "en", "The train is in London. Is the report ready?")
-    before = torch_scores(student, lesson)
+    example = lesson_of(student, "en", "The train is in London. Is the report ready?")
+    before = torch_scores(student, example)
     adapters = Adapters(student.tagger, rank=4)
     torch.manual_seed(0)
     for weight in adapters.parameters():
         torch.nn.init.normal_(weight, std=0.07)
-    adapted = torch_scores(student, lesson)
+    adapted = torch_scores(student, example)
 
     adapters.merge()
     adapters.remove()
 
-    assert abs(torch_scores(student, lesson) - adapted).mean() < abs(before - adapted).mean() / 10
+    assert abs(torch_scores(student, example) - adapted).mean() < abs(before - adapted).mean() / 10
 
 
 def test_a_run_with_adapters_resumes_to_the_same_weights(recipe, corpora, tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from virgule_training.augment.translation import back_translated
 from virgule_training.augment.words import add_errors, spell_numbers
 from virgule_training.data.archive import Archive
 from virgule_training.data.corpus import from_text
-from virgule_training.data.labelling import Example
+from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.recipe import BackTranslation, Model, Source
 
@@ -32,11 +32,11 @@ TRANSLATIONS = {
 
 
 def sentences(count):
-    return [Example(f"w{at}", Label("." * (at % 5 == 4))) for at in range(5 * count)]
+    return [LabelledWord(f"w{at}", Label("." * (at % 5 == 4))) for at in range(5 * count)]
 
 
 def test_errors_insert_delete_and_substitute_but_keep_every_sentence_end():
-    heard = add_errors(sentences(600), [Example("wrong")], 0.1, Random(0))
+    heard = add_errors(sentences(600), [LabelledWord("wrong")], 0.1, Random(0))
     wrong = [word for word in heard if word.written == "wrong"]
     assert len(wrong) == pytest.approx(200, rel=0.2)  # inserted or substituted
     assert 3000 - (len(heard) - len(wrong)) == pytest.approx(200, rel=0.2)  # deleted or substituted
@@ -55,7 +55,7 @@ def test_errors_insert_delete_and_substitute_but_keep_every_sentence_end():
     ],
 )
 def test_a_spelled_number_keeps_its_mark_and_its_time(language, number, said):
-    words = spell_numbers([Example(number, Label("."), 1.0, 3.0)], language)
+    words = spell_numbers([LabelledWord(number, Label("."), 1.0, 3.0)], language)
     assert "".join(word.written + str(word.label) for word in words) == f"{said}. "
     assert (words[0].start, words[-1].end) == (1.0, 3.0)
 
@@ -70,7 +70,7 @@ def test_untimed_text_is_lent_the_pauses_that_go_with_its_marks(corpora):
 def test_some_recognisers_show_a_pause_and_some_stretch_a_word_over_it():
     gaps = []
     for seed in range(200):
-        first, second = Example("a", start=0.0, end=0.3), Example("b", start=1.1, end=1.4)
+        first, second = LabelledWord("a", start=0.0, end=0.3), LabelledWord("b", start=1.1, end=1.4)
         retime([first, second], Random(seed))
         gaps.append(None if None in (first.end, second.start) else second.start - first.end > 0.2)
     assert gaps.count(True) > 100

@@ -18,11 +18,11 @@ TEXT = "well the minister is in london is the report ready yes it came out on mo
 def test_shifting_changes_the_biases_but_not_the_scores(monkeypatch):
     monkeypatch.setattr("virgule_training.fit.batches._has_bfloat16", lambda device: False)
     student = Checkpoint.load(SAMPLE_RUN).student
-    lesson, norm = lesson_of(student, "en", TEXT), student.tagger.bert.embeddings.LayerNorm
-    scores, bias = torch_scores(student, lesson), norm.bias.clone()
+    example, norm = lesson_of(student, "en", TEXT), student.tagger.bert.embeddings.LayerNorm
+    scores, bias = torch_scores(student, example), norm.bias.clone()
     shift(student.tagger, find_centres(student.tagger))
     assert (norm.bias - bias).abs().max() > 0.1
-    np.testing.assert_allclose(torch_scores(student, lesson), scores, atol=1e-4)
+    np.testing.assert_allclose(torch_scores(student, example), scores, atol=1e-4)
 
 
 def test_an_export_leaves_the_run_alone_and_is_read_back_uncentred(tmp_path):

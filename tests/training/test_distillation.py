@@ -23,9 +23,9 @@ from support.training import (
 from virgule.errors import ModelError
 from virgule.text.labels import Mark
 from virgule_training import recipe as recipes
-from virgule_training.data.labelling import Example
+from virgule_training.data.labelling import LabelledWord
 from virgule_training.fit.checkpoint import Checkpoint
-from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Excerpt, Sampler
 from virgule_training.fit.teacher import Teacher
 
@@ -36,7 +36,7 @@ def bert(tmp_path_factory):
 
 
 def excerpt(language, seen, future=""):
-    return Excerpt([*map(Example, seen.split())], language, future=[*map(Example, future.split())])
+    return Excerpt([*map(LabelledWord, seen.split())], language, future=[*map(LabelledWord, future.split())])
 
 
 @pytest.mark.parametrize("teacher", [SAMPLE_BUNDLE, SAMPLE_RUN], ids=["bundle", "checkpoint"])
@@ -57,18 +57,18 @@ def test_advice_is_word_for_word_and_comes_from_a_wider_view(bert, corpora, tmp_
     del student.vocabulary
     teacher = Teacher(recipes.Teacher(model=str(SAMPLE_RUN), context_words=2), student, torch.device("cpu"))
     excerpts = [excerpt("uk", "a b"), excerpt("pl", "dla nas oto nowy raport dla nas", "czy to")]
-    lessons = [make_lesson(student, it, 16) for it in excerpts]
-    assert [len(lesson.labels) for lesson in lessons] == [2, 3]
+    examples = [make_example(student, it, 16) for it in excerpts]
+    assert [len(example.labels) for example in examples] == [2, 3]
 
-    advice = teacher.answer(teacher.question(excerpts, lessons))
+    soft_targets = teacher.answer(teacher.question(excerpts, examples))
     own = Checkpoint.load(SAMPLE_RUN).student
-    view = make_lesson(own, excerpt("pl", "oto nowy raport dla nas czy to"), 32)
+    view = make_example(own, excerpt("pl", "oto nowy raport dla nas czy to"), 32)
     odds = torch_scores(own, view)[2:5]
     by_mark = [odds[:, [at for at, it in enumerate(own.labels) if it.mark is mark]].sum(1) for mark in Mark]
-    assert advice.rows.tolist() == [2, 3, 4]
-    np.testing.assert_allclose(advice.marks[:, :4], np.transpose(by_mark), atol=1e-3)
-    np.testing.assert_allclose(advice.cases, odds[:, -4:], atol=1e-3)
-    assert teacher.question(excerpts[:1], lessons[:1]) is None
+    assert soft_targets.rows.tolist() == [2, 3, 4]
+    np.testing.assert_allclose(soft_targets.marks[:, :4], np.transpose(by_mark), atol=1e-3)
+    np.testing.assert_allclose(soft_targets.cases, odds[:, -4:], atol=1e-3)
+    assert teacher.question(excerpts[:1], examples[:1]) is None
 
 
 def test_the_future_is_what_follows_the_students_words(encoder, tmp_path):

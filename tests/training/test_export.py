@@ -72,12 +72,12 @@ def test_the_bundle_scores_as_pytorch_does_and_hears_pauses(family, pruned, corp
     assert [runtime.tokens(it) for it in TEXT.split()] == [
         student.vocabulary.tokens(it) for it in TEXT.split()
     ]
-    lessons = [lesson_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
-    lessons.append(lesson_of(student, "fr", TEXT))
-    scores = runtime.score([lesson.window for lesson in lessons])
-    for lesson, got in zip(lessons, scores, strict=True):
-        np.testing.assert_allclose(got, torch_scores(student, lesson), atol=INT8_ERROR)
-        np.testing.assert_allclose(torch_scores(read_back, lesson), got, atol=INT8_ERROR)
+    examples = [lesson_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
+    examples.append(lesson_of(student, "fr", TEXT))
+    scores = runtime.score([example.window for example in examples])
+    for example, got in zip(examples, scores, strict=True):
+        np.testing.assert_allclose(got, torch_scores(student, example), atol=INT8_ERROR)
+        np.testing.assert_allclose(torch_scores(read_back, example), got, atol=INT8_ERROR)
     untimed, fluent, halting, _ = scores
     assert np.abs(fluent - halting).max() > 3 * INT8_ERROR
     assert np.abs(fluent - untimed).max() > 3 * INT8_ERROR
@@ -86,9 +86,9 @@ def test_the_bundle_scores_as_pytorch_does_and_hears_pauses(family, pruned, corp
 @pytest.mark.parametrize("name", shipped_bundles())
 def test_a_shipped_bundle_scores_in_int8_much_as_in_pytorch(name):
     student = Student.from_bundle(locate(name))
-    lessons = [lesson_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
-    scores = Encoder(name, "cpu", 1).score([lesson.window for lesson in lessons])
-    differences = np.vstack(scores) - np.vstack([torch_scores(student, lesson) for lesson in lessons])
+    examples = [lesson_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
+    scores = Encoder(name, "cpu", 1).score([example.window for example in examples])
+    differences = np.vstack(scores) - np.vstack([torch_scores(student, example) for example in examples])
     assert np.abs(differences).max(axis=1).mean() < 0.05
 
 

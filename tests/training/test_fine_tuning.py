@@ -47,8 +47,8 @@ def test_weights_come_back_to_within_the_rounding():
         trained.labels,
         trained.spellings,
     )
-    lesson = lesson_of(trained, "pl", POLISH, 0.3)
-    np.testing.assert_allclose(torch_scores(read, lesson), torch_scores(trained, lesson), atol=0.08)
+    example = lesson_of(trained, "pl", POLISH, 0.3)
+    np.testing.assert_allclose(torch_scores(read, example), torch_scores(trained, example), atol=0.08)
 
 
 @pytest.mark.usefixtures("exact_products")

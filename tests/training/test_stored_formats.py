@@ -15,7 +15,7 @@ from virgule_training.data.archive import Archive
 from virgule_training.data.mixture import Corpus
 from virgule_training.export.bundle import write_bundle
 from virgule_training.fit.checkpoint import Checkpoint
-from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Sampler
 from virgule_training.recipe import load_recipe
 
@@ -52,8 +52,8 @@ def test_the_recipe_draws_the_same_lessons(corpora):
         sampler = Sampler(
             [Corpus(it, Archive(corpora).read(it), recipe.model) for it in recipe.train], recipe
         )
-    lessons = (make_lesson(student, sampler.draw(random, 32), 32) for _ in range(300))
-    drawn = repr([(tuple(it.window), it.labels, it.cases) for it in lessons])
+    examples = (make_example(student, sampler.draw(random, 32), 32) for _ in range(300))
+    drawn = repr([(tuple(it.window), it.labels, it.cases) for it in examples])
     assert hashlib.sha256(drawn.encode()).hexdigest()[:16] == "1f6f652d306a4ce8"
 
 

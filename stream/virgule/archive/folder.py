@@ -19,11 +19,11 @@ from virgule.archive.planning import Input, Survey, Task, survey
 from virgule.archive.reading import Problem, Reading
 from virgule.archive.restoring import restore
 from virgule.archive.writing import Output, save
-from virgule.engine.engine import JobCrashed
 from virgule.errors import ModelError
+from virgule.pipeline.engine import JobCrashed
 
 if TYPE_CHECKING:
-    from virgule.engine.setups import Setups
+    from virgule.pipeline.stream_configs import StreamConfigs
 
 _POLL_S = 0.2
 
@@ -41,10 +41,10 @@ class Work:
 
     reading: Reading
     output: Output
-    load: Callable[[], "Setups"]
+    load: Callable[[], "StreamConfigs"]
 
     @cached_property
-    def _setups(self) -> "Setups":
+    def _setups(self) -> "StreamConfigs":
         return self.load()
 
     def do(self, task: Task, on_words: OnWords) -> Outcome:

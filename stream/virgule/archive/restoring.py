@@ -9,9 +9,9 @@ from typing import IO, NamedTuple
 
 from virgule.archive.gathering import Gatherer
 from virgule.archive.reading import Heard, Problem, Recording
-from virgule.core.setup import Setup
-from virgule.engine.engine import Engine, Job
+from virgule.core.config import StreamConfig
 from virgule.messages import Hypothesis, Update
+from virgule.pipeline.engine import Engine, Job
 
 _BATCH_WORDS = 2000
 _SPOOLED_BYTES = 1 << 18
@@ -26,7 +26,7 @@ class Restored(NamedTuple):
 def restore(
     path: Path,
     items: Iterable[Heard | Problem],
-    setup_for: Callable[[str], Setup],
+    setup_for: Callable[[str], StreamConfig],
     *,
     with_pending: bool = False,
     on_words: Callable[[int], object] = lambda count: None,
@@ -63,7 +63,7 @@ def _announced(items: Iterable[Heard | Problem], spool: "_Spool") -> Iterator[He
 
 
 def _gathered(
-    items: Iterable[Heard | Problem], setup_for: Callable[[str], Setup]
+    items: Iterable[Heard | Problem], setup_for: Callable[[str], StreamConfig]
 ) -> Iterator[Heard | Problem]:
     gatherers: dict[Recording, Gatherer | None] = {}
     for item in items:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from virgule.captions.cues import Cue, TimedWord
-from virgule.captions.cutter import Cutter, Held
+from virgule.captions.cutter import CueBuffer, Segmenter
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.report import Report
 from virgule.captions.timeline import Timeline
@@ -21,8 +21,8 @@ class Progress:
     """All that a captioner remembers."""
 
     timeline: Timeline = field(default_factory=Timeline)
-    blocks: Held = field(default_factory=Held)
-    rows: Held = field(default_factory=Held)
+    blocks: CueBuffer = field(default_factory=CueBuffer)
+    rows: CueBuffer = field(default_factory=CueBuffer)
     upcoming: TimedWord | None = None
 
 
@@ -39,8 +39,8 @@ class Captioner:
         rows: bool = False,
     ) -> None:
         self._profile, self._progress = profile, progress
-        self._blocks = Cutter(profile, progress.blocks) if blocks else None
-        self._rows = Cutter(roll_up_profile(profile), progress.rows, roll_up=True) if rows else None
+        self._blocks = Segmenter(profile, progress.blocks) if blocks else None
+        self._rows = Segmenter(roll_up_profile(profile), progress.rows, roll_up=True) if rows else None
         self._cutters = [cutter for cutter in (self._blocks, self._rows) if cutter]
         self._speller = Speller(stream)
         self.report = Report(stream, profile if blocks else roll_up_profile(profile))

@@ -23,7 +23,7 @@ _PER_WORD_KEPT_WAITING = 2.5
 
 
 @dataclass(slots=True)
-class Held:
+class CueBuffer:
     """All that a cutter remembers."""
 
     words: list[TimedWord] = field(default_factory=list)
@@ -31,8 +31,8 @@ class Held:
     """When the next cue may start."""
 
 
-class Cutter:
-    def __init__(self, profile: CaptionProfile, held: Held, *, roll_up: bool = False) -> None:
+class Segmenter:
+    def __init__(self, profile: CaptionProfile, held: CueBuffer, *, roll_up: bool = False) -> None:
         self._profile, self._held, self._roll_up = profile, held, roll_up
 
     def add(self, words: Iterable[TimedWord]) -> list[Cue]:

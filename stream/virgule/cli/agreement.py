@@ -42,15 +42,15 @@ def command(
     encoding: str | None,
 ) -> None:
     """Measure how far two or more punctuated versions of the same speech agree, and where they do not."""
-    from virgule.evaluation import tables
-    from virgule.evaluation.agreement import agreement
-    from virgule.evaluation.transcripts import read_version
+    from virgule.scoring import tables
+    from virgule.scoring.agreement import agreement
+    from virgule.scoring.transcripts import read_system_output
 
     if len(files) < 2:
         raise SettingsError("give two or more files, each a version of the same speech")
     profiles = Profiles(Profile(Settings(language=language, style=style)))
     patterns = dict(map(_genre, genres))
-    figures = agreement([read_version(path, encoding=encoding) for path in files], profiles, patterns)
+    figures = agreement([read_system_output(path, encoding=encoding) for path in files], profiles, patterns)
     for warning in tables.warnings(figures):
         tell(f"Warning: {warning}")
     if as_json:

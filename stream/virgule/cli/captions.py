@@ -158,16 +158,16 @@ async def _run(plan: "Plan", cluster: Cluster | None, from_start: bool, web: tup
     from virgule.captions.live.piped import Piped
     from virgule.captions.live.service import Service
     from virgule.captions.live.store import opened_store
-    from virgule.captions.page.board import Board
+    from virgule.captions.page.board import PageModel
     from virgule.captions.page.server import serving
-    from virgule.kafka.resuming import resuming
+    from virgule.kafka.update_consumer import resuming
 
     piped = None if cluster else Piped()
     if piped and not piped.is_live:  # a recording's playlist keeps all of it
         plan = replace(plan, hls=replace(plan.hls, window_s=None))
     async with AsyncExitStack() as stack:
         store = stack.enter_context(opened_store(plan.out)) if plan.out else None
-        board = Board(plan.profile)
+        board = PageModel(plan.profile)
         service = Service(plan, store, board.show if web else None)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, lambda: service.stop(grace=not cluster))

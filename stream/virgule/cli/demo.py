@@ -6,7 +6,7 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options
-from virgule.cli.options import Restoring, restoring_options
+from virgule.cli.options import RestoreOptions, restoring_options
 from virgule.kafka.cluster import Cluster
 
 
@@ -25,7 +25,7 @@ from virgule.kafka.cluster import Cluster
 )
 @restoring_options("live")
 @cluster_options
-def command(speed: float, kafka: bool, web_port: int, restoring: Restoring, cluster: Cluster) -> None:
+def command(speed: float, kafka: bool, web_port: int, restoring: RestoreOptions, cluster: Cluster) -> None:
     """Play a short bulletin at speaking pace, with the recogniser's words beside the restored text."""
     from virgule.demo.routes import play_directly, play_through_kafka
     from virgule.demo.showing import showing

@@ -8,7 +8,7 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options
-from virgule.cli.options import Restoring, restoring_options
+from virgule.cli.options import RestoreOptions, restoring_options
 from virgule.errors import VirguleError
 from virgule.kafka.cluster import Cluster
 
@@ -20,7 +20,7 @@ Finding = tuple[bool, str]
 @reporting_errors
 @restoring_options("live", messages_only=True)
 @cluster_options
-def command(restoring: Restoring, cluster: Cluster) -> None:
+def command(restoring: RestoreOptions, cluster: Cluster) -> None:
     """Check what `virgule serve` would need with the same options, and say what to fix. Changes nothing."""
     findings: list[Finding] = []
     checks: list[Callable[[], Iterable[Finding]]] = [
@@ -37,7 +37,7 @@ def command(restoring: Restoring, cluster: Cluster) -> None:
     sys.exit(0 if all(is_well for is_well, _ in findings) else 1)
 
 
-def _check_models(restoring: Restoring) -> Iterator[Finding]:
+def _check_models(restoring: RestoreOptions) -> Iterator[Finding]:
     from virgule.worker.inference import try_out
 
     setups = restoring.load()

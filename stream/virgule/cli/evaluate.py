@@ -20,15 +20,15 @@ from virgule.cli.evaluation_options import (
 from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
-from virgule.cli.options import FILE, Restoring, restoring_options
+from virgule.cli.options import FILE, RestoreOptions, restoring_options
 from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Range
 from virgule.wire import Json
 
 if TYPE_CHECKING:
-    from virgule.evaluation.scoring import Evaluation
-    from virgule.evaluation.transcripts import Version
+    from virgule.scoring.evaluation import Evaluation
+    from virgule.scoring.transcripts import SystemOutput
 
 _REPORT_SWEEP_WORDS = 1000
 
@@ -85,7 +85,7 @@ def command(
     sweep_words: int | None,
     encoding: str | None,
     wanted: Range,
-    restoring: Restoring,
+    restoring: RestoreOptions,
     cluster: Cluster | None,
 ) -> None:
     """Score OUTPUT, or with --broker what went on air, against references.
@@ -93,9 +93,9 @@ def command(
     OUTPUT is updates, a saved range, or any system's punctuated words. --style also rewrites the references
     in that style. The model's other options matter only to --replay and --sweep.
     """
-    from virgule.evaluation import tables
-    from virgule.evaluation.scoring import evaluate
-    from virgule.evaluation.sweep import sweep
+    from virgule.replay.sweep import sweep
+    from virgule.scoring import tables
+    from virgule.scoring.evaluation import evaluate
 
     if not file and not cluster and len(reference_files) > 1:  # `--reference FILE OUTPUT`
         file, reference_files = reference_files[-1], reference_files[:-1]
@@ -135,17 +135,17 @@ def command(
         )
 
 
-def _read(path: Path, encoding: str | None, wanted: Range) -> "Version":
+def _read(path: Path, encoding: str | None, wanted: Range) -> "SystemOutput":
     """A file of one stream is kept whatever --stream says, since it is matched by its words."""
-    from virgule.evaluation.transcripts import read_version
+    from virgule.scoring.transcripts import read_system_output
 
-    version = read_version(path, encoding=encoding)
+    version = read_system_output(path, encoding=encoding)
     return version.only(wanted.has_stream) if len(version.streams) > 1 else version
 
 
 def _renderer() -> Callable[["Evaluation"], str]:
     try:
-        from virgule.evaluation.report import render
+        from virgule.scoring.report import render
     except ModuleNotFoundError as error:
         fix = "install the eval extra with `pip install '.[eval]'` in Virgule's folder"
         raise SettingsError(f"--html needs {error.name}; {fix}") from None
@@ -153,7 +153,7 @@ def _renderer() -> Callable[["Evaluation"], str]:
 
 
 def _summary(figures: Json) -> str:
-    from virgule.evaluation import tables
+    from virgule.scoring import tables
 
     shown = [tables.marks_table(figures), tables.measures_table(figures, short=True)]
     shown += [tables.difference_table(figures)] if "baseline" in figures else []

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from virgule.cli.options import Restoring, option_group
+from virgule.cli.options import RestoreOptions, option_group
 from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Offsets, Range, parse_time
 from virgule.wire import Json, dump_json
 
 if TYPE_CHECKING:
-    from virgule.evaluation.sources import FileSource, TopicSource
+    from virgule.replay.sources import FileSource, TopicSource
 
 FIGURES_VERSION = 1
 
@@ -57,10 +57,10 @@ range_options = option_group(
 
 
 def source_from(
-    file: Path | None, cluster: Cluster | None, wanted: Range, restoring: Restoring, encoding: str | None
+    file: Path | None, cluster: Cluster | None, wanted: Range, restoring: RestoreOptions, encoding: str | None
 ) -> "FileSource | TopicSource":
     """A file wins over a broker, which may well come from a variable."""
-    from virgule.evaluation.sources import FileSource, TopicSource
+    from virgule.replay.sources import FileSource, TopicSource
 
     if file:
         return FileSource(file, restoring.profiles.default.format, encoding, wanted)
@@ -81,7 +81,7 @@ def check_distinct(written: list[Path | None], read: list[Path | None]) -> None:
 
 
 def tell(text: str) -> None:
-    from virgule.evaluation.tables import printable
+    from virgule.scoring.tables import printable
 
     click.echo("\r\x1b[K" * sys.stderr.isatty() + printable(text), err=True)
 
@@ -112,6 +112,6 @@ def stamp() -> Json:
 
 
 def print_json(figures: Json) -> None:
-    from virgule.evaluation.tables import rounded
+    from virgule.scoring.tables import rounded
 
     click.echo(dump_json(rounded(stamp() | figures)))

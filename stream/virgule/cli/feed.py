@@ -54,7 +54,7 @@ def command(
     With -, forward each message on standard input at once, and leave the streams open. A line that cannot
     be used is reported on standard error; the rest is sent, and the exit status is 1.
     """
-    from virgule.kafka.feeding import paced, send
+    from virgule.kafka.producer import paced, send
 
     if format:
         check_format(format, live=False)

@@ -14,8 +14,8 @@ from virgule.formats import check_format
 from virgule.settings import PresetName, Settings, Style
 
 if TYPE_CHECKING:
-    from virgule.engine.setups import Setups
     from virgule.model.device import Device
+    from virgule.pipeline.stream_configs import StreamConfigs
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -32,18 +32,18 @@ max_streams_option = click.option(
 
 
 @dataclass(frozen=True, slots=True)
-class Restoring:
+class RestoreOptions:
     """The options' values. Nothing is loaded until `load` is called."""
 
     profiles: Profiles
     device: "Device"
     threads: int | None
 
-    def load(self) -> "Setups":
-        from virgule.engine.setups import Setups
+    def load(self) -> "StreamConfigs":
         from virgule.model.encoder import Encoder
+        from virgule.pipeline.stream_configs import StreamConfigs
 
-        return Setups(self.profiles, lambda model: Encoder(model, self.device, self.threads))
+        return StreamConfigs(self.profiles, lambda model: Encoder(model, self.device, self.threads))
 
 
 def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Decorator:
@@ -78,14 +78,14 @@ def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Dec
         click.option("--threads", type=click.IntRange(min=1), help="Cores for the model.  [default: all]"),
     ]
 
-    def gather(values: dict[str, Any]) -> Restoring:
+    def gather(values: dict[str, Any]) -> RestoreOptions:
         model, format, glossary = (values.pop(name) for name in ("model", "format", "glossary"))
         settings = Settings(**{it.name: values.pop(it.name) for it in fields(Settings) if it.name in values})
         profiles = config_file().profiles(Profile(settings, model, format, glossary))
         for profile in profiles.all():
             if profile.format:
                 check_format(profile.format, live=messages_only or profile.format != format)
-        return Restoring(profiles, values.pop("device"), values.pop("threads"))
+        return RestoreOptions(profiles, values.pop("device"), values.pop("threads"))
 
     return option_group("restoring", options, gather)
 

@@ -16,7 +16,7 @@ from virgule.captions.profiles import CaptionProfile
 from virgule.cli.caption_options import caption_options
 from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
-from virgule.cli.options import FILE, Restoring, restoring_options
+from virgule.cli.options import FILE, RestoreOptions, restoring_options
 from virgule.errors import SettingsError
 from virgule.formats.files import STDIN
 
@@ -46,7 +46,7 @@ def command(
     speakers: Path | None,
     segments: Path | None,
     encoding: str | None,
-    restoring: Restoring,
+    restoring: RestoreOptions,
     profile: CaptionProfile,
 ) -> None:
     """Restore whole FILES, folders of them, or standard input. As text or JSON, a recording is one line.
@@ -75,7 +75,7 @@ def command(
     sys.exit(0 if _save(inputs, reading, output, restoring, planner) else 1)
 
 
-def _print(inputs: Sequence[Input], reading: Reading, output: Output, restoring: Restoring) -> bool:
+def _print(inputs: Sequence[Input], reading: Reading, output: Output, restoring: RestoreOptions) -> bool:
     """Write each recording to standard output. Return whether all went well."""
     from virgule.archive.restoring import restore
 
@@ -106,7 +106,7 @@ def _print(inputs: Sequence[Input], reading: Reading, output: Output, restoring:
 
 
 def _save(
-    inputs: Sequence[Input], reading: Reading, output: Output, restoring: Restoring, planner: Planner
+    inputs: Sequence[Input], reading: Reading, output: Output, restoring: RestoreOptions, planner: Planner
 ) -> bool:
     """Write each recording to a file of its own. Return whether all went well."""
     from tqdm import tqdm

@@ -19,7 +19,7 @@ from virgule.cli.evaluation_options import (
 from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
-from virgule.cli.options import FILE, Restoring, restoring_options
+from virgule.cli.options import FILE, RestoreOptions, restoring_options
 from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Range
@@ -43,7 +43,7 @@ def command(
     save: Path | None,
     as_json: bool,
     encoding: str | None,
-    restoring: Restoring,
+    restoring: RestoreOptions,
     cluster: Cluster | None,
 ) -> None:
     """Run FILE, or with --broker a range of the hypotheses topic, through the model, and write the updates.
@@ -51,17 +51,17 @@ def command(
     FILE is a saved range, hypotheses or any recording. Each place where the text is not what went on air
     is reported on standard error, with its cause. Nothing is written to Kafka, and no group is joined.
     """
-    from virgule.evaluation.account import Account
-    from virgule.evaluation.replay import Replayed, replay
-    from virgule.evaluation.saved import saving
-    from virgule.evaluation.sources import TopicSource
+    from virgule.replay.replay import Replayed, replay
+    from virgule.replay.report import ReplayReport
+    from virgule.replay.saved import saving
+    from virgule.replay.sources import TopicSource
 
     source = source_from(file, cluster, wanted, restoring, encoding)
     if save and file:
         raise SettingsError("--save keeps a range of a topic; give --broker in place of a file")
     check_distinct([output, save], [file])
     setups = restoring.load()
-    account = Account(setups, tell)
+    account = ReplayReport(setups, tell)
     with ExitStack() as stack:
         show = stack.enter_context(progress("Replaying"))
         events = source.events(show)

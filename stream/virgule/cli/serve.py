@@ -8,7 +8,7 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options, layout_options
-from virgule.cli.options import Restoring, max_streams_option, restoring_options
+from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
 from virgule.kafka.cluster import Cluster
 
 _SECONDS = click.FloatRange(min=0.1)
@@ -41,7 +41,9 @@ _SECONDS = click.FloatRange(min=0.1)
 )
 @click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
-def command(restoring: Restoring, cluster: Cluster, log_format: str, log_level: str, **options: Any) -> None:
+def command(
+    restoring: RestoreOptions, cluster: Cluster, log_format: str, log_level: str, **options: Any
+) -> None:
     """Read hypotheses from Kafka and write updates to it, creating any topics that are missing."""
     from virgule.worker.logs import configure_logging
     from virgule.worker.service import Worker, WorkerOptions

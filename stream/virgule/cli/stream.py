@@ -9,7 +9,7 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
-from virgule.cli.options import Restoring, max_streams_option, restoring_options
+from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
 from virgule.formats.files import read_lines, standard_input
 from virgule.formats.recordings import read_pipe
 from virgule.wire import dump_json, update_to_json
@@ -21,7 +21,7 @@ from virgule.wire import dump_json, update_to_json
 @click.option("--stream", default="default", show_default=True, help="The name for messages that give none.")
 @encoding_option
 @max_streams_option
-def command(restoring: Restoring, stream: str, encoding: str | None, max_streams: int) -> None:
+def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_streams: int) -> None:
     """Read hypotheses on standard input, and write updates on standard output, one JSON object a line.
 
     The end of the input, or Ctrl-C, closes every stream. A line that cannot be used is reported on

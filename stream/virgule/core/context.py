@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from virgule.core.heard import Said
-from virgule.core.setup import Asking, Model, Scores
-from virgule.features.pauses import cue_between, cue_of_newest
-from virgule.features.windows import Piece, build_window, cover, padded_length, reach_back
+from virgule.core.config import Model, ScoreRequests, Scores
+from virgule.core.words import SpokenWord
+from virgule.features.timing import timing_between, timing_of_newest
+from virgule.features.windows import WordInput, build_window, cover, padded_length, reach_back
 
 REMEMBERED_WORDS = 64
 SHORTEST_WINDOW_TOKENS = 24
@@ -20,11 +20,11 @@ _LEAD_WORDS = 6
 
 @dataclass(slots=True)
 class Context:
-    words: list[Said] = field(default_factory=list)
-    _pieces: list[Piece] = field(default_factory=list, repr=False, compare=False)
+    words: list[SpokenWord] = field(default_factory=list)
+    _pieces: list[WordInput] = field(default_factory=list, repr=False, compare=False)
     """A cache for the first of `words`. The last word's pause is not known until the next is committed."""
 
-    def remember(self, words: Sequence[Said]) -> None:
+    def remember(self, words: Sequence[SpokenWord]) -> None:
         self.words += words
         if (surplus := len(self.words) - REMEMBERED_WORDS) > 0:
             del self.words[:surplus], self._pieces[:surplus]
@@ -35,13 +35,20 @@ class Context:
             self.words[-1] = self.words[-1]._replace(start=None, end=None)
 
     def score(
-        self, pending: Sequence[Said], silence_s: float, sentence_words: int, model: Model, language: str
-    ) -> Asking[Scores]:
+        self,
+        pending: Sequence[SpokenWord],
+        silence_s: float,
+        sentence_words: int,
+        model: Model,
+        language: str,
+    ) -> ScoreRequests[Scores]:
         """Ask for windows over the pending words, and return a row of scores for each of those words."""
         self._pieces += _pieces_between(self.words[len(self._pieces) :], model)
         newest = pending[-1]
         pieces = self._pieces + _pieces_between([*self.words[-1:], *pending], model)
-        pieces.append(Piece(model.tokens(newest.spoken), cue_of_newest(newest.spoken, newest, silence_s)))
+        pieces.append(
+            WordInput(model.tokens(newest.spoken), timing_of_newest(newest.spoken, newest, silence_s))
+        )
         first = len(self.words)
 
         spans = _spans(pieces, first, sentence_words, model.max_tokens)
@@ -52,15 +59,15 @@ class Context:
         return _blend(spans, scores, len(pieces))[first:]
 
 
-def _pieces_between(words: Sequence[Said], model: Model) -> list[Piece]:
+def _pieces_between(words: Sequence[SpokenWord], model: Model) -> list[WordInput]:
     """A piece for every word but the last."""
     return [
-        Piece(model.tokens(word.spoken), cue_between(word.spoken, word, following))
+        WordInput(model.tokens(word.spoken), timing_between(word.spoken, word, following))
         for word, following in pairwise(words)
     ]
 
 
-def _spans(pieces: Sequence[Piece], first: int, sentence_words: int, max_tokens: int) -> list[range]:
+def _spans(pieces: Sequence[WordInput], first: int, sentence_words: int, max_tokens: int) -> list[range]:
     """One window back to the start of the sentence, which question marks depend on, or several if need be."""
     wanted = 1 + sum(len(piece.tokens) for piece in pieces[max(0, first - sentence_words - _LEAD_WORDS) :])
     budget = min(max(padded_length(wanted), SHORTEST_WINDOW_TOKENS), LONGEST_SLIDING_TOKENS, max_tokens)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import compress, count
 from operator import ne
 
-from virgule.core.heard import Heard
-from virgule.core.setup import Setup
-from virgule.core.typesetting import SIGHT_WORDS, Pen, Typesetter
+from virgule.core.config import StreamConfig
+from virgule.core.typesetting import SIGHT_WORDS, SentenceState, Typesetter
+from virgule.core.words import PendingWord
 from virgule.messages import RestoredWord
 
 
@@ -14,13 +14,15 @@ class Preview:
     """Only a cache: a new one gives the same words."""
 
     def __init__(self) -> None:
-        self._basis: tuple[Setup, str, Pen] | None = None
+        self._basis: tuple[StreamConfig, str, SentenceState] | None = None
         self._givens: list[object] = []
         self._words: list[RestoredWord] = []
-        self._pens: list[Pen] = []
+        self._pens: list[SentenceState] = []
         """As it stood after each word."""
 
-    def of(self, pending: Sequence[Heard], pen: Pen, setup: Setup, language: str) -> list[RestoredWord]:
+    def of(
+        self, pending: Sequence[PendingWord], pen: SentenceState, setup: StreamConfig, language: str
+    ) -> list[RestoredWord]:
         # A source is told by its identity, since equal ones may be written differently, as 1 and 1.0 are.
         givens: list[object] = [(id(word.source), word.token, word.kind, word.shown) for word in pending]
         if self._basis != (setup, language, pen):

@@ -2,30 +2,30 @@
 
 from collections.abc import Sequence
 
-from virgule.core.choice import Moment, judge
-from virgule.core.heard import UNJUDGED, Guess, Heard, Kind, Said
+from virgule.core.commit_policy import LastInference, Timing
+from virgule.core.config import ScoreRequests, StreamConfig
+from virgule.core.prediction import Moment, predict
 from virgule.core.reporting import report
-from virgule.core.setup import Asking, Setup
-from virgule.core.state import State
-from virgule.core.timing import Look, Timing
+from virgule.core.state import StreamState
 from virgule.core.typesetting import SIGHT_WORDS, Typesetter
+from virgule.core.words import UNJUDGED, Kind, PendingWord, Prediction, SpokenWord
 from virgule.messages import Cause, RestoredWord, Update
 from virgule.text.labels import Label
 
 
 class Release:
-    def __init__(self, state: State, setup: Setup) -> None:
+    def __init__(self, state: StreamState, setup: StreamConfig) -> None:
         self._state = state
         self._setup = setup
 
-    def what_is_ready(self) -> Asking[list[RestoredWord]]:
+    def what_is_ready(self) -> ScoreRequests[list[RestoredWord]]:
         """Commit from the front while words are due, or settled and sure."""
         state = self._state
         timing = Timing(state.transcript, state.clock, self._setup)
         due = timing.due()
         if timing.is_worth_a_look(state.look, due):
             yield from self._look(timing.words, timing.silence_s, silent=timing.silence > 0)
-            state.look = Look(state.transcript.heard, timing.silence)
+            state.look = LastInference(state.transcript.heard, timing.silence)
 
         pending, committed = state.transcript.pending, list[RestoredWord]()
         typesetter = Typesetter(state.pen, self._setup, state.language)
@@ -45,8 +45,8 @@ class Release:
         return committed
 
     def everything(
-        self, silence_s: float, *, must_end: bool = False, following: Sequence[Said] = ()
-    ) -> Asking[list[RestoredWord]]:
+        self, silence_s: float, *, must_end: bool = False, following: Sequence[SpokenWord] = ()
+    ) -> ScoreRequests[list[RestoredWord]]:
         """Commit every pending word. The model may read on into `following`, which stay where they are."""
         state = self._state
         pending = state.transcript.pending
@@ -58,33 +58,35 @@ class Release:
             is_last = not any(other.kind is Kind.WORD for other in ahead)
             guess = word.guess or UNJUDGED
             if must_end and word.kind is Kind.FILLER and all(other.kind is Kind.TAG for other in ahead):
-                guess = Guess(Label("."))
+                guess = Prediction(Label("."))
             committed.append(typesetter.write(word, guess, ahead, must_close=is_last))
         self._take(len(committed))
-        state.look = Look(state.transcript.heard)
+        state.look = LastInference(state.transcript.heard)
         return committed
 
     def _look(
         self,
-        words: Sequence[Heard],
+        words: Sequence[PendingWord],
         silence_s: float,
         *,
         silent: bool,
         must_end: bool = False,
-        following: Sequence[Said] = (),
-    ) -> Asking[None]:
+        following: Sequence[SpokenWord] = (),
+    ) -> ScoreRequests[None]:
         """Run the model over the pending words, and keep its guesses."""
         state, model = self._state, self._setup.model
         state.transcript.stale = False
         if state.language not in model.language_ids:
             for word in words:  # the last one waits, in case its mark comes as a token of its own
-                word.guess = Guess(sure=silent or word is not words[-1])
+                word.guess = Prediction(sure=silent or word is not words[-1])
             return
         said = [*(word.said for word in words), *following]
         scores = yield from state.context.score(
             said, silence_s, state.pen.sentence_words, model, state.language
         )
-        judge(words, scores, Moment(state.pen.starts_sentence, silent, must_end), self._setup, state.language)
+        predict(
+            words, scores, Moment(state.pen.starts_sentence, silent, must_end), self._setup, state.language
+        )
 
     def _take(self, count: int) -> None:
         if not count:
@@ -102,10 +104,10 @@ class Release:
         return report(state, committed, shown, cause, self._setup.config)
 
 
-def _is_sure(word: Heard) -> bool:
+def _is_sure(word: PendingWord) -> bool:
     return word.kind is not Kind.WORD or (word.guess is not None and word.guess.sure)
 
 
-def _has_next_word(ahead: Sequence[Heard], timing: Timing) -> bool:
+def _has_next_word(ahead: Sequence[PendingWord], timing: Timing) -> bool:
     """Whether a settled word follows, which could carry a closing quote."""
     return next((timing.is_settled(word) for word in ahead if word.kind is Kind.WORD), False)

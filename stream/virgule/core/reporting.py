@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from virgule import limits
-from virgule.core.state import State
+from virgule.core.state import StreamState
 from virgule.messages import Cause, RestoredWord, Update
 from virgule.wire import dump_json, restored_to_json
 
@@ -13,7 +13,11 @@ _VISIBLE = attrgetter("text", "source")
 
 
 def report(
-    state: State, committed: Sequence[RestoredWord], pending: list[RestoredWord], cause: Cause, config: str
+    state: StreamState,
+    committed: Sequence[RestoredWord],
+    pending: list[RestoredWord],
+    cause: Cause,
+    config: str,
 ) -> list[Update]:
     """One update, or several if the words would not fit a record, or none if nothing shows a change."""
     transcript, clock = state.transcript, state.clock

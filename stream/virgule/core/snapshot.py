@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from virgule.core.clock import Clock
+from virgule.core.commit_policy import LastInference
 from virgule.core.context import Context
-from virgule.core.heard import Guess, Heard, Kind, Said
-from virgule.core.matching import Taken
-from virgule.core.state import State
-from virgule.core.timing import Look
+from virgule.core.revisions import CommittedPrefix
+from virgule.core.state import StreamState
 from virgule.core.transcript import Transcript
-from virgule.core.typesetting import Pen
+from virgule.core.typesetting import SentenceState
+from virgule.core.words import Kind, PendingWord, Prediction, SpokenWord
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
 from virgule.text.casing import Case
@@ -35,7 +35,7 @@ _PLAIN = (
 _INSTANTS = ("origin", "session_origin")
 
 
-def save_state(state: State) -> Json:
+def save_state(state: StreamState) -> Json:
     transcript = state.transcript
     pending = zip(transcript.pending, state.shown, strict=True)
     return {
@@ -53,7 +53,7 @@ def save_state(state: State) -> Json:
     }
 
 
-def load_state(record: Any) -> State:
+def load_state(record: Any) -> StreamState:
     try:
         if record["version"] > FORMAT_VERSION:
             raise InputError("the stream's state was saved by a later Virgule; upgrade to resume it")
@@ -64,21 +64,23 @@ def load_state(record: Any) -> State:
         raise InputError(f"not a stream's saved state: {error!r}") from None
 
 
-def _load_state(record: Json) -> State:
+def _load_state(record: Json) -> StreamState:
     pending = [_load_word(item) for item in record["pending"]]
-    taken = Taken(**record["taken"] | {"tail": [Said(*word) for word in record["taken"]["tail"]]})
+    taken = CommittedPrefix(
+        **record["taken"] | {"tail": [SpokenWord(*word) for word in record["taken"]["tail"]]}
+    )
     instants = {
         name: record["clock"][name] and datetime.fromisoformat(record["clock"][name]) for name in _INSTANTS
     }
-    return State(
+    return StreamState(
         **{name: record[name] for name in _PLAIN},
         clock=Clock(**record["clock"] | instants),
         transcript=Transcript(
             record["committed"], pending, taken, stale=record["stale"], open_tag=record["open_tag"]
         ),
-        context=Context([Said(*word) for word in record["context"]]),
-        pen=Pen(**record["pen"] | {"phrase": tuple(record["pen"]["phrase"])}),
-        look=Look(**record["look"]),
+        context=Context([SpokenWord(*word) for word in record["context"]]),
+        pen=SentenceState(**record["pen"] | {"phrase": tuple(record["pen"]["phrase"])}),
+        look=LastInference(**record["look"]),
         shown=[
             RestoredWord(word.source, item["text"], 0.0)
             for word, item in zip(pending, record["pending"], strict=True)
@@ -86,7 +88,7 @@ def _load_state(record: Json) -> State:
     )
 
 
-def _save_word(word: Heard, shown: RestoredWord) -> Json:
+def _save_word(word: PendingWord, shown: RestoredWord) -> Json:
     before, stem, after = word.token
     return {
         "source": word_to_json(word.source),
@@ -100,24 +102,24 @@ def _save_word(word: Heard, shown: RestoredWord) -> Json:
     }
 
 
-def _load_word(item: Json) -> Heard:
+def _load_word(item: Json) -> PendingWord:
     source = word_from_json(item["source"])
     before, stem, after = item["token"]
     token = Token(before, stem or source.word, after)
-    said = Said(spoken_form(token.word), source.start, source.end, source.speaker)
+    said = SpokenWord(spoken_form(token.word), source.start, source.end, source.speaker)
     changed_s, changed_words = item["changed"]
     guess, shown = item["guess"] and _load_guess(*item["guess"]), _load_guess(*item["shown"])
-    return Heard(
+    return PendingWord(
         source, token, said, Kind(item["kind"]), item["final"], changed_s, changed_words, guess, shown
     )
 
 
-def _save_guess(guess: Guess) -> list[object]:
+def _save_guess(guess: Prediction) -> list[object]:
     return [str(guess.label), guess.case.name.lower(), guess.score, guess.sure]
 
 
-def _load_guess(label: str, case: str, score: float, sure: bool) -> Guess:
-    return Guess(Label.parse(label), Case[case.upper()], score, sure)
+def _load_guess(label: str, case: str, score: float, sure: bool) -> Prediction:
+    return Prediction(Label.parse(label), Case[case.upper()], score, sure)
 
 
 def _fields(record: Any) -> Json:

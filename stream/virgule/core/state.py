@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 
 from virgule.core.clock import Clock
+from virgule.core.commit_policy import LastInference
 from virgule.core.context import Context
 from virgule.core.preview import Preview
-from virgule.core.timing import Look
 from virgule.core.transcript import Transcript
-from virgule.core.typesetting import Pen
+from virgule.core.typesetting import SentenceState
 from virgule.messages import RestoredWord
 
 
 @dataclass(slots=True)
-class State:
+class StreamState:
     stream: str
     run: str
     language: str
@@ -29,8 +29,8 @@ class State:
     clock: Clock = field(default_factory=Clock)
     transcript: Transcript = field(default_factory=Transcript)
     context: Context = field(default_factory=Context)
-    pen: Pen = field(default_factory=Pen)
-    look: Look = field(default_factory=Look)
+    pen: SentenceState = field(default_factory=SentenceState)
+    look: LastInference = field(default_factory=LastInference)
     shown: list[RestoredWord] = field(default_factory=list)
     """The last update's pending words."""
     preview: Preview = field(default_factory=Preview, repr=False, compare=False)

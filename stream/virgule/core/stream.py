@@ -15,39 +15,39 @@ from itertools import dropwhile
 
 from virgule import limits
 from virgule.core.clock import RESTART_FALL_S
+from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import Context
-from virgule.core.heard import Heard, Hearing, Kind, Said, attach, hear
-from virgule.core.matching import Cut, Taken, middle
 from virgule.core.release import Release
-from virgule.core.setup import Asking, Setup
-from virgule.core.state import State
-from virgule.core.typesetting import Pen
+from virgule.core.revisions import Boundary, CommittedPrefix, middle
+from virgule.core.state import StreamState
+from virgule.core.typesetting import SentenceState
+from virgule.core.words import Kind, ParsedWords, PendingWord, SpokenWord, attach, hear
 from virgule.errors import InputError
-from virgule.features.pauses import SILENCE_EDGES_S
+from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import Cause, Hypothesis, Update
 from virgule.text.languages import primary_language
 
-Step = Asking[list[Update]]
+Step = ScoreRequests[list[Update]]
 
 _LONG_SILENCE_S = SILENCE_EDGES_S[-1]
 
 
 class Stream:
-    def __init__(self, state: State, setup: Setup) -> None:
+    def __init__(self, state: StreamState, setup: StreamConfig) -> None:
         self.state = state
         self.setup = setup
 
     @classmethod
-    def open(cls, name: str, run: str, setup: Setup) -> "Stream":
-        return cls(State(name, run, setup.settings.language, setup.settings.language), setup)
+    def open(cls, name: str, run: str, setup: StreamConfig) -> "Stream":
+        return cls(StreamState(name, run, setup.settings.language, setup.settings.language), setup)
 
-    def apply(self, hypothesis: Hypothesis, offset: int, *, hurried: bool = False) -> Step:
+    def apply(self, hypothesis: Hypothesis, offset: int, *, skip_inference: bool = False) -> Step:
         """Apply the next hypothesis. It gives no update if it changes nothing.
 
-        A `hurried` one is only taken in, and `catch_up` must follow the last of those.
+        A `skip_inference` one is only taken in, and `catch_up` must follow the last of those.
         """
         state = self.state
-        cause: Cause = "overload" if hurried else "input"
+        cause: Cause = "overload" if skip_inference else "input"
         language = primary_language(hypothesis.language) if hypothesis.language else state.next_language
         hearing = hear(hypothesis.words, language, hide_fillers=self.setup.settings.style == "speech")
         digest = _digest(hearing.words) if hypothesis.final else ""
@@ -59,9 +59,9 @@ class Stream:
         state.offset, state.next_language = offset, language
 
         if hypothesis.break_ or hypothesis.close:
-            updates += (yield from self.catch_up()) if hurried else []
+            updates += (yield from self.catch_up()) if skip_inference else []
             updates += yield from self.flush("close" if hypothesis.close else "break")
-        elif not hurried:
+        elif not skip_inference:
             updates += self._release.report((yield from self._release.what_is_ready()), cause)
         return updates
 
@@ -76,7 +76,7 @@ class Stream:
         committed = yield from self._release.everything(_LONG_SILENCE_S, must_end=ends_sentence)
         state.closed = cause in ("close", "expired")
         if ends_sentence:
-            state.context, state.pen, state.transcript.taken.doubtful = Context(), Pen(), True
+            state.context, state.pen, state.transcript.taken.doubtful = Context(), SentenceState(), True
         return self._release.report(committed, cause)
 
     @property
@@ -84,14 +84,14 @@ class Stream:
         return Release(self.state, self.setup)
 
     def _take_in(
-        self, hypothesis: Hypothesis, hearing: Hearing, language: str, offset: int, cause: Cause
+        self, hypothesis: Hypothesis, hearing: ParsedWords, language: str, offset: int, cause: Cause
     ) -> Step:
         """Revise the pending words. Any updates are for the words of an old clock or language."""
         state, words = self.state, hearing.words
         time = _last_time(hypothesis) if hypothesis.time is None else hypothesis.time
         restarts = self._restarts(hypothesis, time)
         switches = bool(words) and language != state.language
-        cut = Cut(0) if restarts else state.transcript.cut(words)
+        cut = Boundary(0) if restarts else state.transcript.cut(words)
         if (new_words := len(words) - cut.at) > limits.NEW_WORDS:
             raise InputError(f"{new_words} new words in one hypothesis; the limit is {limits.NEW_WORDS}")
 
@@ -127,7 +127,9 @@ class Stream:
         floor = segment[0].start if segment and not state.transcript.taken.doubtful else None
         return time < (state.final_until if floor is None else floor) - RESTART_FALL_S
 
-    def _restart(self, hypothesis: Hypothesis, time: float, upcoming: Sequence[Heard], cause: Cause) -> Step:
+    def _restart(
+        self, hypothesis: Hypothesis, time: float, upcoming: Sequence[PendingWord], cause: Cause
+    ) -> Step:
         """Commit the old clock's words. Its recogniser is gone, but the sentence may go on in the new one."""
         state, transcript = self.state, self.state.transcript
         # Some recognisers time only their finals, so a restart shows late, with the new partial already here.
@@ -135,14 +137,16 @@ class Stream:
         del transcript.pending[len(transcript.pending) - len(carried) :]
         # A new session may begin by repeating the old one's last words, which is no look-ahead.
         ahead = [] if state.clock.is_new_session(hypothesis.origin) else upcoming[: self.setup.rule.max_words]
-        following = [Said(word.said.spoken, None, None, None) for word in ahead if word.kind is Kind.WORD]
+        following = [
+            SpokenWord(word.said.spoken, None, None, None) for word in ahead if word.kind is Kind.WORD
+        ]
         committed = yield from self._release.everything(0.0, following=following)
         transcript.pending += carried
         updates = self._release.report(committed, cause)
 
         state.clock.restart(time, hypothesis.origin)
         state.context.lose_the_clock()
-        transcript.taken, state.final_until = transcript.taken if goes_on else Taken(), 0.0
+        transcript.taken, state.final_until = transcript.taken if goes_on else CommittedPrefix(), 0.0
         for word in carried:
             word.changed_s = time
         return updates
@@ -154,7 +158,7 @@ class Stream:
         committed = yield from self._release.everything(_LONG_SILENCE_S)
         updates = self._release.report(committed, cause) if committed else []
         state.language, state.context = language, Context()
-        state.pen = Pen(starts_sentence=state.pen.starts_sentence)
+        state.pen = SentenceState(starts_sentence=state.pen.starts_sentence)
         return updates
 
     def _attach_marks(self, marks: str) -> None:
@@ -162,7 +166,7 @@ class Stream:
         if finals and not finals[-1].token.after:
             attach(finals[-1], marks, self.state.language)
 
-    def _revise(self, words: list[Heard], cut: Cut | None, *, final: bool) -> None:
+    def _revise(self, words: list[PendingWord], cut: Boundary | None, *, final: bool) -> None:
         state, clock = self.state, self.state.clock
         if (until := clock.overlap_until) is not None:
             words = list(dropwhile(lambda word: (it := middle(word.said)) is not None and it < until, words))
@@ -178,7 +182,7 @@ def _last_time(hypothesis: Hypothesis) -> float | None:
     return next((time for time in times if time is not None), None)
 
 
-def _digest(words: Sequence[Heard]) -> str:
+def _digest(words: Sequence[PendingWord]) -> str:
     """Empty for words with no times at all: `no`, `no` is then two words, not one sent twice."""
     if all(word.said.start is None and word.said.end is None for word in words):
         return ""

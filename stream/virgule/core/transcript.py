@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from rapidfuzz.distance import Levenshtein
 
-from virgule.core.heard import Heard, Kind, tag_words_left
-from virgule.core.matching import TAIL_WORDS, Cut, Taken, find_cut, is_revision, middle
+from virgule.core.revisions import TAIL_WORDS, Boundary, CommittedPrefix, find_cut, is_revision, middle
+from virgule.core.words import Kind, PendingWord, tag_words_left
 
 _SWAYED_WORDS = 2
 """How far back a changed word can sway the model's choices."""
@@ -15,9 +15,9 @@ _SWAYED_WORDS = 2
 @dataclass(slots=True)
 class Transcript:
     committed: int = 0
-    pending: list[Heard] = field(default_factory=list)
+    pending: list[PendingWord] = field(default_factory=list)
     """Words from finals first, then those of the open partial."""
-    taken: Taken = field(default_factory=Taken)
+    taken: CommittedPrefix = field(default_factory=CommittedPrefix)
     late_revisions: int = 0
     """Since the last update."""
     stale: bool = False
@@ -30,15 +30,15 @@ class Transcript:
         return self.committed + len(self.pending)
 
     @property
-    def partial(self) -> list[Heard]:
+    def partial(self) -> list[PendingWord]:
         return [word for word in self.pending if not word.final]
 
-    def cut(self, words: Sequence[Heard]) -> Cut:
+    def cut(self, words: Sequence[PendingWord]) -> Boundary:
         if not self.taken.count:
-            return Cut(0)
+            return Boundary(0)
         return find_cut(self.taken, [word.said for word in self.partial], [word.said for word in words])
 
-    def is_restated_with_times(self, words: Sequence[Heard]) -> bool:
+    def is_restated_with_times(self, words: Sequence[PendingWord]) -> bool:
         """Whether the open segment has no times at all, and `words` start much as it does."""
         segment = [*self.taken.tail, *(word.said for word in self.partial)]
         if self.taken.doubtful or not segment or any(middle(word) is not None for word in segment):
@@ -47,7 +47,9 @@ class Transcript:
         wrong = Levenshtein.distance([it.spoken for it in segment], [it.said.spoken for it in same_place])
         return 2 * wrong <= len(segment)
 
-    def revise(self, words: list[Heard], cut: Cut, time: float, *, final: bool, keep_a_word: bool) -> None:
+    def revise(
+        self, words: list[PendingWord], cut: Boundary, time: float, *, final: bool, keep_a_word: bool
+    ) -> None:
         """Replace the open partial by `words`, less those before `cut`, which are committed.
 
         With `keep_a_word`, a revision that would leave no word to carry a closing quote is held off.
@@ -79,7 +81,7 @@ class Transcript:
         if kept < len(old):
             self._doubt_from(len(finals) + kept - _SWAYED_WORDS)
 
-    def outliving(self, *, keep_a_word: bool) -> list[Heard]:
+    def outliving(self, *, keep_a_word: bool) -> list[PendingWord]:
         """The pending words that stay when the partial is withdrawn."""
         count = sum(word.final for word in self.pending)
         if keep_a_word:
@@ -98,7 +100,7 @@ class Transcript:
         self.committed += count
         del self.pending[:count]
 
-    def _restate(self, words: Sequence[Heard], cut: Cut, *, final: bool) -> None:
+    def _restate(self, words: Sequence[PendingWord], cut: Boundary, *, final: bool) -> None:
         """Take over the recogniser's spelling of the committed words, so that a revision counts once."""
         taken = self.taken
         if not taken.count:
@@ -109,9 +111,9 @@ class Transcript:
         if is_revision(taken, said, cut) or (final and missing and not taken.doubtful):
             self.late_revisions += 1
         if final:  # some recognisers end a final early and carry its last words over to the next partial
-            self.taken = Taken(len(missing), missing, doubtful=bool(missing))
+            self.taken = CommittedPrefix(len(missing), missing, doubtful=bool(missing))
         else:
-            self.taken = Taken(cut.at + len(missing), (said + missing)[-TAIL_WORDS:])
+            self.taken = CommittedPrefix(cut.at + len(missing), (said + missing)[-TAIL_WORDS:])
 
     def _extend_tags(self) -> None:
         left = self.open_tag
@@ -127,7 +129,7 @@ class Transcript:
                 word.guess = word.guess._replace(sure=False)
 
 
-def _unchanged(old: Sequence[Heard], new: Sequence[Heard]) -> Iterator[tuple[int, Heard]]:
+def _unchanged(old: Sequence[PendingWord], new: Sequence[PendingWord]) -> Iterator[tuple[int, PendingWord]]:
     """Each word of `old` that is still in `new`, with its place there."""
     if old and new:
         spellings = ([word.said.spoken for word in words] for words in (old, new))

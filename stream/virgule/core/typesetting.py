@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import attrgetter
 
-from virgule.core.heard import Guess, Heard, Kind
-from virgule.core.setup import Setup
+from virgule.core.config import StreamConfig
+from virgule.core.words import Kind, PendingWord, Prediction
 from virgule.messages import RestoredWord
 from virgule.settings import Settings
 from virgule.text.casing import Case, recase, respell
@@ -25,7 +25,7 @@ _NO_MATCH = Match()
 
 
 @dataclass(slots=True)
-class Pen:
+class SentenceState:
     """Where the text so far has left off."""
 
     starts_sentence: bool = True
@@ -39,15 +39,15 @@ class Pen:
     phrase: tuple[str, ...] = ()
     """The rest of a glossary entry that has begun."""
 
-    def copy(self) -> "Pen":
-        return Pen(*_PEN_FIELDS(self))
+    def copy(self) -> "SentenceState":
+        return SentenceState(*_PEN_FIELDS(self))
 
 
-_PEN_FIELDS = attrgetter(*Pen.__slots__)
+_PEN_FIELDS = attrgetter(*SentenceState.__slots__)
 
 
 class Typesetter:
-    def __init__(self, pen: Pen, setup: Setup, language: str) -> None:
+    def __init__(self, pen: SentenceState, setup: StreamConfig, language: str) -> None:
         self._pen = pen
         self._settings = setup.settings
         self._language = language
@@ -56,9 +56,9 @@ class Typesetter:
 
     def write(
         self,
-        word: Heard,
-        guess: Guess,
-        ahead: Sequence[Heard],
+        word: PendingWord,
+        guess: Prediction,
+        ahead: Sequence[PendingWord],
         *,
         must_close: bool = False,
         silence_s: float = 0.0,
@@ -90,17 +90,17 @@ class Typesetter:
         )
 
     @staticmethod
-    def first_to_see(place: int, words: Sequence[Heard], settings: Settings) -> int:
+    def first_to_see(place: int, words: Sequence[PendingWord], settings: Settings) -> int:
         """The first of `words` that may be written differently when those from `place` on change."""
         if settings.glossary or settings.style == "speech":
             return max(0, place - SIGHT_WORDS)
         return next((at for at in reversed(range(place)) if words[at].kind is Kind.WORD), 0)
 
-    def awaits_phrase(self, word: Heard, ahead: Sequence[Heard]) -> bool:
+    def awaits_phrase(self, word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
         """Whether words yet to come could make this the start of a glossary entry."""
         return not self._pen.phrase and self._look_up(word, ahead).may_grow
 
-    def awaits_pause(self, word: Heard, ahead: Sequence[Heard]) -> bool:
+    def awaits_pause(self, word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
         """Whether a pause that is not yet over could still end the sentence here, in the speech style."""
         goes_on = word.guess is not None and not word.guess.label.ends_sentence
         return self._settings.style == "speech" and self._has_model and goes_on and not ahead
@@ -108,26 +108,26 @@ class Typesetter:
     def is_enclosing(self) -> bool:
         return bool(self._pen.unclosed or self._pen.opens)
 
-    def _as_given(self, word: Heard) -> RestoredWord:
+    def _as_given(self, word: PendingWord) -> RestoredWord:
         label = Label(word.token.after)
         self._pen.starts_sentence, self._pen.opens = label.ends_sentence, ""
         return RestoredWord(word.source, "".join(word.token), 0.0, label.ends_sentence)
 
-    def _look_up(self, word: Heard, ahead: Sequence[Heard]) -> Match:
+    def _look_up(self, word: PendingWord, ahead: Sequence[PendingWord]) -> Match:
         if not self._settings.glossary:
             return _NO_MATCH
         return match_glossary(
             self._settings.glossary, [it.said.spoken for it in (word, *ahead)], self._language
         )
 
-    def _house_spelling(self, word: Heard, ahead: Sequence[Heard]) -> str | None:
+    def _house_spelling(self, word: PendingWord, ahead: Sequence[PendingWord]) -> str | None:
         phrase = self._pen.phrase
         if not phrase or not continues_phrase(word.said.spoken, phrase[0]):
             phrase = self._look_up(word, ahead).spellings
         self._pen.phrase = phrase[1:]
         return phrase[0] if phrase else None
 
-    def _cased(self, word: Heard, case: Case, spelling: str | None) -> str:
+    def _cased(self, word: PendingWord, case: Case, spelling: str | None) -> str:
         stem, starts_sentence = word.token.word, self._pen.starts_sentence
         if spelling:
             return respell(stem, spelling, starts_sentence=starts_sentence)
@@ -135,10 +135,12 @@ class Typesetter:
             return respell(stem, stem, starts_sentence=starts_sentence)
         return recase(stem, case, self._language, starts_sentence=starts_sentence, spellings=self._spellings)
 
-    def _kept_marks(self, word: Heard) -> str:
+    def _kept_marks(self, word: PendingWord) -> str:
         return word.token.after.strip() if self._settings.keep_marks else ""
 
-    def _styled(self, label: Label, word: Heard, ahead: Sequence[Heard], silence_s: float) -> Label:
+    def _styled(
+        self, label: Label, word: PendingWord, ahead: Sequence[PendingWord], silence_s: float
+    ) -> Label:
         style, spoken = self._settings.style, word.said.spoken
         if ABBREVIATION_DOT in label.after and not _takes_dot(spoken, self._language):
             label = replace(label, after=label.after.replace(ABBREVIATION_DOT, ""))
@@ -151,7 +153,7 @@ class Typesetter:
             return label.basic()
         return label.unpaired() if self._settings.keep_marks else label
 
-    def _open(self, word: Heard) -> str:
+    def _open(self, word: PendingWord) -> str:
         pen = self._pen
         if self._settings.keep_marks:
             return word.token.before
@@ -179,7 +181,7 @@ class Typesetter:
         opens = "".join(mark for mark in dict.fromkeys(label.opens) if mark not in pen.unclosed)
         return replace(label, after=after, opens=opens)
 
-    def _move_past(self, word: Heard, label: Label) -> None:
+    def _move_past(self, word: PendingWord, label: Label) -> None:
         pen = self._pen
         pen.starts_sentence, pen.opens = label.capitalises, label.opens
         if word.kind is not Kind.WORD:
@@ -194,7 +196,7 @@ class Typesetter:
             pen.words_since_comma += 1
 
 
-def _place_of(word: Heard, ahead: Sequence[Heard], pen: Pen, silence_s: float) -> Place:
+def _place_of(word: PendingWord, ahead: Sequence[PendingWord], pen: SentenceState, silence_s: float) -> Place:
     """A word's surroundings, as the rules of the speech style ask about them."""
     spoken = [other for other in ahead if other.kind is Kind.WORD]
     between = takewhile(lambda other: other.kind is not Kind.WORD, ahead)
@@ -205,7 +207,7 @@ def _place_of(word: Heard, ahead: Sequence[Heard], pen: Pen, silence_s: float) -
     return Place(*around, gap_s, pen.sentence_words + 1, since_comma)
 
 
-def _distance(ahead: Sequence[Heard]) -> int:
+def _distance(ahead: Sequence[PendingWord]) -> int:
     """How far off the next spoken word is, or 0 if there is none."""
     return next((steps for steps, word in enumerate(ahead, 1) if word.kind is Kind.WORD), 0)
 

@@ -7,7 +7,7 @@ misheard and then revised.
 from collections.abc import Iterator
 from importlib import resources
 
-from virgule.features.pauses import expected_length_s
+from virgule.features.timing import expected_length_s
 from virgule.messages import Hypothesis, Word
 
 _PAUSES_S = {"/": 0.2, "//": 0.65}

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from virgule.demo.bulletin import bulletin
-from virgule.engine.engine import Engine, Job
-from virgule.engine.setups import Setups
 from virgule.errors import VirguleError
 from virgule.formats.pacing import schedule
 from virgule.kafka.cluster import Cluster, Layout, Topics
-from virgule.kafka.feeding import paced, send
+from virgule.kafka.producer import paced, send
 from virgule.kafka.updates import following
 from virgule.messages import Update
+from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.stream_configs import StreamConfigs
 
 _NAME = "virgule-demo"
 _LAYOUT = Layout(partitions=1, retention_days=1)
@@ -22,7 +22,7 @@ _LAYOUT = Layout(partitions=1, retention_days=1)
 Show = Callable[[Update], None]
 
 
-async def play_directly(setups: Setups, speed: float, show: Show) -> None:
+async def play_directly(setups: StreamConfigs, speed: float, show: Show) -> None:
     engine, offset = Engine(setups), 0
     async for hypothesis in paced(schedule(bulletin("bulletin"), heartbeats=False), speed):
         [job] = engine.run([Job.of(hypothesis, offset := offset + 1)])
@@ -30,7 +30,7 @@ async def play_directly(setups: Setups, speed: float, show: Show) -> None:
             show(update)
 
 
-async def play_through_kafka(cluster: Cluster, setups: Setups, speed: float, show: Show) -> None:
+async def play_through_kafka(cluster: Cluster, setups: StreamConfigs, speed: float, show: Show) -> None:
     """With topics and a worker of the demo's own, so that a service on the same cluster is left alone."""
     from virgule.worker.service import Worker, WorkerOptions
 

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import click
 
-from virgule.captions.page.board import Board
+from virgule.captions.page.board import PageModel
 from virgule.captions.page.server import serving
 from virgule.captions.profiles import PROFILES
 from virgule.demo.routes import Show
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def showing(port: int) -> AsyncIterator[Show]:
-    board = Board(PROFILES["bbc"])
+    board = PageModel(PROFILES["bbc"])
     async with AsyncExitStack() as stack:
         for choice in (port, 0):
             with suppress(SettingsError):

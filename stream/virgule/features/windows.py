@@ -7,31 +7,31 @@ learns that the end of the window is not the end of the sentence.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from virgule.features.pauses import UNKNOWN
+from virgule.features.timing import UNKNOWN
 
 
-class Piece(NamedTuple):
+class WordInput(NamedTuple):
     """One word as the model reads it."""
 
     tokens: tuple[int, ...]
-    cue: int
+    timing: int
 
 
 class Window(NamedTuple):
     tokens: tuple[int, ...]
-    cues: tuple[int, ...]
+    timings: tuple[int, ...]
     """One for each token."""
     positions: tuple[int, ...]
     """Each word's last token, where its scores are read."""
 
 
-def build_window(language_id: int, pieces: Sequence[Piece]) -> Window:
-    tokens, cues, positions = [language_id], [UNKNOWN], []
+def build_window(language_id: int, pieces: Sequence[WordInput]) -> Window:
+    tokens, timings, positions = [language_id], [UNKNOWN], []
     for piece in pieces:
         tokens += piece.tokens
-        cues += [piece.cue] * len(piece.tokens)
+        timings += [piece.timing] * len(piece.tokens)
         positions.append(len(tokens) - 1)
-    return Window(tuple(tokens), tuple(cues), tuple(positions))
+    return Window(tuple(tokens), tuple(timings), tuple(positions))
 
 
 def padded_length(tokens: int) -> int:
@@ -39,7 +39,7 @@ def padded_length(tokens: int) -> int:
     return -(-tokens // 8) * 8
 
 
-def reach_back(pieces: Sequence[Piece], end: int, budget: int) -> int:
+def reach_back(pieces: Sequence[WordInput], end: int, budget: int) -> int:
     """Where the longest window that ends at `end` and fits `budget` tokens starts."""
     start, used = end, 1
     while start > 0 and (used := used + len(pieces[start - 1].tokens)) <= budget:
@@ -47,7 +47,7 @@ def reach_back(pieces: Sequence[Piece], end: int, budget: int) -> int:
     return start
 
 
-def cover(pieces: Sequence[Piece], first: int, budget: int) -> Iterator[range]:
+def cover(pieces: Sequence[WordInput], first: int, budget: int) -> Iterator[range]:
     """Overlapping windows over the words from `first` on, newest first.
 
     Each word is at least a third of the way into some window, or has all the context there is.

@@ -13,7 +13,7 @@ from aiokafka.errors import KafkaError
 from virgule import limits
 from virgule.errors import BrokerError
 from virgule.kafka.cluster import Cluster
-from virgule.kafka.unpacking import mend_aiokafka
+from virgule.kafka.compat import mend_aiokafka
 
 _CONNECT_S = 20
 _CLOSE_S = 1

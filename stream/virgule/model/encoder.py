@@ -14,16 +14,16 @@ import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
 
-from virgule.core.setup import Scores
+from virgule.core.config import Scores
 from virgule.errors import ModelError, SettingsError, quoted
-from virgule.features.pauses import CUES
+from virgule.features.timing import TIMING_FEATURES
 from virgule.features.windows import Window, padded_length
 from virgule.model.bundle import Bundle, locate
 from virgule.model.device import Device, load_encoder, usable_cores
 from virgule.model.manifest import checksum
 from virgule.text.labels import Label
 
-Cues = tuple[int, ...]
+Timings = tuple[int, ...]
 
 # On a CPU, a batch of a few windows is the cheapest per window: larger ones measured slower.
 _BATCH_TOKENS = {"cpu": 256, "cuda": 32_768}
@@ -96,24 +96,27 @@ class Encoder:
             hidden = hidden.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu)
         return np.array(hidden, np.float32)
 
-    def inputs(self, windows: Sequence[Window]) -> tuple[NDArray[np.int32], NDArray[np.int32], list[Cues]]:
+    def inputs(self, windows: Sequence[Window]) -> tuple[NDArray[np.int32], NDArray[np.int32], list[Timings]]:
         """Dense token ids, their lengths, and the cues."""
         width = min(padded_length(len(windows[0].tokens)), self.max_tokens)
-        tokens, cues = [], []
+        tokens, timings = [], []
         for window in windows:
             # CTranslate2 reads past its table, without a word, if a token type is missing or out of range.
-            if len(window.cues) != len(window.tokens) or not 0 <= min(window.cues) <= max(window.cues) < CUES:
+            if (
+                len(window.timings) != len(window.tokens)
+                or not 0 <= min(window.timings) <= max(window.timings) < TIMING_FEATURES
+            ):
                 raise ValueError("a window needs one cue in range for each token")
             padding = (0,) * (width - len(window.tokens))
             tokens.append(window.tokens + padding)
-            cues.append(window.cues + padding)
-        return np.array(tokens, np.int32), np.array([len(it.tokens) for it in windows], np.int32), cues
+            timings.append(window.timings + padding)
+        return np.array(tokens, np.int32), np.array([len(it.tokens) for it in windows], np.int32), timings
 
     def forward(
-        self, ids: NDArray[np.int32], lengths: NDArray[np.int32], cues: list[Cues]
+        self, ids: NDArray[np.int32], lengths: NDArray[np.int32], timings: list[Timings]
     ) -> ctranslate2.StorageView:
         views = (ctranslate2.StorageView.from_array(array) for array in (ids, lengths))
-        return self._encoder.forward_batch(*views, token_type_ids=cues).last_hidden_state
+        return self._encoder.forward_batch(*views, token_type_ids=timings).last_hidden_state
 
     def _head(self, hidden: NDArray[np.float32]) -> Scores:
         logits = hidden @ self._weight + self._bias

@@ -15,23 +15,6 @@ _CLOSING_QUOTE = re.compile("[\"”»’']")
 _DASH = re.compile("-+")
 _ELLIPSIS = re.compile(r"\.{2,}")
 
-# Transcribers put a comma on each side of a filler, whether or not the sentence needs one there. It does
-# before a word that opens a clause, and after one that stands apart at the sentence's start.
-_CLAUSE_OPENERS = {
-    "en": "but so which because although though whereas unless".split(),
-    "pl": "ale że bo który która które więc ponieważ żeby gdy jeśli".split(),
-    "fr": "mais car donc puisque".split(),
-    "ca": "però sinó doncs".split(),
-    "gl": "pero senón pois".split(),
-}
-_ASIDES = {
-    "en": "yes yeah no well okay ok oh now so however actually first finally".split(),
-    "pl": "tak nie dobrze cóż".split(),
-    "fr": "oui non bon alors enfin".split(),
-    "ca": "sí no bé home".split(),
-    "gl": "si non ben home".split(),
-}
-
 
 @dataclass(slots=True)
 class _Spoken:
@@ -120,9 +103,10 @@ def _ordinary_label(word: _Spoken, written: str, following: str, place: Place, l
     goes_on = following[:1].islower()
     if goes_on and ("…" in after or (Label(after).mark and _CLOSING_QUOTE.search(after[1:]))):
         after = ","  # a hesitation, or `"Why?" she asked`
+    # Transcribers put a comma on each side of a filler, whether or not the sentence needs one there.
     if word.fillers and len(runs) > 1 and Label(after).mark is Mark.COMMA:
-        is_aside = place.sentence_words == 1 and word.key in _ASIDES.get(language, ())
-        opens_clause = bool(place.ahead) and place.ahead[0] in _CLAUSE_OPENERS.get(language, ())
+        is_aside = place.sentence_words == 1 and word.key in conventions(language).asides
+        opens_clause = bool(place.ahead) and place.ahead[0] in conventions(language).clause_openers
         after = after if is_aside or opens_clause else ""
     return Label(ABBREVIATION_DOT * written.endswith(".") + after, "“" * word.opens_quote)
 

@@ -15,15 +15,6 @@ LONG_SENTENCE_WORDS = 40
 LONGEST_SENTENCE_WORDS = 60
 _LIST_ITEM_WORDS = 3
 
-# A quotation mark after any other word more often opens a title or a borrowed phrase, which takes no comma.
-_REPORTING_VERBS = {
-    "en": "say says said saying ask asks asked reply replies replied add adds added writes wrote".split(),
-    "pl": "mówi mówił mówiła powiedział powiedziała pyta zapytał zapytała dodał dodała napisał".split(),
-    "fr": "dit disait dire déclare déclaré demande demandé répond répondu ajoute ajouté écrit".split(),
-    "ca": "diu dir dit deia pregunta preguntar preguntat respon respondre afegeix afegir afegit".split(),
-    "gl": "di dixo dicir dicía pregunta preguntou responde respondeu engade engadiu escribiu".split(),
-}
-
 
 class Place(NamedTuple):
     """What the rules need to know about the place after a word. Fillers and tags are left out of it."""
@@ -43,7 +34,7 @@ def speech_label(label: Label, place: Place, language: str) -> Label:
     mark = Mark.COMMA if ";" in label.after else label.mark
     if mark is Mark.COMMA and (_repeats(place) or _ends_list(place, language)):
         mark = Mark.NONE
-    if "“" in label.opens and place.behind[-1] in _REPORTING_VERBS.get(language, ()):
+    if "“" in label.opens and place.behind[-1] in conventions(language).reporting_verbs:
         mark = max(mark, Mark.COMMA)
     too_long = place.sentence_words >= (LONG_SENTENCE_WORDS if mark is Mark.COMMA else LONGEST_SENTENCE_WORDS)
     abbreviated = ABBREVIATION_DOT in label.after

@@ -29,7 +29,7 @@ UNNAMED = ""
 class Turn(NamedTuple):
     source: str
     records: list[Record]
-    hurried: bool
+    skip_inference: bool
 
 
 class Backlog:
@@ -77,9 +77,9 @@ class Backlog:
             if self._waiting_bytes <= floor:
                 break
             queue = self._queues.pop(source)
-            hurried = len(queue) > 1 and is_late(queue[0])
-            records = self._take(queue, HURRIED_TURN_RECORDS if hurried else TURN_RECORDS)
-            turns.append(Turn(source, records, hurried))
+            skip_inference = len(queue) > 1 and is_late(queue[0])
+            records = self._take(queue, HURRIED_TURN_RECORDS if skip_inference else TURN_RECORDS)
+            turns.append(Turn(source, records, skip_inference))
             if queue:
                 self._queues[source] = queue
         return turns

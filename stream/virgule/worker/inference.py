@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from virgule.core.setup import Asking, Model, Scores, Setup
+from virgule.core.config import Model, ScoreRequests, Scores, StreamConfig
 from virgule.core.stream import Stream
-from virgule.engine.batching import Task, run_alone, run_together
-from virgule.engine.engine import Engine, Job, JobCrashed
 from virgule.errors import ModelError
 from virgule.features.windows import Window
 from virgule.messages import Hypothesis, Word
+from virgule.pipeline.batching import Task, run_alone, run_together
+from virgule.pipeline.engine import Engine, Job, JobCrashed
 from virgule.settings import Settings
 from virgule.worker.metrics import Metrics
 from virgule.worker.quarantine import log_crash
@@ -24,7 +24,7 @@ def try_out(model: Model) -> None:
     """Restore one word, and raise `ModelError` if the model cannot."""
     trial = Hypothesis([Word("ok")], language=next(iter(model.language_ids)), close=True)
     try:
-        run_alone(model, Stream.open("trial", "0", Setup(model, Settings())).apply(trial, 0))
+        run_alone(model, Stream.open("trial", "0", StreamConfig(model, Settings())).apply(trial, 0))
     except Exception as error:
         cause = " ".join(str(error).split())
         raise ModelError(
@@ -42,7 +42,7 @@ class _Request:
     def tasks(self) -> Iterator[Task]:
         return ((model, self._guarded(steps)) for model, steps in self.engine.tasks(self.jobs))
 
-    def _guarded(self, steps: Asking[None]) -> Asking[None]:
+    def _guarded(self, steps: ScoreRequests[None]) -> ScoreRequests[None]:
         """One partition's crash must not spoil the others' part of the batch."""
         try:
             yield from steps

@@ -20,8 +20,8 @@ from faust.types import TP
 from virgule.errors import BrokerError
 from virgule.kafka.clients import FETCH_OPTIONS
 from virgule.kafka.cluster import Cluster
+from virgule.worker.partition_reader import End
 from virgule.worker.records import Record
-from virgule.worker.supply import End
 
 SESSION_TIMEOUT_S = 8
 """How long the group waits for a silent worker: most of the stall after `kill -9`."""

@@ -7,7 +7,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from virgule.messages import Cause, Update
-from virgule.worker.ledger import Batch
+from virgule.worker.partition_processor import Batch
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _DELAY_SECONDS = (0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 6, 10)
@@ -65,8 +65,8 @@ class Metrics:
         """Call once the batch's output is written."""
         self.records.inc(len(batch.records))
         self.rejects.inc(len(batch.rejected))
-        hurried = (job.hypothesis for job in batch.jobs if job.cause == "overload")
-        self.skipped_partials.inc(sum(it is not None and not it.final for it in hurried))
+        skip_inference = (job.hypothesis for job in batch.jobs if job.cause == "overload")
+        self.skipped_partials.inc(sum(it is not None and not it.final for it in skip_inference))
         now = time.time()
         for update in updates:
             self.updates.labels(update.cause).inc()

@@ -17,18 +17,18 @@ from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from virgule.engine.engine import JobCrashed
 from virgule.errors import BrokerError
 from virgule.kafka import clients
 from virgule.kafka.cluster import Cluster
-from virgule.kafka.journal import Journal, open_journal
+from virgule.kafka.transactions import TransactionalWriter, open_writer
+from virgule.pipeline.engine import JobCrashed
 from virgule.worker.inference import Inference
 from virgule.worker.intake import Intake
-from virgule.worker.ledger import Ledger, Rules
 from virgule.worker.metrics import Metrics
+from virgule.worker.partition_processor import PartitionProcessor, Rules
+from virgule.worker.partition_reader import PartitionReader
 from virgule.worker.quarantine import Quarantine, log_crash
 from virgule.worker.records import Record, load_checkpoints
-from virgule.worker.supply import Supply
 
 _SAVE_EVERY_S = 2.0
 _SILENT_S = 5.0
@@ -57,8 +57,8 @@ class Partition:
         self._input = TopicPartition(shared.cluster.topics.hypotheses, number)
         self._quarantine = Quarantine()
         self._stopping = asyncio.Event()
-        self._ledger: Ledger | None = None
-        self._supply: Supply | None = None
+        self._ledger: PartitionProcessor | None = None
+        self._supply: PartitionReader | None = None
         self._waiting_since: float | None = None
         """When it began to wait for the broker, if it is doing so."""
         self._last_error = ""
@@ -114,11 +114,13 @@ class Partition:
     async def _open_and_serve(self) -> None:
         shared, started = self._shared, time.monotonic()
         async with (
-            open_journal(shared.cluster, shared.group, self.number) as journal,
+            open_writer(shared.cluster, shared.group, self.number) as journal,
             clients.consumer(shared.cluster, fetch_max_wait_ms=10) as consumer,
         ):
             ledger = await self._restore(journal, consumer)
-            supply = Supply(self._input, ledger.backlog, consumer, lambda: shared.intake.end_of(self.number))
+            supply = PartitionReader(
+                self._input, ledger.backlog, consumer, lambda: shared.intake.end_of(self.number)
+            )
             shared.metrics.restore_seconds.observe(time.monotonic() - started)
             position, streams = ledger.backlog.position, len(ledger.engine.streams)
             log.info("partition %d resumes at offset %d with %d streams", self.number, position, streams)
@@ -128,7 +130,7 @@ class Partition:
             finally:
                 self._ledger = self._supply = self._waiting_since = None
 
-    async def _restore(self, journal: Journal, consumer: AIOKafkaConsumer) -> Ledger:
+    async def _restore(self, journal: TransactionalWriter, consumer: AIOKafkaConsumer) -> PartitionProcessor:
         shared = self._shared
         saved = load_checkpoints(await journal.read_state(consumer))
         first = (await consumer.beginning_offsets([self._input]))[self._input]
@@ -143,9 +145,11 @@ class Partition:
         # The group's offset is past the position only if an operator has moved it there, to skip a backlog.
         committed = await journal.committed_offset()
         saved.position = max(saved.position or 0, committed if committed <= end else 0, first)
-        return Ledger(self._input.topic, self.number, shared.rules, saved, self._quarantine)
+        return PartitionProcessor(self._input.topic, self.number, shared.rules, saved, self._quarantine)
 
-    async def _serve(self, ledger: Ledger, supply: Supply, journal: Journal) -> None:
+    async def _serve(
+        self, ledger: PartitionProcessor, supply: PartitionReader, journal: TransactionalWriter
+    ) -> None:
         shared, horizon = self._shared, supply.horizon
         saved_at, committed = -_SAVE_EVERY_S, -1
         while True:

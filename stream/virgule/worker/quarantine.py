@@ -11,9 +11,9 @@ import logging
 import traceback
 from collections.abc import Collection, Mapping, Sequence
 
-from virgule.core.setup import Scores, Setup
-from virgule.engine.engine import Job
+from virgule.core.config import Scores, StreamConfig
 from virgule.features.windows import Window
+from virgule.pipeline.engine import Job
 from virgule.text.labels import Label
 
 CRASHED = "this record made Virgule fail; the worker's log has the details"
@@ -47,8 +47,8 @@ class Quarantine:
         self.abandoned.clear()
 
 
-def without_model(setup: Setup) -> Setup:
-    return Setup(_NoModel(), setup.settings)
+def without_model(setup: StreamConfig) -> StreamConfig:
+    return StreamConfig(_NoModel(), setup.settings)
 
 
 class _NoModel:

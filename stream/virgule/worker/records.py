@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from virgule.core import snapshot
-from virgule.core.state import State
+from virgule.core.state import StreamState
 from virgule.errors import BrokerError, quoted
 from virgule.wire import Json, dump_json, load_json
 
@@ -65,7 +65,7 @@ class Checkpoints:
 
     position: int | None = None
     sources: dict[str, Source] = field(default_factory=dict)
-    streams: dict[str, tuple[str, State]] = field(default_factory=dict)
+    streams: dict[str, tuple[str, StreamState]] = field(default_factory=dict)
     """Each with the name of its source."""
     unusable: list[bytes] = field(default_factory=list)
     """The keys of records that could not be read, and are to be deleted."""
@@ -87,7 +87,7 @@ def dump_source(source: Source) -> bytes:
     return dump_json({"version": FORMAT_VERSION, "offset": source.offset, "memory": source.memory})
 
 
-def dump_stream(source: str, state: State) -> bytes:
+def dump_stream(source: str, state: StreamState) -> bytes:
     return dump_json({"version": FORMAT_VERSION, "source": source, "state": snapshot.save_state(state)})
 
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from virgule.engine.setups import Setups
 from virgule.errors import BrokerError
 from virgule.kafka.cluster import Cluster, Layout
 from virgule.kafka.topics import create_missing, faults_in, risks_in
+from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.worker import web
 from virgule.worker.inference import Inference, try_out
 from virgule.worker.intake import Intake
-from virgule.worker.ledger import Rules
 from virgule.worker.metrics import Metrics
 from virgule.worker.partition import Partition, Shared
+from virgule.worker.partition_processor import Rules
 from virgule.worker.records import Record
 
 _STUCK_S = 300
@@ -40,7 +40,7 @@ class WorkerOptions:
 
 
 class Worker:
-    def __init__(self, cluster: Cluster, setups: Setups, options: WorkerOptions) -> None:
+    def __init__(self, cluster: Cluster, setups: StreamConfigs, options: WorkerOptions) -> None:
         self._cluster, self._setups, self._options = cluster, setups, options
         self._metrics = Metrics()
         self._inference = Inference(self._metrics)

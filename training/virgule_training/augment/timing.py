@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from random import Random
 
-from virgule.features.pauses import expected_length_s
+from virgule.features.timing import expected_length_s
 from virgule.text.labels import Mark
-from virgule_training.data.labelling import Example
+from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 
 _SAMPLED_PASSAGES = 1500
@@ -27,7 +27,7 @@ class Rhythm:
                     stretch_s = word.end - word.start - expected_length_s(word.written)
                     self._seen[_rhythm_class(word)].append((stretch_s, following.start - word.end))
 
-    def lend(self, words: Sequence[Example], random: Random) -> None:
+    def lend(self, words: Sequence[LabelledWord], random: Random) -> None:
         """Time `words` as these speakers might have said them."""
         clock = 0.0
         for word in words:
@@ -36,12 +36,12 @@ class Rhythm:
             clock = word.end + gap_s
 
 
-def _rhythm_class(word: Example) -> Mark:
+def _rhythm_class(word: LabelledWord) -> Mark:
     # Transcribed questions are mostly followed by a change of speaker, whose long gap would give them away.
     return min(word.label.mark, Mark.PERIOD)
 
 
-def retime(words: Sequence[Example], random: Random) -> None:
+def retime(words: Sequence[LabelledWord], random: Random) -> None:
     """Report the times in the manner of a recogniser drawn at random."""
     _change_pace(words, random.uniform(0.85, 1.2))
     manner = random.random()
@@ -62,12 +62,12 @@ def retime(words: Sequence[Example], random: Random) -> None:
             word.end = None
 
 
-def drop_times(words: Sequence[Example]) -> None:
+def drop_times(words: Sequence[LabelledWord]) -> None:
     for word in words:
         word.start = word.end = None
 
 
-def rediarise(words: Sequence[Example], random: Random) -> None:
+def rediarise(words: Sequence[LabelledWord], random: Random) -> None:
     """Report speakers as a diariser would: often not at all, else with changes late, missed or made up."""
     truth = [word.speaker for word in words]
     known = random.random() < 0.4
@@ -79,13 +79,13 @@ def rediarise(words: Sequence[Example], random: Random) -> None:
         word.speaker = speaker if known else None
 
 
-def _change_pace(words: Sequence[Example], factor: float) -> None:
+def _change_pace(words: Sequence[LabelledWord], factor: float) -> None:
     for word in words:
         word.start = None if word.start is None else word.start * factor
         word.end = None if word.end is None else word.end * factor
 
 
-def _absorb_pauses(words: Sequence[Example], *, up_to_s: float, into_next: bool) -> None:
+def _absorb_pauses(words: Sequence[LabelledWord], *, up_to_s: float, into_next: bool) -> None:
     for word, following in pairwise(words):
         if word.end is None or following.start is None:
             continue

@@ -7,15 +7,17 @@ from random import Random
 from num2words import CONVERTER_CLASSES, num2words
 
 from virgule.text.labels import Label
-from virgule_training.data.labelling import Example, share_time
+from virgule_training.data.labelling import LabelledWord, share_time
 
 _NUMBER = re.compile(r"(\d{1,6})(?:[.,](\d{1,2}))?(%?)")
 _PERCENT = {"en": "percent", "pl": "procent", "fr": "pour cent", "ca": "per cent"}
 
 
-def add_errors(words: list[Example], strangers: list[Example], rate: float, random: Random) -> list[Example]:
+def add_errors(
+    words: list[LabelledWord], strangers: list[LabelledWord], rate: float, random: Random
+) -> list[LabelledWord]:
     """Insert, delete and substitute words, taking wrong ones from `strangers`. Marks stay where they were."""
-    heard: list[Example] = []
+    heard: list[LabelledWord] = []
     for word in words:
         if random.random() >= rate:
             heard.append(word)
@@ -31,14 +33,14 @@ def add_errors(words: list[Example], strangers: list[Example], rate: float, rand
     return heard
 
 
-def spell_numbers(words: list[Example], language: str) -> list[Example]:
+def spell_numbers(words: list[LabelledWord], language: str) -> list[LabelledWord]:
     """Write numbers out, in the languages that num2words knows."""
     if language not in CONVERTER_CLASSES:
         return words
     return [part for word in words for part in _spell(word, language)]
 
 
-def _spell(word: Example, language: str) -> list[Example]:
+def _spell(word: LabelledWord, language: str) -> list[LabelledWord]:
     if not (match := _NUMBER.fullmatch(word.written)):
         return [word]
     whole, fraction, percent = match.groups()

@@ -26,7 +26,7 @@ _SENTENCE_OPENERS = frozenset(
 
 
 @dataclass(slots=True)
-class Example:
+class LabelledWord:
     """One word of training text."""
 
     written: str
@@ -39,9 +39,9 @@ class Example:
     starts_sentence: bool = False
 
 
-def label_words(document: Document, span: range, language: str) -> list[Example]:
+def label_words(document: Document, span: range, language: str) -> list[LabelledWord]:
     """Label a run of tokens. The last word is left out unless it ends the document: its marks may go on."""
-    words: list[Example] = []
+    words: list[LabelledWord] = []
     runs: list[_Run] = []
     speaker = 0
     in_quote = in_single_quote = False
@@ -62,7 +62,7 @@ def label_words(document: Document, span: range, language: str) -> list[Example]
         in_quote |= not _QUOTES.isdisjoint(before)
         if word and not is_tag(word):
             start, end = document.times[at] if document.times else (None, None)
-            words.append(Example(word, _NO_MARK, start, end, speaker, document.cased))
+            words.append(LabelledWord(word, _NO_MARK, start, end, speaker, document.cased))
             runs.append(_Run())
         if runs and after:
             runs[-1].add_trailing(after)
@@ -92,7 +92,7 @@ def nearest_label(label: Label, known: Container[Label]) -> Label:
     return next((it for it in simpler if it in known), BASIC_LABELS[label.mark])
 
 
-def share_time(word: Example, parts: list[Example]) -> list[Example]:
+def share_time(word: LabelledWord, parts: list[LabelledWord]) -> list[LabelledWord]:
     """The parts into which `word` was cut, each with an equal share of its time."""
     if word.start is None or word.end is None:
         return parts
@@ -119,7 +119,7 @@ class _Run:
         self.add_trailing("".join(mark for mark in marks if mark in "—–-"))
         self.opens += "".join("(" if mark == "(" else "“" for mark in marks if mark in _QUOTES | {"("})
 
-    def label(self, word: Example, following: Example | None, language: str) -> Label:
+    def label(self, word: LabelledWord, following: LabelledWord | None, language: str) -> Label:
         if not (self.after or self.opens or word.written.endswith(".")):
             return _NO_MARK
         after = "".join(mark for mark, _ in groupby(self.after))

@@ -8,7 +8,7 @@ from random import Random
 
 from virgule.errors import InputError
 from virgule_training.data.corpus import Document
-from virgule_training.data.labelling import Example, label_words
+from virgule_training.data.labelling import LabelledWord, label_words
 from virgule_training.data.schemes import relabel, restyle
 from virgule_training.recipe import Model, Source
 
@@ -36,7 +36,7 @@ class Corpus:
 
     def passage(
         self, random: Random, length: int, *, question: bool = False, further: int = 0
-    ) -> list[Example]:
+    ) -> list[LabelledWord]:
         """About `length` words that end anywhere, or just after a question mark, and `further` more."""
         for _ in range(_ATTEMPTS):
             document, end = self._question_end(random) if question and self._questions else self.place(random)
@@ -45,7 +45,7 @@ class Corpus:
                 return words
         raise InputError(f"{self.source.path} has marks and tags but next to no words")
 
-    def label(self, document: Document, span: range) -> list[Example]:
+    def label(self, document: Document, span: range) -> list[LabelledWord]:
         return relabel(label_words(document, span, self.source.language), self.model)
 
     def token_counts(self) -> Counter[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label
 from virgule.text.normalising import normalise_speech
 from virgule_training.data.corpus import Document
-from virgule_training.data.labelling import Example, share_time
+from virgule_training.data.labelling import LabelledWord, share_time
 from virgule_training.recipe import Model
 
 TWELVE_CLASS_LABELS = (*BASIC_LABELS, Label("!"), Label(":"))
@@ -24,7 +24,7 @@ def restyle(document: Document, language: str, model: Model) -> Document:
     return replace(document, tokens=normalise_speech(document.tokens, language, document.times))
 
 
-def relabel(words: list[Example], model: Model) -> list[Example]:
+def relabel(words: list[LabelledWord], model: Model) -> list[LabelledWord]:
     if model.split_words:
         words = [piece for word in words for piece in _split(word)]
     if model.labels == "12-class":
@@ -33,7 +33,7 @@ def relabel(words: list[Example], model: Model) -> list[Example]:
     return words
 
 
-def joint_class(word: Example) -> int:
+def joint_class(word: LabelledWord) -> int:
     """A word's mark and capital as one of twelve classes. A sentence's first capital counts too."""
     if not word.cased:
         return NO_CLASS
@@ -45,7 +45,7 @@ def _one_of_six(label: Label) -> Label:
     return next(own, BASIC_LABELS[label.mark])
 
 
-def _split(word: Example) -> list[Example]:
+def _split(word: LabelledWord) -> list[LabelledWord]:
     """`49.8%` is `49` and `8`, labelled `.` with no space and `%`. A sign in front of a word is lost."""
     pieces = [
         replace(

@@ -31,7 +31,7 @@ def write_encoder(tagger: Tagger, folder: Path) -> None:
         embeddings_merge=EmbeddingsMerge.ADD,
     )
     encoder.scale_embeddings = False
-    for spec, table in zip(encoder.embeddings, (tagger.token_table(), tagger.cue_table()), strict=True):
+    for spec, table in zip(encoder.embeddings, (tagger.token_table(), tagger.timing_table()), strict=True):
         spec.weight, spec.weight_scale = _in_int8(to_array(table), 127)
     encoder.position_encodings.encodings = to_array(bert.get_parameter(POSITIONS))
     _copy(encoder.layernorm_embedding, bert.embeddings.LayerNorm)

@@ -9,7 +9,7 @@ from torch.nn.functional import nll_loss
 from torch.nn.utils.rnn import pad_sequence
 
 from virgule_training.data.schemes import NO_CLASS
-from virgule_training.fit.lessons import Lesson
+from virgule_training.fit.examples import TrainingExample
 from virgule_training.network.tagger import Heads, Tagger
 
 _CASE_WEIGHT = 0.5
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     """The first three fields have a row for each window, and the rest one for each word."""
 
     tokens: Tensor
-    cues: Tensor
+    timings: Tensor
     mask: Tensor
     places: Tensor
     """Each word's position among all the batch's tokens."""
@@ -33,7 +33,7 @@ class Batch(NamedTuple):
         return Batch(*(tensor.to(device) for tensor in self))
 
 
-class Advice(NamedTuple):
+class SoftTargets(NamedTuple):
     """A teacher's probabilities for some of a batch's words."""
 
     rows: Tensor
@@ -45,18 +45,18 @@ class Advice(NamedTuple):
     weight: float
 
 
-def stack(lessons: Sequence[Lesson]) -> Batch:
-    windows = [lesson.window for lesson in lessons]
+def stack(examples: Sequence[TrainingExample]) -> Batch:
+    windows = [example.window for example in examples]
     tokens = pad_sequence([torch.tensor(window.tokens) for window in windows], batch_first=True)
     width = tokens.shape[1]
     return Batch(
         tokens=tokens,
-        cues=pad_sequence([torch.tensor(window.cues) for window in windows], batch_first=True),
+        timings=pad_sequence([torch.tensor(window.timings) for window in windows], batch_first=True),
         mask=torch.arange(width) < torch.tensor([[len(window.tokens)] for window in windows]),
         places=torch.tensor([row * width + at for row, it in enumerate(windows) for at in it.positions]),
-        labels=torch.tensor([label for lesson in lessons for label in lesson.labels]),
-        cases=torch.tensor([cases for lesson in lessons for cases in lesson.cases]),
-        classes=torch.tensor([joint for lesson in lessons for joint in lesson.classes], dtype=torch.long),
+        labels=torch.tensor([label for example in examples for label in example.labels]),
+        cases=torch.tensor([cases for example in examples for cases in example.cases]),
+        classes=torch.tensor([joint for example in examples for joint in example.classes], dtype=torch.long),
         words_before=torch.cat([torch.arange(len(window.positions)) for window in windows]),
         words_after=torch.cat([torch.arange(len(window.positions)).flip(0) for window in windows]),
     )
@@ -66,7 +66,7 @@ def predict(tagger: Tagger, batch: Batch) -> Heads:
     """Log-probabilities from each head, a row for each word."""
     device = batch.tokens.device
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        marks, cases, joint = tagger(batch.tokens, batch.cues, batch.mask)
+        marks, cases, joint = tagger(batch.tokens, batch.timings, batch.mask)
 
     def at_words(logits: Tensor) -> Tensor:
         return logits.flatten(0, 1)[batch.places].log_softmax(-1)
@@ -74,15 +74,15 @@ def predict(tagger: Tagger, batch: Batch) -> Heads:
     return Heads(at_words(marks), at_words(cases), None if joint is None else at_words(joint))
 
 
-def loss_of(tagger: Tagger, batch: Batch, advice: Advice | None = None) -> Tensor:
+def loss_of(tagger: Tagger, batch: Batch, soft_targets: SoftTargets | None = None) -> Tensor:
     """Cross-entropy, weighted towards the end of the window, where live decisions are made."""
     said = predict(tagger, batch)
     mark_loss = -said.marks.gather(1, batch.labels[:, None])[:, 0]
     case_loss = -said.cases.masked_fill(~batch.cases, -torch.inf).logsumexp(-1)
     losses = mark_loss + _CASE_WEIGHT * case_loss
-    if advice:
-        mixed = losses[advice.rows].lerp(_disagreement(said, advice), advice.weight)
-        losses = losses.index_put((advice.rows,), mixed)
+    if soft_targets:
+        mixed = losses[soft_targets.rows].lerp(_disagreement(said, soft_targets), soft_targets.weight)
+        losses = losses.index_put((soft_targets.rows,), mixed)
     if said.joint is not None:
         losses = losses + nll_loss(said.joint, batch.classes, ignore_index=NO_CLASS, reduction="none")
     weights = torch.where(batch.words_after <= 4, 1.6, torch.where(batch.words_before < 3, 0.4, 1.0))
@@ -97,9 +97,11 @@ def case_pairs(said: Heads, batch: Batch) -> list[tuple[int, int]]:
     return list(zip(wanted.tolist(), given.tolist(), strict=True))
 
 
-def _disagreement(said: Heads, advice: Advice) -> Tensor:
-    marks = (said.marks[advice.rows, :, None] + advice.groups.log()).logsumexp(1)
-    return -(advice.marks * marks).sum(-1) - _CASE_WEIGHT * (advice.cases * said.cases[advice.rows]).sum(-1)
+def _disagreement(said: Heads, soft_targets: SoftTargets) -> Tensor:
+    marks = (said.marks[soft_targets.rows, :, None] + soft_targets.groups.log()).logsumexp(1)
+    return -(soft_targets.marks * marks).sum(-1) - _CASE_WEIGHT * (
+        soft_targets.cases * said.cases[soft_targets.rows]
+    ).sum(-1)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

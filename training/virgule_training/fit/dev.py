@@ -9,10 +9,10 @@ import torch
 from virgule.text.casing import Case
 from virgule.text.labels import Mark
 from virgule_training.augment.timing import drop_times
-from virgule_training.data.labelling import Example
+from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.fit.batches import Batch, case_pairs, predict, stack
-from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.examples import make_example
 from virgule_training.fit.metrics import micro_f1
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
@@ -30,9 +30,9 @@ class DevSet:
         for corpus in corpora:
             random = Random(0)
             passages = (corpus.passage(random, _WINDOW_TOKENS + 8) for _ in range(windows))
-            lessons = [make_lesson(student, as_given(words, corpus), _WINDOW_TOKENS) for words in passages]
+            examples = [make_example(student, as_given(words, corpus), _WINDOW_TOKENS) for words in passages]
             starts = range(0, windows, _BATCH_WINDOWS)
-            self._batches[corpus.source.title] = [stack(lessons[at : at + _BATCH_WINDOWS]) for at in starts]
+            self._batches[corpus.source.title] = [stack(examples[at : at + _BATCH_WINDOWS]) for at in starts]
 
     @torch.no_grad()
     def score(self, device: torch.device) -> dict[str, dict[str, float]]:
@@ -58,7 +58,7 @@ class DevSet:
         return scores
 
 
-def as_given(words: list[Example], corpus: Corpus) -> Excerpt:
+def as_given(words: list[LabelledWord], corpus: Corpus) -> Excerpt:
     """Words to be scored: with their own times if the recipe allows, and with no speakers to help."""
     if not corpus.timed:
         drop_times(words)

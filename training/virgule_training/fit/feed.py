@@ -13,9 +13,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from virgule.errors import VirguleError
 from virgule_training.fit.batches import Batch, stack
-from virgule_training.fit.lessons import make_lesson
+from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Sampler
-from virgule_training.fit.teacher import Question, Teacher
+from virgule_training.fit.teacher import Teacher, TeacherBatch
 from virgule_training.network.student import Student
 from virgule_training.recipe import Recipe
 
@@ -23,7 +23,7 @@ from virgule_training.recipe import Recipe
 class Step(NamedTuple):
     dropout_seed: int
     batch: Batch
-    question: Question | None
+    question: TeacherBatch | None
 
 
 class Feed(Dataset[Step | VirguleError]):
@@ -60,6 +60,6 @@ class Feed(Dataset[Step | VirguleError]):
         budget = min(random.choice(settings.window_tokens), student.max_tokens)
         windows = max(1, settings.batch_tokens // budget)
         excerpts = [self._sampler.draw(random, budget) for _ in range(windows)]
-        lessons = [make_lesson(student, excerpt, budget) for excerpt in excerpts]
-        question = self._teacher.question(excerpts, lessons) if self._teacher else None
-        return Step(dropout_seed, stack(lessons), question)
+        examples = [make_example(student, excerpt, budget) for excerpt in excerpts]
+        question = self._teacher.question(excerpts, examples) if self._teacher else None
+        return Step(dropout_seed, stack(examples), question)

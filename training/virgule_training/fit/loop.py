@@ -20,7 +20,7 @@ from virgule_training.data.mixture import Corpus
 from virgule_training.fit.batches import loss_of
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint, Progress
 from virgule_training.fit.dev import DevSet
-from virgule_training.fit.exam import examine
+from virgule_training.fit.evaluation import evaluate
 from virgule_training.fit.feed import Feed, Step
 from virgule_training.fit.sampling import Sampler
 from virgule_training.fit.teacher import Teacher
@@ -49,7 +49,7 @@ def train(recipe: Recipe, archive: Archive, work: Path, device: torch.device) ->
             run, Sampler(corpora, recipe), DevSet(run.student, dev, recipe.training.dev_windows), work, device
         )
     for corpus in test:
-        scores = examine(run.student, corpus, recipe.training.test_words, device)
+        scores = evaluate(run.student, corpus, recipe.training.test_words, device)
         run.progress.test[corpus.source.title] = scores
         listing = ", ".join(f"{name} {score}" for name, score in scores.items())
         print(f"test {corpus.source.title}: {listing}", file=sys.stderr)

@@ -5,10 +5,10 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
-from virgule.features.pauses import SILENCE_EDGES_S
+from virgule.features.timing import SILENCE_EDGES_S
 from virgule_training.augment.timing import Rhythm, drop_times, rediarise, retime
 from virgule_training.augment.words import add_errors, spell_numbers
-from virgule_training.data.labelling import Example
+from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus, choose
 from virgule_training.recipe import Recipe
 
@@ -20,11 +20,11 @@ _SILENCE_SEARCH_WORDS = 40
 class Excerpt(NamedTuple):
     """A moment in a stream."""
 
-    words: Sequence[Example]
+    words: Sequence[LabelledWord]
     language: str
     silence_s: float = 0.0
     """For how long nothing has followed the last of `words`."""
-    future: Sequence[Example] = ()
+    future: Sequence[LabelledWord] = ()
     """What is said next. Only a teacher sees it."""
 
 
@@ -54,7 +54,7 @@ class Sampler:
             retime(words, random)
         return Excerpt(words[:seen], corpus.source.language, silence_s, words[seen:])
 
-    def _recognised(self, corpus: Corpus, random: Random, length: int) -> list[Example]:
+    def _recognised(self, corpus: Corpus, random: Random, length: int) -> list[LabelledWord]:
         language = corpus.source.language
         question = random.random() < self._augment.questions
         words = corpus.passage(random, length, question=question, further=self._ahead)
@@ -70,13 +70,13 @@ class Sampler:
             words = add_errors(words, words, 2 * self._augment.word_errors, random)
         return words
 
-    def _lend_times(self, words: Sequence[Example], language: str, random: Random) -> None:
+    def _lend_times(self, words: Sequence[LabelledWord], language: str, random: Random) -> None:
         own = [rhythm for rhythm in self._rhythms if rhythm.language == language]
         if rhythms := own if own and random.random() < 0.6 else self._rhythms:
             random.choice(rhythms).lend(words, random)
 
 
-def _find_silence(words: Sequence[Example], random: Random) -> tuple[int, float]:
+def _find_silence(words: Sequence[LabelledWord], random: Random) -> tuple[int, float]:
     """Where to end so that a recogniser would have reported nothing for a while, and for how long."""
     silence_s = random.choice(SILENCE_EDGES_S)
     waits = [

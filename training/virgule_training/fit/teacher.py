@@ -16,14 +16,14 @@ from virgule.model.bundle import locate
 from virgule.text.labels import Label
 from virgule_training import recipe
 from virgule_training.data.labelling import nearest_label, repaired
-from virgule_training.fit.batches import Advice, Batch, predict, stack
+from virgule_training.fit.batches import Batch, SoftTargets, predict, stack
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint
-from virgule_training.fit.lessons import Lesson, make_lesson
+from virgule_training.fit.examples import TrainingExample, make_example
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
 
 
-class Question(NamedTuple):
+class TeacherBatch(NamedTuple):
     """A student's batch as the teacher reads it, with the places that the same words have in each."""
 
     batch: Batch
@@ -44,35 +44,37 @@ class Teacher:
         self._own_groups = _groups(model.labels, shared).to(device)
         self._student_groups = _groups(student.labels, shared).to(device)
 
-    def question(self, excerpts: Sequence[Excerpt], lessons: Sequence[Lesson]) -> Question | None:
+    def question(
+        self, excerpts: Sequence[Excerpt], examples: Sequence[TrainingExample]
+    ) -> TeacherBatch | None:
         """About each of the lessons' words that is in the teacher's sight and languages."""
-        own_lessons: list[Lesson] = []
+        own_lessons: list[TrainingExample] = []
         own_rows: list[int] = []
         rows: list[int] = []
         own_end = end = 0
-        for excerpt, lesson in zip(excerpts, lessons, strict=True):
-            end += len(lesson.labels)
+        for excerpt, example in zip(excerpts, examples, strict=True):
+            end += len(example.labels)
             if excerpt.language not in self._model.languages:
                 continue
-            own_lessons.append(self._wider_view(excerpt, len(lesson.labels)))
+            own_lessons.append(self._wider_view(excerpt, len(example.labels)))
             own_end += len(own_lessons[-1].labels)
             last = own_end - len(excerpt.future)
-            shared = min(len(lesson.labels), len(own_lessons[-1].labels) - len(excerpt.future))
+            shared = min(len(example.labels), len(own_lessons[-1].labels) - len(excerpt.future))
             own_rows += range(last - shared, last)
             rows += range(end - shared, end)
-        return Question(stack(own_lessons), torch.tensor(own_rows), torch.tensor(rows)) if rows else None
+        return TeacherBatch(stack(own_lessons), torch.tensor(own_rows), torch.tensor(rows)) if rows else None
 
     @torch.no_grad()
-    def answer(self, question: Question) -> Advice:
+    def answer(self, question: TeacherBatch) -> SoftTargets:
         own_rows, rows = question.teacher_rows.to(self._device), question.student_rows.to(self._device)
         said = predict(self._model.tagger, question.batch.to(self._device))
         marks, cases = said.marks[own_rows].exp() @ self._own_groups, said.cases[own_rows].exp()
-        return Advice(rows, marks, cases, self._student_groups, self._settings.weight)
+        return SoftTargets(rows, marks, cases, self._student_groups, self._settings.weight)
 
-    def _wider_view(self, excerpt: Excerpt, words: int) -> Lesson:
+    def _wider_view(self, excerpt: Excerpt, words: int) -> TrainingExample:
         seen = [*excerpt.words[-words - self._settings.context_words :], *excerpt.future]
         wider = Excerpt(seen, excerpt.language, 0.0 if excerpt.future else excerpt.silence_s)
-        return make_lesson(self._model, wider, self._model.max_tokens)
+        return make_example(self._model, wider, self._model.max_tokens)
 
 
 def _load(name: str) -> Student:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from virgule.features.pauses import CUES
+from virgule.features.timing import TIMING_FEATURES
 from virgule_training.network.tagger import Tagger
 
 _PROBE_WINDOWS = 16
@@ -41,12 +41,12 @@ def find_centres(tagger: Tagger) -> Tensor:
     shape = (_PROBE_WINDOWS, min(_PROBE_TOKENS, sizes["max_position_embeddings"]))
     tokens = torch.randint(sizes["vocab_size"], shape, generator=random)
     tokens[:, 0] = sizes["vocab_size"]  # the first language
-    cues = torch.randint(CUES, shape, generator=random)
+    timings = torch.randint(TIMING_FEATURES, shape, generator=random)
 
     outputs: list[Tensor] = []
     norms = (tagger.bert.get_submodule(junction.norm) for junction in _junctions(tagger))
     hooks = [norm.register_forward_hook(lambda _, __, output: outputs.append(output)) for norm in norms]
-    tagger.eval()(tokens, cues, torch.ones(shape, dtype=torch.bool))
+    tagger.eval()(tokens, timings, torch.ones(shape, dtype=torch.bool))
     for hook in hooks:
         hook.remove()
     return torch.stack([_centre(output) for output in outputs])

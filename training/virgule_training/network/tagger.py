@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import BertConfig, BertModel
 
-from virgule.features.pauses import PAUSES, STRETCHES, TURNS
+from virgule.features.timing import PAUSES, STRETCHES, TURNS
 from virgule.text.casing import Case
 from virgule_training.data.schemes import JOINT_CLASSES
 from virgule_training.network.encoders import POSITIONS, TYPES, WORDS, Pretrained
@@ -57,12 +57,12 @@ class Tagger(nn.Module):
         tagger.language.data[:] = weights[WORDS][encoder.start_id]
         return tagger
 
-    def forward(self, tokens: Tensor, cues: Tensor, mask: Tensor) -> Heads:
+    def forward(self, tokens: Tensor, timings: Tensor, mask: Tensor) -> Heads:
         """Logits at every token. Each row starts with its language token."""
         words = self.bert.embeddings.word_embeddings
         language = self.language[tokens[:, :1] - words.num_embeddings]
         embedded = torch.cat([language, words(tokens[:, 1:])], dim=1)
-        embedded = embedded + nn.functional.embedding(cues, self._cue_offsets())
+        embedded = embedded + nn.functional.embedding(timings, self._timing_offsets())
         hidden = self.bert(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
         with torch.autocast(hidden.device.type, enabled=False):
             logits = self.head(hidden.float())
@@ -100,11 +100,11 @@ class Tagger(nn.Module):
         """Every token's embedding, the languages' included."""
         return torch.cat([self.bert.get_parameter(WORDS), self.language])
 
-    def cue_table(self) -> Tensor:
+    def timing_table(self) -> Tensor:
         """The token-type table that does the work of the three cue embeddings."""
-        return self._cue_offsets() + self.bert.get_parameter(TYPES)
+        return self._timing_offsets() + self.bert.get_parameter(TYPES)
 
-    def _cue_offsets(self) -> Tensor:
-        """One row for each cue, in the order of `Cue.fold`."""
+    def _timing_offsets(self) -> Tensor:
+        """One row for each cue, in the order of `TimingFeature.fold`."""
         grid = self.pause[:, None, None] + self.stretch[None, :, None] + self.turn[None, None, :]
         return grid.flatten(0, 2)

@@ -49,7 +49,7 @@ def read_tagger(
     tagger.load_state_dict(own | {f"bert.{name}": weight for name, weight in bert.items()})
     with torch.no_grad():
         # Every row of the cue table holds BERT's one token type, so its rounding averages out.
-        rest = _restored(stored, "encoder/embeddings_1/weight") - tagger.cue_table()
+        rest = _restored(stored, "encoder/embeddings_1/weight") - tagger.timing_table()
         tagger.bert.get_parameter(TYPES)[:] = rest.mean(0)
     if "centres" in head:
         shift(tagger, -torch.tensor(head["centres"]))

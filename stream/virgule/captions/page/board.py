@@ -24,7 +24,7 @@ _PLAUSIBLE_DELAY_S = 600
 """Beyond this, `origin` is that of a recording which is being played again."""
 
 
-class Panel:
+class StreamView:
     """One stream."""
 
     def __init__(self, name: str, profile: CaptionProfile) -> None:
@@ -80,15 +80,15 @@ class Panel:
         self._last, self.count, self._paragraph_words = word, self.count + 1, self._paragraph_words + 1
 
 
-class Board:
+class PageModel:
     def __init__(self, profile: CaptionProfile) -> None:
         self.profile = profile
-        self.panels: dict[str, Panel] = {}
+        self.panels: dict[str, StreamView] = {}
         self._versions = itertools.count(1)
 
     def show(self, update: Update) -> None:
         if update.stream not in self.panels:
-            self.panels[update.stream] = Panel(update.stream, self.profile)
+            self.panels[update.stream] = StreamView(update.stream, self.profile)
         self.panels[update.stream].apply(update, next(self._versions))
         if update.closed:
             closed = sorted((it for it in self.panels.values() if it.closed), key=lambda it: it.version)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from virgule.captions.page.board import Board, Panel
+from virgule.captions.page.board import PageModel, StreamView
 from virgule.listening import listening
 from virgule.wire import Json, dump_json
 
@@ -33,7 +33,7 @@ _PING_S = 20
 
 
 @asynccontextmanager
-async def serving(board: Board, host: str, port: int) -> AsyncIterator[str]:
+async def serving(board: PageModel, host: str, port: int) -> AsyncIterator[str]:
     """Gives the page's address. Port 0 is any that is free."""
     closing = asyncio.Event()
 
@@ -58,7 +58,7 @@ def _file(name: str, content_type: str) -> Callable[[web.Request], Awaitable[web
     return answer
 
 
-async def _feed(request: web.Request, board: Board, closing: asyncio.Event) -> web.WebSocketResponse:
+async def _feed(request: web.Request, board: PageModel, closing: asyncio.Event) -> web.WebSocketResponse:
     origin = request.headers.get("Origin")
     if origin and urlsplit(origin).netloc not in (request.host, request.headers.get("X-Forwarded-Host")):
         raise web.HTTPForbidden(text="Only the live page itself may read this feed.")
@@ -92,9 +92,9 @@ async def _send(socket: web.WebSocketResponse, viewer: "_Viewer", closing: async
 class _Viewer:
     """What one browser has been told. With no stream named, it watches the first that is open."""
 
-    def __init__(self, board: Board, stream: str | None, *, wants_list: bool) -> None:
+    def __init__(self, board: PageModel, stream: str | None, *, wants_list: bool) -> None:
         self._board, self._stream, self._wants_list = board, stream, wants_list
-        self._panel: Panel | None = None
+        self._panel: StreamView | None = None
         self._count = self._version = 0
         self._listed: list[Json] | None = None
         self._listed_at = 0.0
@@ -115,7 +115,7 @@ class _Viewer:
             self._listed, self._listed_at = listed, time.monotonic()
         return news
 
-    def _watched(self) -> Panel | None:
+    def _watched(self) -> StreamView | None:
         panels = self._board.panels
         if self._stream is not None:
             return panels.get(self._stream)

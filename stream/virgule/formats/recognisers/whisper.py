@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from virgule.formats.words import joined, number, respelled, seconds, spread, word_by_word
 from virgule.messages import Hypothesis, Word
+from virgule.text.languages import primary_language
 from virgule.wire import Json
-
-_LANGUAGES = {"english": "en", "french": "fr", "polish": "pl", "catalan": "ca", "galician": "gl"}
 
 
 def detect(message: Json) -> bool:
@@ -28,7 +27,7 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 def _language(message: Json) -> str | None:
     language: str | None = message.get("language") or (message.get("result") or {}).get("language")
-    return _LANGUAGES.get(language.lower(), language.lower()[:8]) if language else None
+    return primary_language(language)[:8] if language else None
 
 
 def _transcript(message: Json) -> list[Word]:

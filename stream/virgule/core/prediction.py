@@ -1,0 +1,104 @@
+"""From the model's scores to a guess for each pending word, and to what is shown meanwhile."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from virgule.core.config import Scores, StreamConfig
+from virgule.core.words import PendingWord, Prediction
+from virgule.settings import Preset
+from virgule.text.casing import Case
+from virgule.text.labels import Label, Mark
+
+MARK_ODDS = (1.0, 1.3, 1.3, 1.6)
+"""Weights for each `Mark`. A missed mark costs a reader more than the likeliest class allows for."""
+
+SHOW = 0.75
+"""A pending word's mark appears, or its case changes, only once it is this likely to stay."""
+SHOW_ON_NEWEST = 0.95
+
+_MARKS, _CASES = tuple(Mark), tuple(Case)
+
+
+class Moment(NamedTuple):
+    """What surrounds the pending words when they are judged."""
+
+    starts_sentence: bool
+    silent: bool
+    """Nothing has followed the last word for a while."""
+    must_end: bool
+    """The last word ends its sentence, whatever the model thinks."""
+
+
+def predict(
+    words: Sequence[PendingWord], scores: Scores, moment: Moment, setup: StreamConfig, language: str
+) -> None:
+    """Give each word its guess. `scores` may have rows for further words, which count as look-ahead."""
+    labels, spellings = setup.model.labels, setup.model.spellings.get(language, {})
+    classes = [label.mark for label in labels]
+    starts_sentence = moment.starts_sentence
+    for at, (word, row) in enumerate(zip(words, scores.tolist(), strict=False)):
+        ahead = len(scores) - at - 1
+        odds = row[: len(labels)]
+        if moment.must_end and not ahead:
+            odds = [odd * label.ends_sentence for odd, label in zip(odds, labels, strict=True)]
+            odds[Mark.PERIOD] += 1e-9  # the basic labels come first, in the order of `Mark`
+        best, mark_certainty = _choose_label(odds, classes)
+        spoken = word.said.spoken
+        has_choice = spoken not in spellings and spoken != spoken.upper()
+        case, case_odds = (
+            _choose_case(row[len(labels) :], starts_sentence) if has_choice else (Case.LOWER, 1.0)
+        )
+
+        sure = mark_certainty * case_odds >= _needed(setup.rule, ahead, silent=moment.silent)
+        word.guess = Prediction(labels[best], case, round(row[best] * case_odds, 3), sure)
+        word.shown = _to_show(word, row, labels, mark_certainty, case_odds, is_newest=not ahead)
+        starts_sentence = labels[best].capitalises
+
+
+def _choose_label(odds: Sequence[float], classes: Sequence[Mark]) -> tuple[int, float]:
+    """First the class, then its best label, so that `.` and `.”` do not split the vote against no mark."""
+    totals = [0.0] * len(_MARKS)
+    for odd, mark in zip(odds, classes, strict=True):
+        totals[mark] += odd * MARK_ODDS[mark]
+    winner = totals.index(max(totals))
+    best = max((at for at, mark in enumerate(classes) if mark == winner), key=odds.__getitem__)
+    return best, totals[winner] / (sum(totals) or 1.0)
+
+
+def _choose_case(odds: list[float], starts_sentence: bool) -> tuple[Case, float]:
+    if starts_sentence:  # a capital either way
+        likelier, other = sorted((Case.LOWER, Case.CAPITAL), key=odds.__getitem__, reverse=True)
+        odds[likelier], odds[other] = odds[likelier] + odds[other], 0.0
+    best = odds.index(max(odds))
+    return _CASES[best], min(odds[best], 1.0)
+
+
+def _needed(rule: Preset, ahead: int, *, silent: bool) -> float:
+    """The certainty at which a word with so many words after it may be committed."""
+    if ahead < rule.min_words:
+        return rule.confidence if silent else 2.0
+    eased = min(1.0, (ahead - rule.min_words) / max(1, rule.max_words - rule.min_words))
+    return min(rule.confidence, rule.confidence + (0.5 - rule.confidence) * eased)
+
+
+def _to_show(
+    word: PendingWord,
+    row: Sequence[float],
+    labels: Sequence[Label],
+    mark_odds: float,
+    case_odds: float,
+    *,
+    is_newest: bool,
+) -> Prediction:
+    """Adding a mark later disturbs nobody; taking one back, or changing a capital, makes the line flicker."""
+    assert word.guess
+    label, case, seen_before = word.guess.label, word.guess.case, word.shown.score > 0
+    if mark_odds < (SHOW_ON_NEWEST if is_newest else SHOW) and label != word.shown.label:
+        label = word.shown.label
+    if seen_before and case_odds < SHOW:
+        case = word.shown.case
+    if (label, case) == word.guess[:2]:
+        return word.guess._replace(sure=False)
+    label_odds = row[labels.index(label)] if label in labels else 0.0
+    score = label_odds * (case_odds if case is word.guess.case else row[len(labels) + case])
+    return Prediction(label, case, max(0.001, round(score, 3)))

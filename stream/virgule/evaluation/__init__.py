@@ -1,1 +1,0 @@
-"""Offline evaluation: replaying what was heard, and scoring what was written."""

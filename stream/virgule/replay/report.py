@@ -1,0 +1,83 @@
+"""What a replay has to tell: records that it refused, and where its text is not what went on air."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from virgule.errors import quoted
+from virgule.kafka.history import Notice
+from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.replay.comparison import CAUSES, Comparison, Difference
+from virgule.replay.replay import Outcome, Refused, Replayed
+from virgule.replay.rerun import describe_setup
+from virgule.scoring.metrics import detection, kappa
+from virgule.wire import Json
+
+_KEPT_DIFFERENCES = 1000
+_TOLD_FOR_SETTINGS = 10
+"""Other settings are chosen in order to differ, so a few examples will do."""
+
+
+class ReplayReport:
+    def __init__(self, setups: StreamConfigs, tell: Callable[[str], None]) -> None:
+        self.refused = 0
+        self._setups, self._tell = setups, tell
+        self._comparison = Comparison()
+        self._words = self._told_for_settings = 0
+        self._used: dict[str, Json] = {}
+        self._differences: list[Difference] = []
+        self._notices: list[str] = []
+
+    def add(self, outcomes: Sequence[Outcome]) -> None:
+        for outcome in outcomes:
+            if isinstance(outcome, Replayed):
+                update = outcome.update
+                self._words += len(update.committed)
+                if update.config not in self._used:
+                    self._used[update.config] = describe_setup(self._setups(update.stream))
+            elif isinstance(outcome, Refused):
+                self.refused += 1
+                self._tell(f"{outcome.place}: {outcome.reason}")
+            elif isinstance(outcome, Notice):
+                self._notices.append(outcome.text)
+                self._tell(f"Warning: {outcome.text}")
+        self._note(self._comparison.add(outcomes))
+
+    def close(self) -> None:
+        comparison = self._comparison
+        self._note(comparison.finish())
+        if not self._words:
+            self._tell("Warning: there were no words to replay; check the range and --stream")
+        elif comparison.live_configs:
+            compared, places = comparison.marks.total(), comparison.causes.total()
+            verdict = f"differ at {places:,} place{'s' * (places > 1)}" if places else "are the same"
+            rest = f" {comparison.uncompared:,} more are on one side only." if comparison.uncompared else ""
+            self._tell(f"{compared:,} words were compared with what went on air, and {verdict}.{rest}")
+        for cause, count in comparison.causes.most_common():
+            configs = ", ".join(sorted(comparison.live_configs)), ", ".join(sorted(self._used))
+            detail = " (it ran {}, and the replay {})".format(*configs) if cause == "settings" else ""
+            self._tell(f"  {count:,} {cause}: {CAUSES[cause]}{detail}")
+
+    def figures(self) -> Json:
+        """`f1` and `kappa` take what went on air as the reference."""
+        comparison = self._comparison
+        return {
+            "f1": detection(comparison.marks)["f1"],
+            "kappa": kappa(comparison.marks),
+            "words": self._words,
+            "compared_words": comparison.marks.total(),
+            "uncompared_words": comparison.uncompared,
+            "refused_records": self.refused,
+            "causes": dict(comparison.causes),
+            "differences": [it._asdict() for it in self._differences],
+            "live_configs": sorted(comparison.live_configs),
+            "setups": self._used,
+            "notices": self._notices,
+        }
+
+    def _note(self, differences: Iterable[Difference]) -> None:
+        for it in differences:
+            if len(self._differences) < _KEPT_DIFFERENCES:
+                self._differences.append(it)
+            self._told_for_settings += it.cause == "settings"
+            if it.cause != "settings" or self._told_for_settings <= _TOLD_FOR_SETTINGS:
+                place = f"{quoted(it.stream)} at {it.time:.1f} s, offset {it.offset}"
+                self._tell(f"{place}: on air {it.live!r}, replayed {it.replayed!r} ({it.cause})")

@@ -1,0 +1,1 @@
+"""Scoring punctuated text against references: alignment, metrics, confidence intervals and reports."""

@@ -1,0 +1,167 @@
+"""Whatever is to be scored, or scored against, gathered stream by stream."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import dropwhile, tee
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from virgule.errors import InputError
+from virgule.formats.files import Line, open_input, read_lines, uncompressed_name
+from virgule.formats.json_records import json_records
+from virgule.formats.recordings import Entry, read_recording, stream_name
+from virgule.kafka.history import Aired, Event, Notice
+from virgule.messages import Hypothesis, RestoredWord, Update
+from virgule.reader import Reader
+from virgule.replay.saved import HEADER_KEY, read_saved
+from virgule.scoring.stability import Stability
+from virgule.text.languages import primary_language
+from virgule.wire import Json
+
+_LINE_BYTES = 1 << 30
+"""A line may be a whole day's transcript."""
+
+_RANGE = re.compile(rf'\s*\{{\s*"{HEADER_KEY}"\s*:')
+_UPDATE = re.compile(r'\s*\{.*"committed"\s*:\s*\[', re.DOTALL)
+
+
+@dataclass(slots=True)
+class Transcript:
+    words: list[RestoredWord] = field(default_factory=list)
+    language: str | None = None
+    behaviour: Stability = field(default_factory=Stability)
+
+
+@dataclass(slots=True)
+class SystemOutput:
+    """One system's, or one person's, text for any number of streams."""
+
+    name: str
+    about: Json = field(default_factory=dict)
+    """What made it, to be kept with its scores."""
+    streams: dict[str, Transcript] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def is_punctuated(self) -> bool:
+        return any(word.text[-1:] in ",.?!" for it in self.streams.values() for word in it.words if word.text)
+
+    def only(self, is_wanted: Callable[[str], bool]) -> Self:
+        self.streams = {name: it for name, it in self.streams.items() if is_wanted(name)}
+        return self
+
+    def add_update(self, update: Update) -> None:
+        transcript = self._transcript(update.stream, update.language)
+        transcript.words += update.committed
+        transcript.behaviour.add(update)
+        if update.config not in (configs := self.about.setdefault("configs", [])):
+            configs.append(update.config)
+
+    def add_updates(self, lines: Iterable[Line]) -> None:
+        reader = Reader()
+        for line in json_records(lines, _LINE_BYTES):
+            try:
+                if update := reader.read(line.text):
+                    self.add_update(update)
+            except InputError as error:
+                raise InputError(f"line {line.number}: {error}") from None
+
+    def add_event(self, event: Event) -> None:
+        """Take in what went on air."""
+        if isinstance(event, Notice):
+            self.notices.append(event.text)
+        elif isinstance(event, Aired) and not event.warm_up:
+            self.add_update(event.update)
+
+    def add_hypotheses(self, hypotheses: Iterable[Hypothesis]) -> None:
+        """Take in a recogniser's last word on everything: its finals, and any partial that none replaced."""
+        finals: dict[str, Hypothesis] = {}
+        partials: dict[str, Hypothesis] = {}
+        for it in hypotheses:
+            ends, last = it.close or it.break_, finals.get(it.stream)
+            if it.words:
+                is_repeat = last and it.words == last.words and it.words[0].start is not None
+                if not (it.final and is_repeat):
+                    partials[it.stream] = it
+            elif it.final and not ends:
+                partials.pop(it.stream, None)
+            if (it.final or ends) and (settled := partials.pop(it.stream, None)):
+                finals[it.stream] = settled
+                self._add_words(settled)
+        for it in partials.values():
+            self._add_words(it)
+
+    def _add_words(self, hypothesis: Hypothesis) -> None:
+        words = self._transcript(hypothesis.stream, hypothesis.language).words
+        words += (RestoredWord(word, word.word, 0.0) for word in hypothesis.words)
+
+    def _transcript(self, stream: str, language: str | None) -> Transcript:
+        if stream not in self.streams:
+            self.streams[stream] = Transcript()
+        transcript = self.streams[stream]
+        if language and not transcript.words:
+            transcript.language = primary_language(language)
+        return transcript
+
+
+class Opened:
+    """A file that has been looked into far enough to tell its kind. It is read once, so it may be a pipe."""
+
+    def __init__(self, path: Path, file: BinaryIO, encoding: str | None) -> None:
+        self._path, self._file = path, file
+        self._size = path.stat().st_size if path.is_file() else 0
+        lines = dropwhile(lambda line: not line.raw.strip(), read_lines(file, encoding, longest=_LINE_BYTES))
+        self.lines, ahead = tee(lines)
+        first = next(json_records(ahead, _LINE_BYTES), Line(1, ""))
+        self.is_range = bool(_RANGE.match(first.raw))
+        self.is_updates = bool(_UPDATE.match(first.raw))
+
+    def entries(self, format: str | None) -> Iterator[Entry]:
+        """For any other kind."""
+        return read_recording(
+            self.lines, stream_name(self._path), format, uncompressed_name(self._path).suffix
+        )
+
+    def share_read(self) -> float:
+        return self._file.tell() / self._size if self._size and not self._file.closed else 0.0
+
+
+@contextmanager
+def opened(path: Path, encoding: str | None) -> Iterator[Opened]:
+    """An `InputError` inside the block gets the file's name."""
+    try:
+        with open_input(path) as file:
+            yield Opened(path, file, encoding)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_system_output(path: Path, format: str | None = None, encoding: str | None = None) -> SystemOutput:
+    """A line that cannot be read is an error, since a score that quietly left it out could not be trusted."""
+    version = SystemOutput(str(path), describe(path))
+    with opened(path, encoding) as file:
+        if file.is_range:
+            for event in read_saved(file.lines):
+                version.add_event(event)
+        elif file.is_updates:
+            version.add_updates(file.lines)
+        else:
+            version.add_hypotheses(usable(file.entries(format)))
+    return version
+
+
+def describe(path: Path) -> Json:
+    if not path.is_file():  # a pipe can be read only once
+        return {"file": str(path)}
+    with path.open("rb") as file:
+        return {"file": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def usable(entries: Iterable[Entry]) -> Iterator[Hypothesis]:
+    for entry in entries:
+        if isinstance(entry.content, InputError):
+            raise InputError(f"line {entry.line}: {entry.content}")
+        yield entry.content

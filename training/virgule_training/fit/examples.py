@@ -1,0 +1,66 @@
+"""Excerpts turned into windows with their answers, as the live path would present them."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from virgule.features.timing import timing_between, timing_of_newest
+from virgule.features.windows import Window, WordInput, build_window, reach_back
+from virgule.text.casing import Case, is_mixed, recase
+from virgule.text.words import spoken_form
+from virgule_training.data.labelling import LabelledWord
+from virgule_training.data.schemes import joint_class
+from virgule_training.fit.sampling import Excerpt
+from virgule_training.network.student import Student
+
+_ONLY_LOWER = [case is Case.LOWER for case in Case]
+
+
+class TrainingExample(NamedTuple):
+    window: Window
+    labels: list[int]
+    cases: list[list[bool]]
+    """For each word, the cases that would spell it right. At a sentence's start, several do."""
+    classes: list[int]
+    """Each word's class in the 12-class scheme, for a student with that head."""
+
+
+def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExample:
+    """The window of at most `budget` tokens that ends with the excerpt."""
+    excerpt = excerpt._replace(words=excerpt.words[-budget:])
+    pieces = word_inputs(student, excerpt)
+    start = reach_back(pieces, len(pieces), min(budget, student.max_tokens))
+    words = excerpt.words[start:]
+    return TrainingExample(
+        build_window(student.vocabulary.language_ids[excerpt.language], pieces[start:]),
+        [student.label_id(word.label) for word in words],
+        [_right_cases(word, excerpt.language) for word in words],
+        [joint_class(word) for word in words] if student.tagger.joint else [],
+    )
+
+
+def word_inputs(student: Student, excerpt: Excerpt) -> list[WordInput]:
+    words = excerpt.words
+    spoken = [spoken_form(word.written) for word in words]
+    timings = [timing_between(said, *pair) for said, pair in zip(spoken, pairwise(words), strict=False)]
+    timings.append(timing_of_newest(spoken[-1], words[-1], excerpt.silence_s))
+    return [
+        WordInput(student.vocabulary.tokens(said), timing)
+        for said, timing in zip(spoken, timings, strict=True)
+    ]
+
+
+def _right_cases(word: LabelledWord, language: str) -> list[bool]:
+    if not word.cased:
+        return [True] * len(Case)
+    lower = word.written.lower()
+    if word.written == lower:
+        return _ONLY_LOWER
+    right = [
+        recase(lower, case, language, starts_sentence=word.starts_sentence, spellings={}) == word.written
+        for case in Case
+    ]
+    if right[Case.CAPITAL] and not is_mixed(word.written):
+        right[Case.UPPER] = right[Case.MIXED] = False  # `I` and `Paris` teach one case, not three
+    elif right[Case.UPPER]:
+        right[Case.MIXED] = False
+    return right if any(right) else [case is Case.MIXED for case in Case]
