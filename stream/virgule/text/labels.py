@@ -24,6 +24,18 @@ class Mark(IntEnum):
         return ("", ",", ".", "?")[self]
 
 
+class Opener(IntEnum):
+    """The inverted mark in front of a word, in a language that opens questions and exclamations with one."""
+
+    NONE = 0
+    QUESTION = 1
+    EXCLAMATION = 2
+
+    @property
+    def written(self) -> str:
+        return ("", "¿", "¡")[self]
+
+
 _MEMBERS = ((Mark.QUESTION, "?"), (Mark.PERIOD, ".!;…"), (Mark.COMMA, ",:–—"))
 
 
@@ -75,7 +87,7 @@ class Label:
 
 @lru_cache(maxsize=256)
 def _mark_of(marks: str) -> Mark:
-    return next((mark for mark, members in _MEMBERS if any(it in marks for it in members)), Mark.NONE)
+    return next((mark for mark, members in _MEMBERS if any(sign in marks for sign in members)), Mark.NONE)
 
 
 BASIC_LABELS = tuple(Label(mark.written) for mark in Mark)
