@@ -84,6 +84,14 @@ class RestoredWord:
     sentence_end: bool = False
     join: bool = False
     """No space follows."""
+    display: str | None = None
+    """What a house style shows in place of `text`, if the two differ.
+
+    The first word of a span such as `2.5%` carries all of it. The span's other words carry an empty string,
+    and so does a word that is hidden.
+    """
+    speaker_name: str | None = None
+    """The house style's name for the word's speaker, if it has one."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,8 +117,15 @@ class Update:
 
 
 def text_of(words: Sequence[RestoredWord]) -> str:
-    """Restored words as running text."""
-    return "".join(word.text if word.join else f"{word.text} " for word in words).removesuffix(" ")
+    """Join restored words into running text, with `display` in place of `text` where a word has it."""
+    parts: list[str] = []
+    needs_space = False
+    for word in words:
+        if shown := word.text if word.display is None else word.display:
+            parts.append(f" {shown}" if needs_space and parts else shown)
+            needs_space = False
+        needs_space = needs_space or not word.join
+    return "".join(parts)
 
 
 def is_language_tag(value: object) -> bool:

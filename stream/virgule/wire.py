@@ -18,6 +18,7 @@ Json = dict[str, Any]
 _NUMBERS = ("start", "end", "confidence")
 _WORD_FIELDS = frozenset(("word", *_NUMBERS, "speaker", "stable"))
 _OUR_FIELDS = frozenset(("text", "score", "sentence_end", "join"))
+_STYLE_FIELDS = ("display", "speaker_name")
 _HYPOTHESIS_FIELDS = frozenset(("words", "final", "time", "language", "origin", "break", "close"))
 _UPDATE_FIELDS: dict[str, type | tuple[type, ...]] = {
     "stream": str,
@@ -170,15 +171,23 @@ def restored_to_json(word: RestoredWord) -> Json:
         item["sentence_end"] = True
     if word.join:
         item["join"] = True
+    if word.display is not None:
+        item["display"] = word.display
+    if word.speaker_name is not None:
+        item["speaker_name"] = word.speaker_name
     return item
 
 
 def restored_from_json(item: Json) -> RestoredWord:
-    source = word_from_json(item)
+    if not isinstance(item, dict):
+        raise InputError(f"a restored word must be an object, not {quoted(item)}")
+    styled = {name: item[name] for name in _STYLE_FIELDS if isinstance(item.get(name), str)}
+    ours = _OUR_FIELDS.union(styled)
+    source = word_from_json({name: value for name, value in item.items() if name not in ours})
     if not isinstance(item.get("text"), str) or not isinstance(item.get("score"), int | float):
         raise InputError(f'a restored word needs "text" and "score": {quoted(item)}')
     return RestoredWord(
-        source, item["text"], item["score"], bool(item.get("sentence_end")), bool(item.get("join"))
+        source, item["text"], item["score"], bool(item.get("sentence_end")), bool(item.get("join")), **styled
     )
 
 

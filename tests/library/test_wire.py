@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import jsonschema
 import pytest
@@ -9,8 +10,16 @@ from hypothesis import strategies as st
 from support.commands import ROOT, SAMPLES, json_lines, virgule
 from support.messages import Live
 from support.models import Chaos
-from virgule import InputError
-from virgule.wire import hypothesis_from_json, hypothesis_to_json, load_json, update_from_json, update_to_json
+from virgule import InputError, RestoredWord, Word, text_of
+from virgule.wire import (
+    hypothesis_from_json,
+    hypothesis_to_json,
+    load_json,
+    restored_from_json,
+    restored_to_json,
+    update_from_json,
+    update_to_json,
+)
 
 SCHEMAS = {
     name: json.loads((ROOT / f"docs/schema/{name}.json").read_bytes()) for name in ("hypothesis", "update")
@@ -139,3 +148,18 @@ def test_the_manuals_examples_fit_the_schemas():
 def test_updates_of_version_1_read_back_whole():
     for record in json_lines((SAMPLES / "messages" / "updates-v1.jsonl").read_text(encoding="utf-8")):
         assert update_to_json(update_from_json(record)) == record
+
+
+def test_display_text_and_a_speakers_name_read_back_and_are_absent_unless_set():
+    word = RestoredWord(Word("two", speaker=1), "two", 0.5)
+    styled = replace(word, display="", speaker_name="Ana")
+    assert restored_to_json(word) == {"word": "two", "speaker": 1, "text": "two", "score": 0.5}
+    assert restored_to_json(styled) == restored_to_json(word) | {"display": "", "speaker_name": "Ana"}
+    assert restored_from_json(restored_to_json(styled)) == styled
+
+
+def test_running_text_shows_display_and_leaves_no_gap_for_a_hidden_word():
+    words = [("Um", "", False), ("twenty", "21", True), ("one", "", False), ("ex-", None, True)]
+    words += [("pats", None, False), ("uh", "", False)]
+    restored = [RestoredWord(Word(text), text, 1, join=join, display=shown) for text, shown, join in words]
+    assert text_of(restored) == "21 ex-pats"
