@@ -82,7 +82,7 @@ TRIALS = (
 
 
 def rows(trial: Trial, corpora: Path, setups: StreamConfigs) -> Iterator[list[str]]:
-    model = setups("").model
+    model = setups("").model_for("en")
     if trial.language not in model.language_ids:
         yield [f"Not measured: `{model.name}` has no model for this language", *[""] * (len(HEAD) - 2)]
         return

@@ -26,7 +26,7 @@ def main(words: int) -> None:
     committed = out_of_place = largest = 0
     for offset, message in enumerate(itertools.islice(studio.speech("long"), words), 1):
         hypothesis = hypothesis_from_json(message | {"close": offset == words})
-        for update in run_alone(model, stream.apply(hypothesis, offset)):
+        for update in run_alone(stream.apply(hypothesis, offset)):
             for word in update.committed:
                 out_of_place += word.source.extra["n"] != committed
                 committed += 1

@@ -108,7 +108,7 @@ class Session:
         return dump_json(save_state(self._stream.state))
 
     def _run(self, step: Step) -> list[Update]:
-        updates = run_alone(self._stream.setup.model, step)
+        updates = run_alone(step)
         if updates:
             warn_if_unmodelled(self._stream)
         return updates

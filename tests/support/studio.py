@@ -85,8 +85,8 @@ def _undisturbed(sent, updates, model):
     stream, expected = Stream.open("any", "0", StreamConfig(model, Settings(preset="live"))), []
     flushed = {update.offset for update in updates if update.cause == "idle"}
     for offset, message in sorted(sent.items()):
-        expected += run_alone(model, stream.apply(hypothesis_from_json(message), offset))
-        expected += run_alone(model, stream.flush("idle")) if offset in flushed else []
+        expected += run_alone(stream.apply(hypothesis_from_json(message), offset))
+        expected += run_alone(stream.flush("idle")) if offset in flushed else []
     return {word.source.extra["n"]: word.text for update in expected for word in update.committed}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from virgule.archive.reading import Heard
-from virgule.core.clock import RESTART_FALL_S
+from virgule.core.continuity import RESTART_FALL_S
 from virgule.messages import Hypothesis, Word
 from virgule.text.words import split_token, spoken_form
 

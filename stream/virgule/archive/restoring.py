@@ -71,7 +71,7 @@ def _gathered(
             yield item
             continue
         if item.recording not in gatherers:
-            is_offline = setup_for(item.recording.stream).rule.max_wait_s == float("inf")
+            is_offline = setup_for(item.recording.stream).preset.max_wait_s == float("inf")
             gatherers[item.recording] = Gatherer() if is_offline else None
         gatherer = gatherers.pop(item.recording) if item.hypothesis.close else gatherers[item.recording]
         yield from gatherer.add(item) if gatherer else [item]

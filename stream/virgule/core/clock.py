@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-RESTART_FALL_S = 1.0
+from virgule.core.continuity import is_new_session
+
 _LONGEST_TICK_S = 1.0
 
 
@@ -40,7 +41,7 @@ class Clock:
         self.reached = max(self.reached, self.words_until)
 
     def is_new_session(self, origin: datetime | None) -> bool:
-        return origin is not None and self.session_origin not in (None, origin)
+        return is_new_session(origin, self.session_origin)
 
     def restart(self, time: float, origin: datetime | None) -> None:
         """Place a new clock on the timeline: by its origin if known, else after all that went before."""

@@ -34,8 +34,8 @@ class Timing:
         self._pending = transcript.pending
         self._heard = transcript.heard
         self._clock = clock
-        self._settings, self._rule = setup.settings, setup.rule
-        self.is_live = setup.rule.max_wait_s < float("inf")
+        self._settings, self._rule = setup.settings, setup.preset
+        self.is_live = setup.preset.max_wait_s < float("inf")
         self.words = [word for word in self._pending if word.kind is Kind.WORD]
         """The pending words that the model reads."""
         # Recognisers report late, so silence counts from when the word was heard, not from its end.

@@ -1,9 +1,9 @@
-"""What a stream is restored with: a model, as far as the core needs to know one, and settings."""
+"""What a stream is restored with: settings, and for each language a model, as far as the core knows one."""
 
 import hashlib
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,12 @@ from virgule.settings import Settings, rule_of
 from virgule.text.labels import Label
 
 Scores = NDArray[np.float32]
-"""A row for each word of a window: the probability of each label, then of each case."""
-
-
-Result = TypeVar("Result")
-ScoreRequests = Generator[list[Window], list[Scores], Result]
-"""Work that needs the model: it yields windows, is sent their scores, and at last returns its result."""
+"""A row for each word of a window: the probability of each label, then of each `Case`."""
 
 
 class Model(Protocol):
+    """A punctuation model. The core reads its vocabulary and labels, and a driver calls `score`."""
+
     name: str
     digest: str
     """Differs between any two sets of weights."""
@@ -38,13 +35,36 @@ class Model(Protocol):
         """A window's scores must not depend on the others that it is given with."""
 
 
-class StreamConfig:
-    """Streams share a setup. Nothing in it changes."""
+class ScoreRequest(NamedTuple):
+    """Windows that a step needs scored, and the model to score them with."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self.model = model
+    model: Model
+    windows: list[Window]
+
+
+Result = TypeVar("Result")
+ScoreRequests = Generator[ScoreRequest, list[Scores], Result]
+"""Work that needs a model: it yields requests, is sent their scores, and at last returns its result."""
+
+
+class StreamConfig:
+    """The settings and models that any number of streams share.
+
+    `model` is either one model for every language, or a function that gives a language's model. The function
+    may load one: it is called only for a language that has words to restore or an update to send.
+    """
+
+    def __init__(self, model: Model | Callable[[str], Model], settings: Settings) -> None:
+        self.model_for: Callable[[str], Model] = model if callable(model) else lambda _: model
         self.settings = settings
-        self.rule = rule_of(settings)
-        named = replace(settings, preset=settings.preset or "live")
-        digest = hashlib.sha256(f"{model.digest} {named!r} {self.rule!r}".encode()).hexdigest()
-        self.config = f"{model.name}/{digest[:6]}"
+        self.preset = rule_of(settings)
+        self._names: dict[tuple[str, str], str] = {}
+
+    def name_for(self, language: str) -> str:
+        """The `config` of updates in this language: the bundle, and a digest of its weights and settings."""
+        model = self.model_for(language)
+        if (name := self._names.get((model.name, model.digest))) is None:
+            named = replace(self.settings, preset=self.settings.preset or "live")
+            digest = hashlib.sha256(f"{model.digest} {named!r} {self.preset!r}".encode()).hexdigest()
+            name = self._names[model.name, model.digest] = f"{model.name}/{digest[:6]}"
+        return name

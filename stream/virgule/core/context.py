@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from virgule.core.config import Model, ScoreRequests, Scores
+from virgule.core.config import Model, ScoreRequest, ScoreRequests, Scores
 from virgule.core.words import SpokenWord
 from virgule.features.timing import timing_between, timing_of_newest
 from virgule.features.windows import WordInput, build_window, cover, padded_length, reach_back
@@ -53,7 +53,8 @@ class Context:
 
         spans = _spans(pieces, first, sentence_words, model.max_tokens)
         language_id = model.language_ids[language]
-        scores = yield [build_window(language_id, pieces[span.start : span.stop]) for span in spans]
+        windows = [build_window(language_id, pieces[span.start : span.stop]) for span in spans]
+        scores = yield ScoreRequest(model, windows)
         if len(spans) == 1:
             return scores[0][first - spans[0].start :]
         return _blend(spans, scores, len(pieces))[first:]

@@ -33,7 +33,8 @@ def predict(
     words: Sequence[PendingWord], scores: Scores, moment: Moment, setup: StreamConfig, language: str
 ) -> None:
     """Give each word its guess. `scores` may have rows for further words, which count as look-ahead."""
-    labels, spellings = setup.model.labels, setup.model.spellings.get(language, {})
+    model = setup.model_for(language)
+    labels, spellings = model.labels, model.spellings.get(language, {})
     classes = [label.mark for label in labels]
     starts_sentence = moment.starts_sentence
     for at, (word, row) in enumerate(zip(words, scores.tolist(), strict=False)):
@@ -49,7 +50,7 @@ def predict(
             _choose_case(row[len(labels) :], starts_sentence) if has_choice else (Case.LOWER, 1.0)
         )
 
-        sure = mark_certainty * case_odds >= _needed(setup.rule, ahead, silent=moment.silent)
+        sure = mark_certainty * case_odds >= _needed(setup.preset, ahead, silent=moment.silent)
         word.guess = Prediction(labels[best], case, round(row[best] * case_odds, 3), sure)
         word.shown = _to_show(word, row, labels, mark_certainty, case_odds, is_newest=not ahead)
         starts_sentence = labels[best].capitalises

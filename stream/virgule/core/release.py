@@ -74,7 +74,7 @@ class Release:
         following: Sequence[SpokenWord] = (),
     ) -> ScoreRequests[None]:
         """Run the model over the pending words, and keep its guesses."""
-        state, model = self._state, self._setup.model
+        state, model = self._state, self._setup.model_for(self._state.language)
         state.transcript.stale = False
         if state.language not in model.language_ids:
             for word in words:  # the last one waits, in case its mark comes as a token of its own
@@ -101,7 +101,7 @@ class Release:
     def report(self, committed: Sequence[RestoredWord], cause: Cause) -> list[Update]:
         state = self._state
         shown = state.preview.of(state.transcript.pending, state.pen, self._setup, state.language)
-        return report(state, committed, shown, cause, self._setup.config)
+        return report(state, committed, shown, cause, self._setup.name_for(state.language))
 
 
 def _is_sure(word: PendingWord) -> bool:

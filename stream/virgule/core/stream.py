@@ -9,14 +9,13 @@ updates, so that a driver can batch many streams' windows without the core knowi
 - A step that raises `InputError` has changed nothing.
 """
 
-import hashlib
 from collections.abc import Sequence
 from itertools import dropwhile
 
 from virgule import limits
-from virgule.core.clock import RESTART_FALL_S
 from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import Context
+from virgule.core.continuity import RESTART_FALL_S, fingerprint, last_word_time
 from virgule.core.release import Release
 from virgule.core.revisions import Boundary, CommittedPrefix, middle
 from virgule.core.state import StreamState
@@ -33,13 +32,53 @@ _LONG_SILENCE_S = SILENCE_EDGES_S[-1]
 
 
 class Stream:
-    def __init__(self, state: StreamState, setup: StreamConfig) -> None:
+    def __init__(self, state: StreamState, config: StreamConfig) -> None:
         self.state = state
-        self.setup = setup
+        self.config = config
 
     @classmethod
-    def open(cls, name: str, run: str, setup: StreamConfig) -> "Stream":
-        return cls(StreamState(name, run, setup.settings.language, setup.settings.language), setup)
+    def open(cls, name: str, run: str, config: StreamConfig) -> "Stream":
+        return cls(StreamState(name, run, config.settings.language, config.settings.language), config)
+
+    @property
+    def name(self) -> str:
+        return self.state.stream
+
+    @property
+    def language(self) -> str:
+        """The language of the latest words."""
+        return self.state.language
+
+    @property
+    def offset(self) -> int:
+        """The offset of the last hypothesis applied, or -1 if there has been none."""
+        return self.state.offset
+
+    @property
+    def closed(self) -> bool:
+        return self.state.closed
+
+    @property
+    def has_pending(self) -> bool:
+        """Whether a flush would commit anything."""
+        return bool(self.state.transcript.pending)
+
+    @property
+    def words_heard(self) -> int:
+        return self.state.transcript.heard
+
+    @property
+    def progress(self) -> tuple[float, int]:
+        """A value that changes whenever the audio clock moves or an update goes out."""
+        return self.state.clock.time, self.state.seq
+
+    def languages_for(self, hypothesis: Hypothesis | None) -> set[str]:
+        """The languages whose models may be needed to apply `hypothesis` or, without one, to flush."""
+        state = self.state
+        if hypothesis is None or not hypothesis.words:
+            return {state.language}
+        language = primary_language(hypothesis.language) if hypothesis.language else state.next_language
+        return {language, state.language} if self.words_heard else {language}
 
     def apply(self, hypothesis: Hypothesis, offset: int, *, skip_inference: bool = False) -> Step:
         """Apply the next hypothesis. It gives no update if it changes nothing.
@@ -49,13 +88,13 @@ class Stream:
         state = self.state
         cause: Cause = "overload" if skip_inference else "input"
         language = primary_language(hypothesis.language) if hypothesis.language else state.next_language
-        hearing = hear(hypothesis.words, language, hide_fillers=self.setup.settings.style == "speech")
-        digest = _digest(hearing.words) if hypothesis.final else ""
+        hearing = hear(hypothesis.words, language, hide_fillers=self.config.settings.style == "speech")
+        digest = fingerprint([word.said for word in hearing.words]) if hypothesis.final else ""
         updates: list[Update] = []
         if not digest or digest != state.last_final or state.clock.is_new_session(hypothesis.origin):
             updates += yield from self._take_in(hypothesis, hearing, language, offset, cause)
             if hearing.words and hypothesis.final:
-                state.last_final, state.final_until = digest, _last_time(hypothesis) or 0.0
+                state.last_final, state.final_until = digest, last_word_time(hypothesis) or 0.0
         state.offset, state.next_language = offset, language
 
         if hypothesis.break_ or hypothesis.close:
@@ -81,14 +120,14 @@ class Stream:
 
     @property
     def _release(self) -> Release:
-        return Release(self.state, self.setup)
+        return Release(self.state, self.config)
 
     def _take_in(
         self, hypothesis: Hypothesis, hearing: ParsedWords, language: str, offset: int, cause: Cause
     ) -> Step:
         """Revise the pending words. Any updates are for the words of an old clock or language."""
         state, words = self.state, hearing.words
-        time = _last_time(hypothesis) if hypothesis.time is None else hypothesis.time
+        time = last_word_time(hypothesis) if hypothesis.time is None else hypothesis.time
         restarts = self._restarts(hypothesis, time)
         switches = bool(words) and language != state.language
         cut = Boundary(0) if restarts else state.transcript.cut(words)
@@ -136,7 +175,9 @@ class Stream:
         carried = transcript.partial if (goes_on := transcript.is_restated_with_times(upcoming)) else []
         del transcript.pending[len(transcript.pending) - len(carried) :]
         # A new session may begin by repeating the old one's last words, which is no look-ahead.
-        ahead = [] if state.clock.is_new_session(hypothesis.origin) else upcoming[: self.setup.rule.max_words]
+        ahead = (
+            [] if state.clock.is_new_session(hypothesis.origin) else upcoming[: self.config.preset.max_words]
+        )
         following = [
             SpokenWord(word.said.spoken, None, None, None) for word in ahead if word.kind is Kind.WORD
         ]
@@ -175,18 +216,3 @@ class Stream:
                 clock.overlap_until = None
         cut = state.transcript.cut(words) if cut is None else cut
         state.transcript.revise(words, cut, clock.time, final=final, keep_a_word=bool(state.pen.unclosed))
-
-
-def _last_time(hypothesis: Hypothesis) -> float | None:
-    times = (time for word in reversed(hypothesis.words) for time in (word.end, word.start))
-    return next((time for time in times if time is not None), None)
-
-
-def _digest(words: Sequence[PendingWord]) -> str:
-    """Empty for words with no times at all: `no`, `no` is then two words, not one sent twice."""
-    if all(word.said.start is None and word.said.end is None for word in words):
-        return ""
-    times = [[None if it is None else float(it) for it in (word.said.start, word.said.end)] for word in words]
-    return hashlib.blake2b(
-        repr(([word.said.spoken for word in words], times)).encode(), digest_size=12
-    ).hexdigest()

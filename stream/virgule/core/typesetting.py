@@ -51,8 +51,9 @@ class Typesetter:
         self._pen = pen
         self._settings = setup.settings
         self._language = language
-        self._has_model = language in setup.model.language_ids
-        self._spellings = setup.model.spellings.get(language, {})
+        model = setup.model_for(language)
+        self._has_model = language in model.language_ids
+        self._spellings = model.spellings.get(language, {})
 
     def write(
         self,

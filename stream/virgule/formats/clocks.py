@@ -6,7 +6,7 @@ final stops short of the partial before it, or two speakers overlap.
 
 from dataclasses import dataclass, replace
 
-from virgule.core.clock import RESTART_FALL_S
+from virgule.core.continuity import RESTART_FALL_S
 from virgule.messages import Hypothesis
 from virgule.wire import Json
 

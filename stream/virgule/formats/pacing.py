@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from virgule.core.clock import RESTART_FALL_S
+from virgule.core.continuity import RESTART_FALL_S
 from virgule.messages import Hypothesis
 
 WORD_S = 0.35

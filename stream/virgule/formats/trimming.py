@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from virgule import limits
-from virgule.core.clock import RESTART_FALL_S
+from virgule.core.continuity import RESTART_FALL_S
 from virgule.messages import Hypothesis, Word
 
 _KEPT_WORDS = limits.PENDING_WORDS + 100

@@ -59,7 +59,7 @@ class Engine:
             by_stream[job.stream].append(job)
         for name, own in by_stream.items():
             setup = self._setup_for(name)
-            yield setup.model, self._work_through(own, setup)
+            yield self._work_through(own, setup)
 
     def closing_jobs(self) -> list[Job]:
         return [Job(name, cause="close") for name in self.streams]
@@ -81,7 +81,7 @@ class Engine:
             if not self._has_room():
                 raise InputError("too many streams are open; close some, add a worker or raise --max-streams")
             stream = self.streams[job.stream] = Stream.open(job.stream, job.run, setup)
-        stream.setup = setup  # the glossary may have been edited
+        stream.config = setup  # the glossary may have been edited
         try:
             if job.hypothesis is not None:
                 updates = yield from stream.apply(
@@ -92,7 +92,7 @@ class Engine:
                     stream.catch_up() if job.cause == "overload" else stream.flush(job.cause)
                 )
         finally:
-            if stream.state.closed or stream.state.offset < 0:  # over, or its first hypothesis was refused
+            if stream.closed or stream.offset < 0:  # over, or its first hypothesis was refused
                 self.streams.pop(job.stream, None)
         if updates:
             warn_if_unmodelled(stream)

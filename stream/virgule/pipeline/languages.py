@@ -9,9 +9,9 @@ log = logging.getLogger(__name__)
 
 
 def warn_if_unmodelled(stream: Stream) -> None:
-    model = stream.setup.model
-    if stream.state.language not in model.language_ids and stream.state.transcript.heard:
-        _warn(stream.state.language, model.name, ", ".join(model.language_ids))
+    model = stream.config.model_for(stream.language)
+    if stream.language not in model.language_ids and stream.words_heard:
+        _warn(stream.language, model.name, ", ".join(model.language_ids))
 
 
 @lru_cache(maxsize=256)

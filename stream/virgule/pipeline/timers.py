@@ -30,9 +30,9 @@ class Timers:
                 self._watches.pop(name, None)
                 continue
             # Heartbeats that move neither the audio clock nor a word must not put the flush off for ever.
-            progress = (stream.state.clock.time, stream.state.seq)
+            progress = stream.progress
             watch = self._watches.get(name)
-            flush_at = now + stream.setup.rule.max_wait_s if stream.state.transcript.pending else math.inf
+            flush_at = now + stream.config.preset.max_wait_s if stream.has_pending else math.inf
             if watch and watch.progress == progress:
                 flush_at = watch.flush_at
             self._watches[name] = _Watch(progress, flush_at, now + self._expire_after_s)

@@ -35,7 +35,10 @@ def rerun(
                 version.add_event(outcome)
             elif aired:
                 aired.add_event(outcome)
-    version.about["setups"] = {setups(name).config: describe_setup(setups(name)) for name in version.streams}
+    version.about["setups"] = {
+        setups(name).name_for(setups(name).settings.language): describe_setup(setups(name))
+        for name in version.streams
+    }
     return version
 
 
@@ -71,14 +74,15 @@ def with_settings(setups: StreamConfigs, profiles: Profiles, **changes: Any) -> 
 
 def describe_setup(setup: StreamConfig) -> Json:
     settings = setup.settings
+    model = setup.model_for(settings.language)
     return {
-        "model": setup.model.name,
-        "model_digest": setup.model.digest,
-        "device": setup.model.device,
+        "model": model.name,
+        "model_digest": model.digest,
+        "device": model.device,
         **{
             name: getattr(settings, name)
             for name in ("preset", "style", "keep_marks", "settle_words", "settle_s")
         },
         "glossary_entries": len(settings.glossary),
-        **asdict(setup.rule),
+        **asdict(setup.preset),
     }

@@ -32,7 +32,7 @@ def sweep(
     progress: Callable[[float], None],
 ) -> Json | None:
     """On about so many words, from the middles of the longest streams. None if no stream has a model."""
-    modelled = [it for it in streams if it.language in setups(it.name).model.language_ids]
+    modelled = [it for it in streams if it.language in setups(it.name).model_for(it.language).language_ids]
     chosen = sorted(modelled, key=lambda it: -len(it.matches[0].pairs))[: max(1, words // _SHORTEST_EXCERPT)]
     if not chosen:
         return None
@@ -56,7 +56,11 @@ def sweep(
             {"options": options, "f1": figures["f1"], "case_f1": figures["case_f1"], **figures["live"]}
         )
         progress(len(points) / len(SETTINGS))
-    return {"words": len(heard), "model": setups(chosen[0].name).model.name, "points": points}
+    return {
+        "words": len(heard),
+        "model": setups(chosen[0].name).model_for(chosen[0].language).name,
+        "points": points,
+    }
 
 
 def middle(slots: Sequence[Slot], words: int) -> Sequence[Slot]:

@@ -24,7 +24,7 @@ def try_out(model: Model) -> None:
     """Restore one word, and raise `ModelError` if the model cannot."""
     trial = Hypothesis([Word("ok")], language=next(iter(model.language_ids)), close=True)
     try:
-        run_alone(model, Stream.open("trial", "0", StreamConfig(model, Settings())).apply(trial, 0))
+        run_alone(Stream.open("trial", "0", StreamConfig(model, Settings())).apply(trial, 0))
     except Exception as error:
         cause = " ".join(str(error).split())
         raise ModelError(
@@ -40,7 +40,7 @@ class _Request:
     crash: JobCrashed | None = None
 
     def tasks(self) -> Iterator[Task]:
-        return ((model, self._guarded(steps)) for model, steps in self.engine.tasks(self.jobs))
+        return map(self._guarded, self.engine.tasks(self.jobs))
 
     def _guarded(self, steps: ScoreRequests[None]) -> ScoreRequests[None]:
         """One partition's crash must not spoil the others' part of the batch."""
@@ -94,26 +94,19 @@ class Inference:
 
 
 def _run(requests: Sequence[_Request]) -> None:
-    tasks = [task for request in requests for task in request.tasks()]
-    proxies = {model: _Forgiving(model) for model, _ in tasks}
-    run_together((proxies[model], steps) for model, steps in tasks)  # type: ignore[misc]
+    run_together((task for request in requests for task in request.tasks()), _score)  # type: ignore[arg-type]
 
 
-class _Forgiving:
-    """Tells a window that the model cannot take from a model that takes nothing, such as on a lost GPU.
+def _score(model: Model, windows: Sequence[Window]) -> Sequence[Scores | None]:
+    """Tell a window that the model cannot take from a model that takes nothing, such as on a lost GPU.
 
     The first gets no scores, which crashes the step that asked, and so puts its stream in quarantine.
     """
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-
-    def score(self, windows: Sequence[Window]) -> Sequence[Scores | None]:
-        try:
-            return self._model.score(windows)
-        except Exception as error:
-            if len(windows) > 1:
-                return [self.score([window])[0] for window in windows]
-            try_out(self._model)
-            log_crash("the model crashed on one window", error)
-            return [None]
+    try:
+        return model.score(windows)
+    except Exception as error:
+        if len(windows) > 1:
+            return [_score(model, [window])[0] for window in windows]
+        try_out(model)
+        log_crash("the model crashed on one window", error)
+        return [None]
