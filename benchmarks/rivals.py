@@ -1,70 +1,86 @@
-"""A bundle's weights in transformers and in ONNX Runtime, behind the same interface as Virgule's encoder."""
+"""A bundle's weights in transformers and in ONNX Runtime, in CTranslate2's place.
+
+python benchmarks/rivals.py baseline MODEL stream --model MODEL
+python benchmarks/rivals.py peer EXPORTED.onnx stream --model MODEL
+"""
+
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the `virgule` command does
 
 import logging
+import sys
 import warnings
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from virgule.cli import main
 from virgule.features.timing import TIMING_FEATURES
-from virgule.features.windows import Window
+from virgule.model.batching import Batch, Batcher, EqualLengthBatcher
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
+from virgule.settings import PRESETS
 
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
-class Baseline(Encoder):
+class Baseline(EqualLengthBatcher):
     """Float32 in transformers, one window at a time."""
 
-    def __init__(self, model: str, threads: int) -> None:
+    batch_tokens = 1
+
+    def __init__(self, ours: Batcher, model: str) -> None:
         import torch
 
-        super().__init__(model, "cpu", 1)
-        del self._encoder
-        torch.set_num_threads(threads)
+        super().__init__(None, ours.head, ours.max_tokens, replicas=1)
+        torch.set_num_threads(1)
         torch.set_grad_enabled(False)
         self._bert, self._tensor = bert_of(model), torch.tensor
-        self._batch_tokens = 1
 
-    def encode(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        [window] = windows
+    def forward(self, batch: Batch) -> Any:
+        [window] = batch.windows
         output = self._bert(self._tensor([window.tokens]), token_type_ids=self._tensor([window.timings]))
-        hidden: NDArray[np.float32] = output.last_hidden_state.numpy()
-        return hidden
+        return output.last_hidden_state.numpy()
 
 
-class Peer(Encoder):
+class Peer(EqualLengthBatcher):
     """Int8 in ONNX Runtime, batched by length just as Virgule's encoder is."""
 
-    def __init__(self, model: str, threads: int, exported: Path) -> None:
+    batch_tokens = 256  # the fastest of 32 to 1,024
+
+    def __init__(self, ours: Batcher, exported: str) -> None:
         import onnxruntime
 
-        super().__init__(model, "cpu", 1)
-        del self._encoder
+        super().__init__(None, ours.head, ours.max_tokens, replicas=1)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Spinning would count as CPU time.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._batch_tokens = 256  # the fastest of 32 to 1,024
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(exported, options)
 
-    def encode(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        tokens, mask, timings = np.zeros((3, len(windows), max(len(it.tokens) for it in windows)), np.int64)
-        for row, window in enumerate(windows):
-            used = slice(len(window.tokens))
-            tokens[row, used], mask[row, used], timings[row, used] = window.tokens, 1, window.timings
-        hidden: NDArray[np.float32] = self._session.run(
-            None, dict(zip(INPUTS, (tokens, mask, timings), strict=True))
-        )[0]
-        return hidden
+    def forward(self, batch: Batch) -> Any:
+        width = batch.lengths.max()
+        arrays = batch.ids, np.arange(width) < batch.lengths[:, None], batch.token_types
+        inputs = (np.array(array, np.int64)[:, :width] for array in arrays)
+        return self._session.run(None, dict(zip(INPUTS, inputs, strict=True)))[0]
+
+
+def run_command(rival: str, source: str) -> None:
+    """Run `virgule` with a rival in CTranslate2's place, and with a window for each word."""
+    load = Encoder.__init__
+
+    def load_rival(encoder: Encoder, *arguments: Any, **options: Any) -> None:
+        load(encoder, *arguments, **options)
+        encoder.batcher = {"baseline": Baseline, "peer": Peer}[rival](encoder.batcher, source)
+
+    Encoder.__init__ = load_rival  # type: ignore[assignment, method-assign]
+    PRESETS["live"] = replace(PRESETS["live"], step_words=1)
+    main()
 
 
 def bert_of(model: str) -> Any:
-    """A stock `BertModel`, with the languages among its words and the cues as its token types."""
+    """A stock `BertModel`, with the languages among its words and the timing features as its token types."""
     from transformers import BertConfig, BertModel
 
     from virgule_training.network.centring import find_centres, shift
@@ -114,3 +130,7 @@ def export_onnx(model: str, path: Path) -> None:
     quantize_dynamic(
         path, path, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True, extra_options=extra
     )
+
+
+if __name__ == "__main__":
+    run_command(sys.argv.pop(1), sys.argv.pop(1))

@@ -7,6 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from virgule.config import Profiles
+from virgule.demo.bulletin import bulletin
 from virgule.messages import Hypothesis, Word
 from virgule.scoring.evaluation import evaluate
 from virgule.scoring.slots import slots_of
@@ -21,7 +22,7 @@ ENDPOINT_S = 0.5
 
 @dataclass(frozen=True)
 class Workload:
-    corpora: Path
+    corpora: Path | None
     streams: dict[str, list[Word]]
     """By `CALL/PART`. Each starts at time 0."""
 
@@ -44,6 +45,21 @@ class Workload:
             ]
         return cls(corpora, excerpts)
 
+    @classmethod
+    def of_bulletin(cls, streams: int, words: int) -> "Workload":
+        """The demo's bulletin, repeated as need be. Each stream starts at another of its words."""
+        said = [word for hypothesis in bulletin("news") if hypothesis.final for word in hypothesis.words]
+        lap_s = (said[-1].end or 0.0) + 1.0
+        excerpts = {}
+        for number in range(streams):
+            first = number % len(said)
+            excerpt = excerpts[f"bulletin/{number}"] = list[Word]()
+            for lap, at in (divmod(place, len(said)) for place in range(first, first + words)):
+                shift_s = lap * lap_s - (said[first].start or 0.0)
+                times = (round((time or 0.0) + shift_s, 2) for time in (said[at].start, said[at].end))
+                excerpt.append(Word(said[at].word, *times))
+        return cls(None, excerpts)
+
     @property
     def words(self) -> int:
         return sum(map(len, self.streams.values()))
@@ -61,11 +77,12 @@ class Workload:
 
         return heapq.merge(*(timed(*it) for it in enumerate(self.streams)), key=itemgetter(0))
 
-    def save(self, path: Path) -> None:
-        path.write_bytes(b"".join(dump_json(hypothesis_to_json(it)) + b"\n" for _, it in self.schedule()))
+    def lines(self) -> list[bytes]:
+        return [dump_json(hypothesis_to_json(hypothesis)) for _, hypothesis in self.schedule()]
 
     def score(self, updates: Path) -> tuple[float, float]:
         """F1 on marks, and the mean delay of a commit in words."""
+        assert self.corpora
         reference = read_system_output(self.corpora / "en" / "earnings21.test.jsonl.xz")
         by_stream = {name: reference.streams[name.partition("/")[0]] for name in self.streams}
         figures = evaluate(

@@ -3,6 +3,7 @@
 import json
 import shutil
 from random import Random
+from unittest.mock import Mock
 
 import ctranslate2
 import numpy as np
@@ -13,8 +14,10 @@ from virgule.demo.bulletin import bulletin
 from virgule.features.timing import TIMING_FEATURES
 from virgule.features.windows import WordInput, build_window
 from virgule.model import device
+from virgule.model.batching import PaddedBatcher
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
+from virgule.model.manifest import checksum
 
 WORDS = [word.word for hypothesis in bulletin("news") if hypothesis.final for word in hypothesis.words]
 has_gpu = ctranslate2.get_cuda_device_count() > 0
@@ -29,11 +32,11 @@ def encoder():
 def windows(encoder):
     random = Random(0)
     spans = (WORDS[(start := random.randrange(30)) : start + random.randint(1, 45)] for _ in range(40))
-    pieces = (
+    inputs = (
         [WordInput(encoder.tokens(word), random.randrange(TIMING_FEATURES)) for word in span]
         for span in spans
     )
-    return [build_window(encoder.language_ids["en"], it) for it in pieces]
+    return [build_window(encoder.language_ids["en"], own) for own in inputs]
 
 
 @pytest.fixture
@@ -51,24 +54,67 @@ def test_scores_are_the_same_to_the_bit_however_windows_are_batched(encoder, win
 @pytest.mark.parametrize(
     "spoil", [lambda timings: timings[:-1], lambda timings: (TIMING_FEATURES, *timings[1:])]
 )
-def test_a_cue_that_is_missing_or_out_of_range_is_refused(encoder, windows, spoil):
-    with pytest.raises(ValueError, match="one cue in range"):
+def test_a_timing_feature_that_is_missing_or_out_of_range_is_refused(encoder, windows, spoil):
+    with pytest.raises(ValueError, match="one timing feature in range"):
         encoder.score([windows[0]._replace(timings=spoil(windows[0].timings))])
 
 
-def test_a_batch_that_runs_out_of_memory_is_halved(windows, monkeypatch):
-    encoder = Encoder("fast", "cpu", threads=1)
-    expected, encode, sizes = encoder.score(windows), encoder.encode, []
+@pytest.fixture
+def padded(encoder):
+    """The GPU's batching, on the CPU."""
+    return PaddedBatcher(encoder.batcher.network, encoder.batcher.head, encoder.max_tokens)
+
+
+def assert_close(ours, theirs):
+    """Padding moves int8 scores a little, and a row from the wrong window or word moves them a lot."""
+    assert [rows.shape for rows in ours] == [rows.shape for rows in theirs]
+    assert np.abs(np.vstack(ours) - np.vstack(theirs)).max() < 0.2
+
+
+@pytest.mark.parametrize(("batch_tokens", "calls"), [(PaddedBatcher.batch_tokens, 1), (640, 4)])
+def test_padded_batches_give_each_window_its_own_scores(encoder, padded, windows, batch_tokens, calls):
+    tails = [window._replace(positions=window.positions[-3:]) for window in windows]
+    padded.batch_tokens, padded.forward = batch_tokens, Mock(wraps=padded.forward)
+    assert_close(padded.score(tails), encoder.score(tails))
+    assert padded.forward.call_count == calls
+    assert padded.score([]) == []
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved_and_later_ones_start_small(encoder, padded, windows):
+    forward, sizes = padded.forward, []
 
     def cramped(batch):
-        sizes.append(len(batch))
-        if len(batch) > 2:
+        sizes.append(len(batch.windows))
+        if len(batch.windows) > 3:
             raise RuntimeError("CUDA failed with error out of memory")
-        return encode(batch)
+        return forward(batch)
 
-    monkeypatch.setattr(encoder, "encode", cramped)
-    assert all(map(np.array_equal, encoder.score(windows), expected))
-    assert max(sizes) > 2
+    padded.forward = cramped
+    assert_close(padded.score(windows[:12]), encoder.score(windows[:12]))
+    assert sizes[:3] == [12, 6, 3]
+    sizes.clear()
+    padded.score(windows[:12])
+    assert max(sizes) <= 3
+
+
+@pytest.mark.parametrize(("error", "calls"), [("out of memory", 3), ("an illegal memory access", 1)])
+def test_a_failure_that_halving_cannot_cure_is_reported(padded, windows, error, calls):
+    padded.forward = Mock(side_effect=RuntimeError(f"CUDA failed with error {error}"))
+    with pytest.raises(ModelError, match=error):
+        padded.score(windows[:4])
+    assert padded.forward.call_count == calls
+
+
+def test_an_opener_head_adds_three_columns_with_their_own_softmax(encoder, windows, copy):
+    head = dict(np.load(copy / "head.npz"))
+    openers = {"opener_weight": 0 * head["weight"][:3], "opener_bias": np.log(np.float32([5, 3, 2]))}
+    np.savez(copy / "head.npz", **head, **openers)
+    manifest = json.loads((copy / "manifest.json").read_bytes())
+    manifest["sha256"]["head.npz"] = checksum((copy / "head.npz").read_bytes())
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    [scores], [without] = (model.score(windows[:1]) for model in (Encoder(copy, "cpu", 1), encoder))
+    assert np.allclose(scores[:, :-3], without, atol=1e-5)
+    assert np.allclose(scores[:, -3:], [0.5, 0.3, 0.2])
 
 
 @pytest.mark.parametrize(
@@ -119,6 +165,6 @@ def test_auto_falls_back_to_the_cpu_when_the_gpu_fails_its_trial(monkeypatch, ca
 def test_the_gpu_agrees_with_the_cpu(encoder, windows):
     labels = len(encoder.labels)
     choices = [
-        np.vstack(it.score(windows))[:, :labels].argmax(1) for it in (encoder, Encoder("fast", "cuda"))
+        np.vstack(model.score(windows))[:, :labels].argmax(1) for model in (encoder, Encoder("fast", "cuda"))
     ]
     assert np.mean(choices[0] == choices[1]) > 0.97

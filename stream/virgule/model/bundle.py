@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from virgule.errors import ModelError, quoted
 from virgule.features.tokens import Vocabulary
 from virgule.model import manifest as files
+from virgule.model.head import OPENERS, Head
 from virgule.model.manifest import Manifest, checksum
 from virgule.text.casing import Case
 from virgule.text.labels import BASIC_LABELS, Label
@@ -32,7 +33,9 @@ class Bundle:
     head_weight: NDArray[np.float32]
     head_bias: NDArray[np.float32]
     encoder_files: dict[str, bytes]
-    """By the names that CTranslate2 asks for."""
+    """The encoder's files, by the names that CTranslate2 asks for."""
+    head: Head
+    """All that is computed from the encoder's output: the labels and cases above, and any openers."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -59,7 +62,14 @@ class Bundle:
         vocabulary = Vocabulary(content[files.TOKENIZER].decode(), manifest.unknown_id, manifest.languages)
         encoder_files = {name: content[name] for name in (files.ENCODER_CONFIG, files.ENCODER_VOCABULARY)}
         encoder_files["model.bin"] = b"".join(content.pop(name) for name in manifest.weights)
-        return cls(manifest, vocabulary, labels, spellings, head["weight"], head["bias"], encoder_files)
+        layers = [(head["weight"], head["bias"])]
+        if "opener_weight" in head:
+            if head["opener_weight"].shape != (OPENERS, head["weight"].shape[1]):
+                raise ValueError("the opener head does not fit the encoder")
+            layers.append((head["opener_weight"], head["opener_bias"]))
+        weight, bias = map(np.concatenate, zip(*layers, strict=True))
+        whole = Head(weight, bias, len(labels))
+        return cls(manifest, vocabulary, labels, spellings, *layers[0], encoder_files, whole)
 
 
 def shipped_bundles() -> dict[str, Path]:
@@ -78,7 +88,7 @@ def locate(model: str | Path | None) -> Path:
         return Path(name)
     if isinstance(name, str) and _HUB_ID.fullmatch(name) and not Path(name).parent.exists():
         return _download(name)
-    choices = "".join(f"{it}, " for it in shipped)
+    choices = "".join(f"{choice}, " for choice in shipped)
     raise ModelError(f"there is no model {quoted(str(name))}; give {choices}a bundle's folder or a hub id")
 
 

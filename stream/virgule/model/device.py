@@ -2,13 +2,13 @@
 
 import logging
 import os
-import shutil
 from collections.abc import Mapping
 from typing import Literal, get_args
 
 import ctranslate2
 
 from virgule.errors import ModelError, SettingsError, quoted
+from virgule.model import cuda
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -40,28 +40,15 @@ def usable_cores() -> int:
 
 
 def _on_cuda(files: Mapping[str, bytes]) -> ctranslate2.Encoder:
-    if not ctranslate2.get_cuda_device_count():
-        raise ModelError(f"CUDA is not usable: {_why_no_gpu()}, or use --device cpu")
-    supported = ctranslate2.get_supported_compute_types("cuda")
-    compute_type = next((it for it in ("float16", "int8_float16") if it in supported), "auto")
+    if obstacles := cuda.obstacles():
+        raise ModelError(f"CUDA is not usable: {'; and '.join(obstacles)}, or use --device cpu")
+    if warning := cuda.cache_warning():
+        log.warning(warning)
     try:
+        supported = ctranslate2.get_supported_compute_types("cuda")
+        compute_type = "float16" if "float16" in supported else "float32"
         encoder = ctranslate2.Encoder("bundle", device="cuda", compute_type=compute_type, files=dict(files))
-        encoder.forward_batch([[0] * 8])  # cuBLAS is loaded only on first use
+        encoder.forward_batch([[0] * 8])  # kernels are compiled, and cuBLAS starts, only on first use
     except (RuntimeError, ValueError) as error:
-        fix = (
-            "install cuBLAS for CUDA 12 and put it on LD_LIBRARY_PATH"
-            if "cublas" in str(error).lower()
-            else None
-        )
-        raise ModelError(
-            f"CUDA is not usable: {error}; {fix or 'check `nvidia-smi`'}, or use --device cpu"
-        ) from None
+        raise ModelError(f"CUDA is not usable: {error}; check `nvidia-smi`, or use --device cpu") from None
     return encoder
-
-
-def _why_no_gpu() -> str:
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return "CUDA_VISIBLE_DEVICES hides every GPU; unset it"
-    if not shutil.which("nvidia-smi"):
-        return "no NVIDIA driver is installed; install one (in a container, pass the GPU through)"
-    return "the NVIDIA driver shows no GPU that CUDA 12 can use; check `nvidia-smi`"

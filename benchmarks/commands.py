@@ -1,0 +1,123 @@
+"""The cost of `virgule stream` and `virgule serve`, measured from outside, so that any checkout can be run.
+
+Starting the program and loading its model are not counted.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from virgule.wire import dump_json, update_to_json
+
+ROOT = Path(__file__).resolve().parents[1]
+VIRGULE = (sys.executable, "-m", "virgule")
+
+_WARM_UP = {"stream": "warm-up", "words": [{"word": "good"}, {"word": "evening"}], "close": True}
+
+
+class Cost(NamedTuple):
+    cpu_s: float
+    wall_s: float
+    peak_mb: float
+
+
+class Meter:
+    """Measures what a running process uses from the moment that the meter is made."""
+
+    def __init__(self, pid: int) -> None:
+        self._folder = Path(f"/proc/{pid}")
+        self._cpu_s, self._wall_s = self._used_s(), time.monotonic()
+
+    def read(self) -> Cost:
+        status = dict(line.split(":", 1) for line in (self._folder / "status").read_text().splitlines())
+        peak_mb = int(status.get("VmHWM", status["VmRSS"]).split()[0]) * 1024 / 1e6
+        return Cost(self._used_s() - self._cpu_s, time.monotonic() - self._wall_s, peak_mb)
+
+    def _used_s(self) -> float:
+        user, system = (self._folder / "stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def importing_from(checkout: Path) -> dict[str, str]:
+    """The environment variable that makes `python -m virgule` run a checkout's code and bundles."""
+    folders = [str(checkout.resolve() / name) for name in ("stream", "models")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))}
+
+
+def through_pipe(
+    hypotheses: Sequence[bytes],
+    options: Sequence[str],
+    checkout: Path = ROOT,
+    program: Sequence[str] = VIRGULE,
+) -> tuple[Cost, list[bytes]]:
+    """Send lines that close every stream they open, as fast as they are read. Return the updates too."""
+    streams = len({orjson.loads(line)["stream"] for line in hypotheses})
+    with subprocess.Popen(
+        [*program, "stream", *options],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | importing_from(checkout),
+    ) as process:
+        source, output = process.stdin, process.stdout
+        assert source
+        assert output
+
+        def send(lines: Sequence[bytes]) -> None:
+            source.write(b"\n".join([*lines, b""]))
+            source.flush()
+
+        def read_until_closed(count: int) -> list[bytes]:
+            updates = []
+            while count:
+                if not (line := output.readline()):
+                    raise RuntimeError(f"`virgule stream` ended early, with status {process.wait()}")
+                updates.append(line)
+                count -= b'"closed":true' in line
+            return updates
+
+        send([orjson.dumps(_WARM_UP)])
+        read_until_closed(1)
+        meter = Meter(process.pid)
+        threading.Thread(target=send, args=(hypotheses,), daemon=True).start()
+        updates = read_until_closed(streams)
+        return meter.read(), updates
+
+
+def through_kafka(
+    hypotheses: Sequence[bytes], options: Sequence[str], checkout: Path = ROOT
+) -> tuple[Cost, list[bytes]]:
+    """The same through a worker that may skip no inference. VIRGULE_TEST_BROKER names a broker to use."""
+    messages = list(map(orjson.loads, hypotheses))
+    streams = {message["stream"] for message in messages}
+    with _deployment() as deployment:
+        worker = deployment.start_worker(*options, "--overload-after", 86400, env=importing_from(checkout))
+        worker.until_ready()
+        deployment.send(_WARM_UP)
+        deployment.read_until_closed("warm-up")
+        meter = Meter(worker.process.pid)
+        deployment.send(*messages)
+        deployment.read_until_closed(*streams)
+        cost = meter.read()
+        updates = (update for stream in streams for update in deployment.updates[stream])
+        return cost, [dump_json(update_to_json(update)) + b"\n" for update in updates]
+
+
+@contextmanager
+def _deployment() -> Iterator[Any]:
+    from harness import Deployment, deployed
+
+    if address := os.environ.get("VIRGULE_TEST_BROKER"):
+        with tempfile.TemporaryDirectory() as logs, closing(Deployment(address, Path(logs))) as deployment:
+            yield deployment
+    else:
+        with deployed(None) as (_, deployment):
+            yield deployment

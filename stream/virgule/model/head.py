@@ -1,0 +1,33 @@
+"""The linear head, which turns the encoder's output for a word into probabilities."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from virgule.core.config import Scores
+from virgule.text.casing import Case
+
+OPENERS = 3
+"""How many classes an opener head has: nothing, `¿` or `¡` before the word."""
+
+
+class Head:
+    """One linear layer, with a softmax over the labels, one over the cases, and one over any openers."""
+
+    def __init__(self, weight: NDArray[np.float32], bias: NDArray[np.float32], labels: int) -> None:
+        if bias.shape != weight.shape[:1]:
+            raise ValueError("the head's bias does not fit its weight")
+        self._weight, self._bias = np.ascontiguousarray(weight.T), bias
+        cases_end = labels + len(Case)
+        self._groups = [slice(labels), slice(labels, cases_end)]
+        if len(bias) > cases_end:
+            self._groups.append(slice(cases_end, None))
+
+    def __call__(self, states: NDArray[np.float32]) -> Scores:
+        """Return a row of scores for each row of the encoder's output."""
+        scores = states @ self._weight + self._bias
+        for group in self._groups:
+            part = scores[:, group]
+            part -= part.max(axis=1, keepdims=True)
+            np.exp(part, out=part)
+            part /= part.sum(axis=1, keepdims=True)
+        return scores

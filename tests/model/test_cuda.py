@@ -1,0 +1,116 @@
+"""What can be tested of the GPU's code without one. benchmarks/gpu_check.py does the rest on a real card."""
+
+import ctypes
+import subprocess
+import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import ctranslate2
+import numpy as np
+import pytest
+
+from support.commands import PATIENCE_S, ROOT, environment
+from virgule import ModelError
+from virgule.model import cuda
+from virgule.model.encoder import Encoder
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    """A machine with an H100 and all that it needs, which a test can then spoil."""
+    machine = SimpleNamespace(version=12_080, capability=9, cards=1, missing=set(), opened=[])
+
+    def open_library(name):
+        machine.opened.append(name)
+        if name in machine.missing:
+            raise OSError(f"{name}: cannot open shared object file")
+        return Mock(
+            cuDriverGetVersion=lambda result: setattr(result._obj, "value", machine.version),
+            cuDeviceGetAttribute=lambda result, *_: setattr(result._obj, "value", machine.capability),
+        )
+
+    monkeypatch.setattr(ctypes, "CDLL", open_library)
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: machine.cards)
+    monkeypatch.setattr(cuda, "platform", SimpleNamespace(system=lambda: "Linux", machine=lambda: "x86_64"))
+    monkeypatch.setattr(cuda, "files", Mock(side_effect=cuda.PackageNotFoundError))
+    monkeypatch.setattr(cuda, "cublas", cuda.cublas.__wrapped__)
+    for name in ("CUDA_VISIBLE_DEVICES", "CUDA_CACHE_DISABLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CUDA_CACHE_PATH", str(tmp_path / "not" / "made" / "yet"))
+    return machine
+
+
+@pytest.mark.parametrize(
+    ("change", "remedies"),
+    [
+        ({}, []),
+        ({"missing": {"libcublas.so.12"}}, ["virgule[cuda]"]),
+        ({"missing": {"libcublas.so.12", "libcuda.so.1"}}, ["no NVIDIA driver", "virgule[cuda]"]),
+        ({"version": 12_040}, ["only CUDA 12.4; upgrade it to release 570"]),
+        ({"version": 12_040, "capability": 8}, []),
+        ({"version": 11_080, "capability": 8}, ["only CUDA 11.8; upgrade it to release 525"]),
+        ({"cards": 0}, ["shows no GPU"]),
+    ],
+)
+def test_each_thing_that_is_missing_is_named_with_its_remedy(machine, change, remedies):
+    vars(machine).update(change)
+    for remedy, obstacle in zip(remedies, cuda.obstacles(), strict=True):
+        assert remedy in obstacle
+
+
+def test_asking_for_cuda_without_cublas_names_the_extra(machine):
+    machine.missing = {"libcublas.so.12"}
+    with pytest.raises(ModelError, match=r"CUDA is not usable: cuBLAS 12 .*virgule\[cuda\]"):
+        Encoder("fast", "cuda")
+
+
+def test_the_cublas_of_the_extra_is_loaded_by_its_path(machine, monkeypatch):
+    library = SimpleNamespace(name="libcublas.so.12", locate=lambda: "/site/nvidia/libcublas.so.12")
+    monkeypatch.setattr(cuda, "files", lambda _: [SimpleNamespace(name="libcublasLt.so.12"), library])
+    cuda.cublas()
+    assert machine.opened == ["/site/nvidia/libcublas.so.12"]
+
+
+def test_a_compile_cache_that_cannot_be_written_matters_only_to_a_card_that_needs_one(
+    machine, monkeypatch, tmp_path
+):
+    assert cuda.cache_warning() is None
+    (tmp_path / "not").write_text("a folder")
+    assert "CUDA_CACHE_PATH" in cuda.cache_warning()
+    monkeypatch.setenv("CUDA_CACHE_DISABLE", "1")
+    assert "CUDA_CACHE_DISABLE" in cuda.cache_warning()
+    machine.capability = 8
+    assert cuda.cache_warning() is None
+
+
+def test_the_copy_from_the_gpu_takes_the_right_windows_and_tokens(monkeypatch):
+    def get_matrix(rows, columns, size, source, source_height, target, target_height):
+        for at in range(columns):
+            ctypes.memmove(
+                target + at * target_height * size, source + at * source_height * size, rows * size
+            )
+        return 0
+
+    monkeypatch.setattr(cuda, "cublas", lambda: SimpleNamespace(cublasGetMatrix=get_matrix))
+    states = np.arange(5 * 8 * 3, dtype=np.float16).reshape(5, 8, 3)
+    on_gpu = SimpleNamespace(__cuda_array_interface__=states.__array_interface__)
+    assert np.array_equal(cuda.copy_to_host(on_gpu, range(1, 4), range(5, 7)), states[1:4, 5:7])
+
+
+def gpu_check(*options, **variables):
+    command = [sys.executable, ROOT / "benchmarks" / "gpu_check.py", "--model", "fast", *options]
+    env = environment(**variables)
+    return subprocess.run(command, capture_output=True, text=True, env=env, timeout=2 * PATIENCE_S)
+
+
+@pytest.mark.slow
+def test_every_part_of_the_gpu_check_passes_on_the_cpu(broker):
+    done = gpu_check("--device", "cpu", "--streams", "2", "--words", "60", VIRGULE_TEST_BROKER=broker.address)
+    assert (done.returncode, done.stdout.count(") passed\n")) == (0, 6), done.stdout + done.stderr
+
+
+@pytest.mark.slow
+def test_the_gpu_check_goes_on_after_a_part_fails():
+    done = gpu_check("--part", "start", "--part", "memory", CUDA_VISIBLE_DEVICES="")
+    assert (done.returncode, done.stdout.count("FAILED: CUDA is not usable")) == (1, 2)
