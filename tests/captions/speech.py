@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from virgule import RestoredWord, Update, Word
-from virgule.captions.captioner import Captioner, Progress
+from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.files import render
 from virgule.captions.profiles import PROFILES
 from virgule.wire import update_to_json
@@ -71,7 +71,7 @@ class Run:
 
 
 def cues_of(updates, profile=BBC, **limits):
-    captioner = Captioner("news", replace(profile, **limits), Progress())
+    captioner = Captioner("news", replace(profile, **limits), CaptionerState())
     return [cue for update in updates for cue in captioner.push(update)] + captioner.flush()
 
 

@@ -12,9 +12,9 @@ import pytest
 from captions.speech import BBC, NEWS, Run, as_lines, plain, rendered, said, untimed
 from support.commands import SAMPLES, VIRGULE, environment, error_line, virgule
 from virgule.captions.files import CAPTION_FORMATS
-from virgule.captions.live.channel import Channel, ChannelState, Plan, state_name
-from virgule.captions.live.growing import GrowingFile
+from virgule.captions.live.files import GrowingFile
 from virgule.captions.live.store import opened_store
+from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState, state_name
 from virgule.captions.names import file_stem
 
 ALL_FORMATS = [option for format in CAPTION_FORMATS for option in ("--to", format)]
@@ -190,7 +190,7 @@ def test_a_restart_repeats_no_cue_and_loses_none(start, tmp_path, how):
 
 @pytest.mark.parametrize("is_written", [False, True])
 def test_a_crash_on_either_side_of_the_write_leaves_each_cue_once(tmp_path, monkeypatch, is_written):
-    updates, plan = [Run().close(said(NEWS))], Plan(profile=BBC, formats=["ttml"], out=tmp_path)
+    updates, options = [Run().close(said(NEWS))], CaptionOptions(profile=BBC, formats=["ttml"], out=tmp_path)
     write = GrowingFile.publish
 
     def crash(file):
@@ -199,12 +199,12 @@ def test_a_crash_on_either_side_of_the_write_leaves_each_cue_once(tmp_path, monk
         raise SystemExit
 
     with opened_store(tmp_path) as store:
-        channel = Channel(ChannelState("news"), plan, store)
+        channel = LiveStream(LiveStreamState("news"), options, store)
         channel.push(updates[0], None)
         with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
             patch.setattr(GrowingFile, "publish", crash)
             channel.publish()
-        Channel(store.load(state_name("news"), ChannelState), plan, store).publish()
+        LiveStream(store.load(state_name("news"), LiveStreamState), options, store).publish()
 
     assert (tmp_path / "news.ttml").read_text() == rendered(updates, "ttml")
 

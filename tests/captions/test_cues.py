@@ -6,7 +6,7 @@ import pytest
 
 from captions.speech import BBC, NEWS, Run, cues_of, lines_of, plain, rendered, said, untimed
 from virgule import SettingsError, Word
-from virgule.captions.captioner import Captioner, Progress
+from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.profiles import PROFILES
 
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
@@ -165,7 +165,7 @@ def test_an_impossible_limit_names_its_option(limit):
 class TestLive:
     @pytest.fixture
     def captioner(self):
-        return Captioner("news", BBC, Progress())
+        return Captioner("news", BBC, CaptionerState())
 
     def test_a_cue_does_not_wait_for_the_sentence_to_end(self, captioner):
         words = said(" ".join(["and so the story goes on without any end in sight"] * 6))

@@ -8,47 +8,47 @@ import aiohttp
 import pytest
 
 from captions.speech import BBC, Run, said
-from virgule.captions.page.board import PageModel
+from virgule.captions.page.model import PageModel
 from virgule.captions.page.server import serving
 
 
 def test_a_viewer_that_fell_behind_skips_ahead():
-    board = PageModel(BBC)
-    board.show(Run().update(said(" ".join(map(str, range(1000))))))
+    model = PageModel(BBC)
+    model.show(Run().update(said(" ".join(map(str, range(1000))))))
 
-    behind, nearly = (board.panels["news"].since(count) for count in (10, 998))
+    behind, nearly = (model.streams["news"].since(count) for count in (10, 998))
 
     assert (behind["from"], behind["words"][0]["text"], len(behind["words"])) == (400, "400", 600)
     assert (nearly["from"], [word["text"] for word in nearly["words"]]) == (998, ["998", "999"])
 
 
 def test_a_repeated_update_shows_once():
-    board, update = PageModel(BBC), Run().update(said("Once."))
+    model, update = PageModel(BBC), Run().update(said("Once."))
 
-    board.show(update)
-    board.show(update)
+    model.show(update)
+    model.show(update)
 
-    assert board.panels["news"].count == 1
+    assert model.streams["news"].count == 1
 
 
 @pytest.mark.parametrize(("age_s", "delay_s"), [(5, 4.6), (86_400, 1.6)])
 def test_the_delay_is_by_the_wall_clock_unless_origin_is_a_recordings(monkeypatch, age_s, delay_s):
     monkeypatch.setattr(time, "time", lambda: 1e9)
-    board = PageModel(BBC)
+    model = PageModel(BBC)
 
-    board.show(Run(origin=datetime.fromtimestamp(1e9 - age_s, UTC)).update(said("Hello."), time=2.0))
+    model.show(Run(origin=datetime.fromtimestamp(1e9 - age_s, UTC)).update(said("Hello."), time=2.0))
 
-    assert board.panels["news"].summary()["delay"] == delay_s
+    assert model.streams["news"].summary()["delay"] == delay_s
 
 
 def test_only_the_latest_ended_streams_are_kept():
-    board = PageModel(BBC)
-    board.show(Run("open").update(said("Hello")))
+    model = PageModel(BBC)
+    model.show(Run("open").update(said("Hello")))
 
     for number in range(150):
-        board.show(Run(str(number)).close())
+        model.show(Run(str(number)).close())
 
-    assert list(board.panels) == ["open", *map(str, range(50, 150))]
+    assert list(model.streams) == ["open", *map(str, range(50, 150))]
 
 
 def test_another_sites_page_may_not_read_the_feed():

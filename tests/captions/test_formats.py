@@ -10,7 +10,7 @@ from ttconv.time_code import FPS_29_97, SmpteTimeCode
 from captions.parsers import by_pycaption, by_ttconv
 from captions.speech import AWKWARD, BBC, NEWS, Run, cues_of, plain, rendered, said
 from virgule import SettingsError
-from virgule.captions.captioner import Captioner, Progress
+from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.files import CAPTION_FORMATS
 from virgule.captions.writers.scc import timecode
 
@@ -23,7 +23,7 @@ parsers = pytest.mark.parametrize("parse", [by_pycaption, by_ttconv])
 
 
 def rows_of(updates):
-    captioner = Captioner("news", BBC, Progress(), blocks=False, rows=True)
+    captioner = Captioner("news", BBC, CaptionerState(), blocks=False, rows=True)
     return [row for update in updates for row in captioner.push(update)]
 
 

@@ -6,8 +6,8 @@ import pytest
 from captions.parsers import by_pycaption
 from captions.speech import AWKWARD, BBC, NEWS, Run, as_lines, cues_of, said
 from support.commands import PATIENCE_S, virgule
-from virgule.captions.live.channel import Channel, ChannelState, Plan
 from virgule.captions.live.hls import Anchor, HlsOptions
+from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState
 
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
@@ -16,8 +16,8 @@ class OnAir:
     """A channel whose wall clock the test moves."""
 
     def __init__(self, out, **options):
-        plan = Plan(profile=BBC, formats=["hls"], out=out, hls=HlsOptions(**options))
-        self.channel, self.folder = Channel(ChannelState("news"), plan, None), out / "news.hls"
+        options = CaptionOptions(profile=BBC, formats=["hls"], out=out, hls=HlsOptions(**options))
+        self.channel, self.folder = LiveStream(LiveStreamState("news"), options, None), out / "news.hls"
 
     def at(self, wall, *updates):
         for update in updates:

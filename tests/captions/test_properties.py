@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from captions.speech import Run, cues_of
 from virgule import RestoredWord, Word
-from virgule.captions.captioner import Captioner, Progress
+from virgule.captions.captioner import Captioner, CaptionerState
+from virgule.captions.fault_log import FaultLog
 from virgule.captions.profiles import PROFILES
-from virgule.captions.report import Report
 
 NOUNS = [
     "snow",
@@ -120,9 +120,9 @@ def test_a_cue_is_in_step_with_its_speech(words, profile):
 def test_every_cue_that_cannot_be_read_in_time_is_reported_and_no_other(caplog, words, profile):
     for cue in cues_of(Run().whole(words), profile):
         caplog.clear()
-        report = Report("news", profile)
+        report = FaultLog("news", profile)
         report.note(cue)
-        report.tell()
+        report.warn()
         assert bool(caplog.messages) != is_readable(cue, profile)
 
 
@@ -139,7 +139,7 @@ def test_cues_do_not_depend_on_how_words_were_batched(words, profile):
 
 @given(disorder(), profiles, st.lists(st.floats(0, 5), min_size=12, max_size=12), st.booleans())
 def test_no_disorder_of_times_loses_a_word_or_sends_a_cue_backwards(updates, profile, waits, is_live):
-    captioner, cues, wall = Captioner("news", profile, Progress()), [], 1000.0
+    captioner, cues, wall = Captioner("news", profile, CaptionerState()), [], 1000.0
     for update, wait in zip(updates, waits, strict=False):
         cues += captioner.push(update, wall if is_live else None)
         cues += captioner.release(wall := wall + wait, 3) if is_live else []

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from virgule.captions.cues import Cue, TimedWord
-from virgule.captions.cutter import CueBuffer, Segmenter
+from virgule.captions.fault_log import FaultLog
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.report import Report
+from virgule.captions.segmenter import CueBuffer, Segmenter
 from virgule.captions.timeline import Timeline
-from virgule.captions.writers.cea608 import Speller
+from virgule.captions.writers.cea608 import Transliterator
 from virgule.captions.writers.scc import roll_up_profile
 from virgule.messages import Update
 
@@ -17,7 +17,7 @@ _LONGEST_COMMIT_S = 10
 
 
 @dataclass(slots=True)
-class Progress:
+class CaptionerState:
     """All that a captioner remembers."""
 
     timeline: Timeline = field(default_factory=Timeline)
@@ -33,7 +33,7 @@ class Captioner:
         self,
         stream: str,
         profile: CaptionProfile,
-        progress: Progress,
+        progress: CaptionerState,
         *,
         blocks: bool = True,
         rows: bool = False,
@@ -41,25 +41,27 @@ class Captioner:
         self._profile, self._progress = profile, progress
         self._blocks = Segmenter(profile, progress.blocks) if blocks else None
         self._rows = Segmenter(roll_up_profile(profile), progress.rows, roll_up=True) if rows else None
-        self._cutters = [cutter for cutter in (self._blocks, self._rows) if cutter]
-        self._speller = Speller(stream)
-        self.report = Report(stream, profile if blocks else roll_up_profile(profile))
+        self._segmenters = [segmenter for segmenter in (self._blocks, self._rows) if segmenter]
+        self._transliterator = Transliterator(stream)
+        self.fault_log = FaultLog(stream, profile if blocks else roll_up_profile(profile))
 
     def push(self, update: Update, wall: float | None = None) -> list[Cue]:
         """`wall` is the Unix time at which a live update arrived."""
         timeline = self._progress.timeline
         words, self._progress.upcoming = timeline.place(update, self._profile, wall)
         cues = self._blocks.add(words) if self._blocks else []
-        cues += self._rows.add(map(self._speller.respell, words)) if self._rows else []
+        cues += self._rows.add(map(self._transliterator.respell, words)) if self._rows else []
         if update.cause == "break" or update.closed:
             clear_at = None if update.closed else timeline.time
-            cues += [cue for cutter in self._cutters for cue in cutter.flush(clear_at)]
+            cues += [cue for segmenter in self._segmenters for cue in segmenter.flush(clear_at)]
         return self._noted(cues)
 
     def release(self, wall: float, max_hold_s: float) -> list[Cue]:
         """The cues that a live stream should wait for no longer."""
         upcoming, now = self._progress.upcoming, self._progress.timeline.now(wall)
-        return self._noted(cue for it in self._cutters for cue in it.release(wall, max_hold_s, upcoming, now))
+        return self._noted(
+            cue for it in self._segmenters for cue in it.release(wall, max_hold_s, upcoming, now)
+        )
 
     def first_awaited(self, wall: float) -> int | None:
         """The start of the first word that has been heard but is in no block yet."""
@@ -70,11 +72,11 @@ class Captioner:
         return progress.upcoming.start if progress.upcoming and is_coming else None
 
     def flush(self) -> list[Cue]:
-        return self._noted(cue for cutter in self._cutters for cue in cutter.flush())
+        return self._noted(cue for segmenter in self._segmenters for cue in segmenter.flush())
 
     def _noted(self, cues: Iterable[Cue]) -> list[Cue]:
         cues = list(cues)
         for cue in cues:
             if not (cue.roll_up and self._blocks):  # the same speech need not be reported twice
-                self.report.note(cue)
+                self.fault_log.note(cue)
         return cues

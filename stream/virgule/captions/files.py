@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from virgule.captions.captioner import Captioner, Progress
+from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers import WRITERS
 from virgule.errors import SettingsError, quoted
@@ -25,11 +25,11 @@ def render(updates: Iterable[Update], format: str, profile: CaptionProfile) -> I
     yield writer.head(first.language if first else "", profile)
     if first:
         captioner = Captioner(
-            first.stream, profile, Progress(), blocks=not writer.roll_up, rows=writer.roll_up
+            first.stream, profile, CaptionerState(), blocks=not writer.roll_up, rows=writer.roll_up
         )
         for update in chain([first], updates):
             yield from (writer.cue(cue, profile) for cue in captioner.push(update))
         yield from (writer.cue(cue, profile) for cue in captioner.flush())
         if writer.is_timed:
-            captioner.report.tell()
+            captioner.fault_log.warn()
     yield writer.foot()

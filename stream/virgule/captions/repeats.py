@@ -22,7 +22,7 @@ class SeenRun:
     """A digest of each of its first updates."""
 
 
-class Repeats:
+class RepeatFilter:
     """For one stream. All that must outlive the process is kept in `runs`."""
 
     def __init__(self, runs: dict[str, SeenRun]) -> None:

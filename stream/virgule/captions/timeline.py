@@ -27,7 +27,7 @@ _SPACES = re.compile(r"[^\S\u00a0\u202f]+")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
-class Placed(NamedTuple):
+class TimedUpdate(NamedTuple):
     words: list[TimedWord]
     upcoming: TimedWord | None
     """The first pending word, which hints at how the committed ones go on."""
@@ -62,7 +62,7 @@ class Timeline:
             return self.time
         return self.time + _ms(max(0.0, wall - self.wall))
 
-    def place(self, update: Update, profile: CaptionProfile, wall: float | None = None) -> Placed:
+    def place(self, update: Update, profile: CaptionProfile, wall: float | None = None) -> TimedUpdate:
         self._follow_clock(update, wall)
         heard = [word for word in update.committed if printable(word.text)]
         spans = self._spans(heard, update, profile)
@@ -73,11 +73,11 @@ class Timeline:
             self.run = None
         if not update.pending:
             self.pending_from = None
-            return Placed(words, None)
+            return TimedUpdate(words, None)
         if words or self.pending_from is None:
             self.pending_from = max(self.reached, self.time - len(update.pending) * _ms(WORD_S))
         start = max(self._given(update.pending[0], update) or self.reached, self.earliest)
-        return Placed(words, TimedWord(update.pending[0].text, start, start, update.language))
+        return TimedUpdate(words, TimedWord(update.pending[0].text, start, start, update.language))
 
     def _follow_clock(self, update: Update, wall: float | None) -> None:
         run_time, now = _ms(update.time + update.shift), self.now(wall)

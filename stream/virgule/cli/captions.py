@@ -21,8 +21,8 @@ from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
 
 if TYPE_CHECKING:
-    from virgule.captions.live.channel import Plan
     from virgule.captions.live.hls import HlsOptions
+    from virgule.captions.live.stream import CaptionOptions
 
 
 class _Seconds(click.FloatRange):
@@ -129,8 +129,8 @@ def command(
 
     It reads Kafka if --broker is given, and otherwise standard input: `virgule stream | virgule captions`.
     """
-    from virgule.captions.live.channel import Plan
     from virgule.captions.live.endpoints import YouTube, Zoom
+    from virgule.captions.live.stream import CaptionOptions
 
     endpoints = [*map(Zoom.parse, zoom), *map(YouTube.parse, youtube)]
     chosen = list(dict.fromkeys(formats)) or (
@@ -140,7 +140,7 @@ def command(
         raise SettingsError("standard output takes one format, and not hls; name a folder with --out")
     if not cluster and sys.stdin.isatty():
         raise SettingsError("there is nothing to read; pipe `virgule stream` in, or name a --broker")
-    plan = Plan(
+    options = CaptionOptions(
         profile=profile,
         formats=chosen,
         out=out,
@@ -150,29 +150,31 @@ def command(
         hls=hls,
     )
     web = None if web_port is None else (web_host, web_port)
-    sys.exit(int(not asyncio.run(_run(plan, cluster, from_start, web))))
+    sys.exit(int(not asyncio.run(_run(options, cluster, from_start, web))))
 
 
-async def _run(plan: "Plan", cluster: Cluster | None, from_start: bool, web: tuple[str, int] | None) -> bool:
+async def _run(
+    options: "CaptionOptions", cluster: Cluster | None, from_start: bool, web: tuple[str, int] | None
+) -> bool:
     """Whether every word got through."""
-    from virgule.captions.live.piped import Piped
-    from virgule.captions.live.service import Service
+    from virgule.captions.live.service import CaptionService
+    from virgule.captions.live.stdin import StandardInput
     from virgule.captions.live.store import opened_store
-    from virgule.captions.page.board import PageModel
+    from virgule.captions.page.model import PageModel
     from virgule.captions.page.server import serving
     from virgule.kafka.update_consumer import resuming
 
-    piped = None if cluster else Piped()
+    piped = None if cluster else StandardInput()
     if piped and not piped.is_live:  # a recording's playlist keeps all of it
-        plan = replace(plan, hls=replace(plan.hls, window_s=None))
+        options = replace(options, hls=replace(options.hls, window_s=None))
     async with AsyncExitStack() as stack:
-        store = stack.enter_context(opened_store(plan.out)) if plan.out else None
-        board = PageModel(plan.profile)
-        service = Service(plan, store, board.show if web else None)
+        store = stack.enter_context(opened_store(options.out)) if options.out else None
+        model = PageModel(options.profile)
+        service = CaptionService(options, store, model.show if web else None)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, lambda: service.stop(grace=not cluster))
         if web:
-            click.echo(f"Live page: {await stack.enter_async_context(serving(board, *web))}", err=True)
+            click.echo(f"Live page: {await stack.enter_async_context(serving(model, *web))}", err=True)
         if cluster:
             await service.run(resuming(cluster, service.positions, from_start=from_start))
         elif piped:

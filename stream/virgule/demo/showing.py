@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import click
 
-from virgule.captions.page.board import PageModel
+from virgule.captions.page.model import PageModel
 from virgule.captions.page.server import serving
 from virgule.captions.profiles import PROFILES
 from virgule.demo.routes import Show

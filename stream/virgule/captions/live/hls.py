@@ -61,7 +61,7 @@ class HlsOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class SegmentCue:
     start: int
     end: int
     lines: list[str]
@@ -73,7 +73,7 @@ class HlsState:
     first: int = 0
     next: int = 0
     """The playlist holds the segments from `first` up to this one."""
-    cues: list[Shown] = field(default_factory=list)
+    cues: list[SegmentCue] = field(default_factory=list)
     """Those that a segment to come will hold."""
     settled: int = 0
     """No cue can start before this any more."""
@@ -81,7 +81,7 @@ class HlsState:
     assumed_origin: float | None = None
 
 
-class Hls:
+class HlsOutput:
     roll_up = False
 
     def __init__(self, folder: Path, options: HlsOptions, timeline: Timeline, state: HlsState) -> None:
@@ -96,7 +96,7 @@ class Hls:
         if start > cue.start and not self._has_warned:
             self._has_warned = True
             log.warning("%s: words came after their segment, and show late; raise --hls-delay", self._folder)
-        state.cues.append(Shown(start, end, list(cue.lines)))
+        state.cues.append(SegmentCue(start, end, list(cue.lines)))
         state.settled, state.ended = max(state.settled, end), False
 
     def advance(self, wall: float, first_awaited: int | None) -> bool:

@@ -5,7 +5,7 @@ from typing import Protocol
 from virgule.captions.cues import Cue
 
 
-class Output(Protocol):
+class CaptionOutput(Protocol):
     """Cues are taken, the state is saved, and only then are they published.
 
     A crash can therefore lose no cue that was published. It can make `publish` happen twice, which must

@@ -17,11 +17,11 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from fnmatch import fnmatchcase
 
-from virgule.captions.live.batch import TICK_S, Batch
-from virgule.captions.live.channel import STATE_PREFIX, Channel, ChannelState, Plan, state_name
-from virgule.captions.live.growing import StandardOutput
+from virgule.captions.live.batch import TICK_S, UpdateBatch
+from virgule.captions.live.files import StandardOutput
 from virgule.captions.live.posting import Poster
-from virgule.captions.live.store import Store
+from virgule.captions.live.store import StateStore
+from virgule.captions.live.stream import STATE_PREFIX, CaptionOptions, LiveStream, LiveStreamState, state_name
 from virgule.errors import quoted
 from virgule.messages import Update
 
@@ -34,13 +34,17 @@ _DRAIN_S = 20
 _STOP_S = 2
 
 
-class Service:
-    def __init__(self, plan: Plan, store: Store | None, show: Callable[[Update], None] | None = None) -> None:
-        self._plan, self._store, self._show = plan, store, show
-        self._channels: dict[str, Channel] = {}
+class CaptionService:
+    def __init__(
+        self, options: CaptionOptions, store: StateStore | None, show: Callable[[Update], None] | None = None
+    ) -> None:
+        self._options, self._store, self._show = options, store, show
+        self._channels: dict[str, LiveStream] = {}
         self._posting: dict[Poster, asyncio.Task[None]] = {}
         self._stdout = (
-            StandardOutput(plan.formats[0], plan.profile) if plan.formats and not plan.out else None
+            StandardOutput(options.formats[0], options.profile)
+            if options.formats and not options.out
+            else None
         )
         self._stdout_stream: str | None = None
         self._checkpoint_at = self._reported_at = time.monotonic()
@@ -57,7 +61,7 @@ class Service:
         self._stop_at = self._stop_at or time.monotonic() + _STOP_S * grace
         asyncio.get_running_loop().call_later(_STOP_S * grace, self._stopped.set)
 
-    async def run(self, batches: AsyncGenerator[Batch, None]) -> None:
+    async def run(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
         self._resume()
         reading, stopping = (
             asyncio.create_task(self._read(batches)),
@@ -77,20 +81,26 @@ class Service:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _resume(self) -> None:
+    def _resume(self, *, closed_too: bool = False) -> None:
         for name in self._store.names(STATE_PREFIX) if self._store else ():
-            state = self._store and self._store.load(name, ChannelState)
-            if state and self._is_wanted(state.stream):
+            state = self._store and self._store.load(name, LiveStreamState)
+            if state and self._is_wanted(state.stream) and state.stream not in self._channels:
                 self._open(state).publish()
-                self._drop_if_over(state.stream)
+                if not closed_too:
+                    self._drop_if_over(state.stream)
 
-    async def _read(self, batches: AsyncGenerator[Batch, None]) -> None:
+    async def _read(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
         async with aclosing(batches):
             async for batch in batches:
                 self._apply(batch)
 
-    def _apply(self, batch: Batch) -> None:
-        for update, wall in batch.arrivals:
+    def _apply(self, batch: UpdateBatch) -> None:
+        if batch.loss:
+            log.error("%s", batch.loss)
+            self.failed = True
+        if batch.is_new_topic:
+            self._forget_runs()
+        for update, wall, _ in batch.arrivals:
             if not self._is_wanted(update.stream):
                 continue
             if self._show:
@@ -106,6 +116,11 @@ class Service:
         self.positions = batch.positions or self.positions
         if is_first or time.monotonic() - self._checkpoint_at >= _CHECKPOINT_S:
             self._checkpoint()
+
+    def _forget_runs(self) -> None:
+        self._resume(closed_too=True)
+        for channel in self._channels.values():
+            channel.forget_runs()
 
     def _checkpoint(self) -> None:
         self._checkpoint_at = time.monotonic()
@@ -131,14 +146,14 @@ class Service:
         self._checkpoint()
         if self._stdout:
             self._stdout.close()
-        for endpoint in self._plan.endpoints:
+        for endpoint in self._options.endpoints:
             if endpoint.stream not in self._channels:
                 log.warning("%s got nothing: there was no stream %s", endpoint.name, quoted(endpoint.stream))
         if self._repeats and self._store and not self.positions:
             log.warning(
                 "%d updates are in %s already; name another --out to caption them again",
                 self._repeats,
-                self._plan.out,
+                self._options.out,
             )
 
     async def _drain(self) -> None:
@@ -157,15 +172,17 @@ class Service:
                 self.failed = True
 
     def _is_wanted(self, stream: str) -> bool:
-        patterns = self._plan.patterns
+        patterns = self._options.patterns
         return not patterns or any(stream == it or fnmatchcase(stream, it) for it in patterns)
 
-    def _channel(self, stream: str) -> Channel | None:
+    def _channel(self, stream: str) -> LiveStream | None:
         """None if no output takes that stream."""
         if stream in self._channels:
             return self._channels[stream]
         if self._store:
-            return self._open(self._store.load(state_name(stream), ChannelState) or ChannelState(stream))
+            return self._open(
+                self._store.load(state_name(stream), LiveStreamState) or LiveStreamState(stream)
+            )
         if self._stdout and self._stdout_stream is None:
             self._stdout_stream = stream
         elif self._stdout and not self.failed:
@@ -174,12 +191,12 @@ class Service:
                 *map(quoted, (self._stdout_stream, stream)),
             )
             self.failed = True
-        is_taken = stream == self._stdout_stream or any(it.stream == stream for it in self._plan.endpoints)
-        return self._open(ChannelState(stream)) if is_taken else None
+        is_taken = stream == self._stdout_stream or any(it.stream == stream for it in self._options.endpoints)
+        return self._open(LiveStreamState(stream)) if is_taken else None
 
-    def _open(self, state: ChannelState) -> Channel:
+    def _open(self, state: LiveStreamState) -> LiveStream:
         extra = [self._stdout] if self._stdout and state.stream == self._stdout_stream else []
-        channel = self._channels[state.stream] = Channel(state, self._plan, self._store, extra)
+        channel = self._channels[state.stream] = LiveStream(state, self._options, self._store, extra)
         self._posting |= {poster: asyncio.create_task(poster.run()) for poster in channel.posters}
         return channel
 

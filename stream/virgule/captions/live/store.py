@@ -19,7 +19,7 @@ FOLDER = ".virgule"
 Record = TypeVar("Record")
 
 
-class Store:
+class StateStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -44,7 +44,7 @@ class Store:
 
 
 @contextmanager
-def opened_store(out: Path) -> Iterator[Store]:
+def opened_store(out: Path) -> Iterator[StateStore]:
     """The store of that output folder, which no other process can open meanwhile."""
     folder = out / FOLDER
     folder.mkdir(parents=True, exist_ok=True)
@@ -55,7 +55,7 @@ def opened_store(out: Path) -> Iterator[Store]:
             raise SettingsError(
                 f"another `virgule captions` writes to {out}; give each its own --out"
             ) from None
-        yield Store(folder)
+        yield StateStore(folder)
 
 
 def replace_file(path: Path, content: bytes) -> None:

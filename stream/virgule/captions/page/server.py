@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from virgule.captions.page.board import PageModel, StreamView
+from virgule.captions.page.model import PageModel, StreamView
 from virgule.listening import listening
 from virgule.wire import Json, dump_json
 
@@ -33,12 +33,12 @@ _PING_S = 20
 
 
 @asynccontextmanager
-async def serving(board: PageModel, host: str, port: int) -> AsyncIterator[str]:
+async def serving(model: PageModel, host: str, port: int) -> AsyncIterator[str]:
     """Gives the page's address. Port 0 is any that is free."""
     closing = asyncio.Event()
 
     async def feed(request: web.Request) -> web.WebSocketResponse:
-        return await _feed(request, board, closing)
+        return await _feed(request, model, closing)
 
     routes = [web.get("/feed", feed), *(web.get(path, _file(*it)) for path, it in _FILES.items())]
     async with listening(routes, host, port) as open_port:
@@ -58,13 +58,13 @@ def _file(name: str, content_type: str) -> Callable[[web.Request], Awaitable[web
     return answer
 
 
-async def _feed(request: web.Request, board: PageModel, closing: asyncio.Event) -> web.WebSocketResponse:
+async def _feed(request: web.Request, model: PageModel, closing: asyncio.Event) -> web.WebSocketResponse:
     origin = request.headers.get("Origin")
     if origin and urlsplit(origin).netloc not in (request.host, request.headers.get("X-Forwarded-Host")):
         raise web.HTTPForbidden(text="Only the live page itself may read this feed.")
     socket = web.WebSocketResponse(heartbeat=_PING_S, compress=False, max_msg_size=1024)
     await socket.prepare(request)
-    viewer = _Viewer(board, request.query.get("stream"), wants_list="list" in request.query)
+    viewer = _Viewer(model, request.query.get("stream"), wants_list="list" in request.query)
     sending = asyncio.create_task(_send(socket, viewer, closing))
     try:
         async for _ in socket:  # a viewer says nothing, but its pongs and its leaving arrive here
@@ -92,35 +92,35 @@ async def _send(socket: web.WebSocketResponse, viewer: "_Viewer", closing: async
 class _Viewer:
     """What one browser has been told. With no stream named, it watches the first that is open."""
 
-    def __init__(self, board: PageModel, stream: str | None, *, wants_list: bool) -> None:
-        self._board, self._stream, self._wants_list = board, stream, wants_list
-        self._panel: StreamView | None = None
+    def __init__(self, model: PageModel, stream: str | None, *, wants_list: bool) -> None:
+        self._model, self._stream, self._wants_list = model, stream, wants_list
+        self._view: StreamView | None = None
         self._count = self._version = 0
         self._listed: list[Json] | None = None
         self._listed_at = 0.0
 
     def news(self, *, with_list: bool) -> Json:
         news: Json = {}
-        panel, profile = self._watched(), self._board.profile
-        if panel is not self._panel:
-            self._panel, self._count, self._version = panel, 0, 0
+        view, profile = self._watched(), self._model.profile
+        if view is not self._view:
+            self._view, self._count, self._version = view, 0, 0
             news["begin"] = {"lineLength": profile.line_length, "speakerMark": profile.speaker_mark}
-        if panel and panel.version != self._version:
-            news["stream"] = panel.summary() | panel.since(self._count)
-            self._count, self._version = panel.count, panel.version
+        if view and view.version != self._version:
+            news["stream"] = view.summary() | view.since(self._count)
+            self._count, self._version = view.count, view.version
         if self._wants_list and (with_list or time.monotonic() - self._listed_at >= _LIST_S):
-            listed = [it.summary() for it in self._board.panels.values()]
+            listed = [it.summary() for it in self._model.streams.values()]
             if listed != self._listed:
                 news["streams"] = listed
             self._listed, self._listed_at = listed, time.monotonic()
         return news
 
     def _watched(self) -> StreamView | None:
-        panels = self._board.panels
+        streams = self._model.streams
         if self._stream is not None:
-            return panels.get(self._stream)
-        if self._panel and not self._panel.closed:
-            return self._panel
+            return streams.get(self._stream)
+        if self._view and not self._view.closed:
+            return self._view
         return next(
-            (it for it in panels.values() if not it.closed), self._panel or next(iter(panels.values()), None)
+            (it for it in streams.values() if not it.closed), self._view or next(iter(streams.values()), None)
         )

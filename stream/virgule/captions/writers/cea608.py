@@ -22,7 +22,7 @@ _LOOK_ALIKES = str.maketrans(
 """Typography that can be made plainer without a warning."""
 
 
-class Speller:
+class Transliterator:
     """Respells words in the letters that CEA-608 has, and warns once of each that it replaces."""
 
     def __init__(self, stream: str) -> None:

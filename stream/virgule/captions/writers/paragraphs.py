@@ -11,7 +11,7 @@ _LONG_WORDS = 80
 
 
 @dataclass(slots=True)
-class Paragraphs(Writer):
+class ParagraphWriter(Writer):
     suffix = ".txt"
     is_timed = False
 

@@ -35,7 +35,7 @@ def roll_up_profile(profile: CaptionProfile) -> CaptionProfile:
 
 
 @dataclass(slots=True)
-class Scc(Writer):
+class SccWriter(Writer):
     suffix = ".scc"
     roll_up = True
 

@@ -20,7 +20,7 @@ _MARKUP = re.compile(
 
 
 @dataclass(slots=True)
-class Srt(Writer):
+class SrtWriter(Writer):
     suffix = ".srt"
 
     count: int = 0

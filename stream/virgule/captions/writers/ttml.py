@@ -29,7 +29,7 @@ _HEAD = """\
 
 
 @dataclass(slots=True)
-class Ttml(Writer):
+class TtmlWriter(Writer):
     suffix = ".ttml"
 
     count: int = 0

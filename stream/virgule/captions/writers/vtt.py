@@ -10,7 +10,7 @@ from virgule.captions.writers.base import Writer
 
 
 @dataclass(slots=True)
-class Vtt(Writer):
+class VttWriter(Writer):
     suffix = ".vtt"
 
     def head(self, language: str, profile: CaptionProfile) -> str:

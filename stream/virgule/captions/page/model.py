@@ -11,7 +11,7 @@ from statistics import fmean
 
 from virgule.captions.cues import TimedWord
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.repeats import Repeats
+from virgule.captions.repeats import RepeatFilter
 from virgule.captions.timeline import Timeline, printable
 from virgule.captions.writers.paragraphs import starts_paragraph
 from virgule.messages import Update
@@ -29,7 +29,7 @@ class StreamView:
 
     def __init__(self, name: str, profile: CaptionProfile) -> None:
         self.name, self._profile = name, profile
-        self._repeats, self._timeline = Repeats({}), Timeline()
+        self._repeats, self._timeline = RepeatFilter({}), Timeline()
         self._words: deque[Json] = deque(maxlen=_RECENT_WORDS)
         self._pending: list[Json] = []
         self._delays: deque[float] = deque(maxlen=_DELAY_WORDS)
@@ -83,17 +83,17 @@ class StreamView:
 class PageModel:
     def __init__(self, profile: CaptionProfile) -> None:
         self.profile = profile
-        self.panels: dict[str, StreamView] = {}
+        self.streams: dict[str, StreamView] = {}
         self._versions = itertools.count(1)
 
     def show(self, update: Update) -> None:
-        if update.stream not in self.panels:
-            self.panels[update.stream] = StreamView(update.stream, self.profile)
-        self.panels[update.stream].apply(update, next(self._versions))
+        if update.stream not in self.streams:
+            self.streams[update.stream] = StreamView(update.stream, self.profile)
+        self.streams[update.stream].apply(update, next(self._versions))
         if update.closed:
-            closed = sorted((it for it in self.panels.values() if it.closed), key=lambda it: it.version)
-            for panel in closed[:-_CLOSED_STREAMS]:
-                del self.panels[panel.name]
+            closed = sorted((it for it in self.streams.values() if it.closed), key=lambda it: it.version)
+            for view in closed[:-_CLOSED_STREAMS]:
+                del self.streams[view.name]
 
 
 def _delays(update: Update, now: float) -> Sequence[float]:

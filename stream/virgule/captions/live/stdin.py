@@ -10,7 +10,7 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from queue import Empty, Queue
 
-from virgule.captions.live.batch import TICK_S, Arrival, Batch, read_update
+from virgule.captions.live.batch import TICK_S, Arrival, UpdateBatch, read_update
 from virgule.errors import InputError
 from virgule.formats.files import Line, read_lines, standard_input
 
@@ -20,14 +20,14 @@ _BATCH_LINES = 512
 _END = EOFError()
 
 
-class Piped:
+class StandardInput:
     def __init__(self) -> None:
         self._source = standard_input()
         self._inbox: Queue[Line | Exception] = Queue(2 * _BATCH_LINES)
         self.is_live = not stat.S_ISREG(os.fstat(self._source.fileno()).st_mode)
         self.rejected = 0
 
-    async def batches(self) -> AsyncGenerator[Batch, None]:
+    async def batches(self) -> AsyncGenerator[UpdateBatch, None]:
         threading.Thread(target=self._fill, name="virgule-input", daemon=True).start()
         while True:
             items = await asyncio.to_thread(self._take)
@@ -35,7 +35,7 @@ class Piped:
             arrivals = [
                 arrival for it in items if isinstance(it, Line) and (arrival := self._parse(it, wall))
             ]
-            yield Batch(arrivals, is_current=self.is_live and len(items) < _BATCH_LINES)
+            yield UpdateBatch(arrivals, is_current=self.is_live and len(items) < _BATCH_LINES)
             if items and isinstance(end := items[-1], Exception):
                 if end is not _END:
                     self._reject(f"standard input: {end}")

@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from virgule.captions.cues import Cue, TimedWord, line_of
-from virgule.captions.layout import Layout, Lines
-from virgule.captions.phrasing import NEVER, break_cost
+from virgule.captions.line_breaks import NEVER, LineBreaker, Lines, break_cost
 from virgule.captions.profiles import CaptionProfile
 
 MAX_LAG_MS = 1000
@@ -24,7 +23,7 @@ _PER_WORD_KEPT_WAITING = 2.5
 
 @dataclass(slots=True)
 class CueBuffer:
-    """All that a cutter remembers."""
+    """All that a segmenter remembers."""
 
     words: list[TimedWord] = field(default_factory=list)
     free_from: int = 0
@@ -32,28 +31,28 @@ class CueBuffer:
 
 
 class Segmenter:
-    def __init__(self, profile: CaptionProfile, held: CueBuffer, *, roll_up: bool = False) -> None:
-        self._profile, self._held, self._roll_up = profile, held, roll_up
+    def __init__(self, profile: CaptionProfile, buffer: CueBuffer, *, roll_up: bool = False) -> None:
+        self._profile, self._buffer, self._roll_up = profile, buffer, roll_up
 
     def add(self, words: Iterable[TimedWord]) -> list[Cue]:
         """The cues that no later word could improve. The result does not depend on how words are batched."""
-        held, profile, cues = self._held.words, self._profile, list[Cue]()
+        held, profile, cues = self._buffer.words, self._profile, list[Cue]()
         for word in words:
             if held and (word.after_break or word.language != held[-1].language or self._stands_alone(word)):
-                cues += self._cut(Layout(held, word, profile).cues(len(held)), word.start)
+                cues += self._cut(LineBreaker(held, word, profile).cues(len(held)), word.start)
             elif sum(len(it.text) + 1 for it in held) > _SIGHT_CUES * profile.lines * profile.line_length:
-                planned = Layout(held, word, profile).cues(len(held))
+                planned = LineBreaker(held, word, profile).cues(len(held))
                 cues += self._cut(planned[: max(1, len(planned) - 2)], word.start)
             held.append(word)
         return cues
 
     def release(self, wall: float, max_hold_s: float, upcoming: TimedWord | None, now: int) -> list[Cue]:
         """The cues that a live stream should wait for no longer. `now` is where its audio has got to."""
-        held = self._held.words
+        held = self._buffer.words
         due = self._due(wall, max_hold_s, upcoming)
         if not due:
             return []
-        layout = Layout(held, upcoming, self._profile)
+        layout = LineBreaker(held, upcoming, self._profile)
         count = min(range(due, len(held) + 1), key=lambda it: layout.cost(it) - _PER_WORD_KEPT_WAITING * it)
         if upcoming:
             return self._cut(layout.cues(count), upcoming.start)
@@ -61,21 +60,21 @@ class Segmenter:
 
     def flush(self, clear_at: int | None = None) -> list[Cue]:
         """Every held word. `clear_at` is the time of a break, when the screen must be empty."""
-        held = self._held.words
+        held = self._buffer.words
         if not held:
             return []
         clear_at = None if clear_at is None else max(clear_at, held[-1].end)
-        return self._cut(Layout(held, None, self._profile).cues(len(held)), None, clear_at=clear_at)
+        return self._cut(LineBreaker(held, None, self._profile).cues(len(held)), None, clear_at=clear_at)
 
     def _stands_alone(self, following: TimedWord) -> bool:
         """Whether the held words end a sentence, and have time enough for a cue of their own."""
-        first, last = self._held.words[0], self._held.words[-1]
+        first, last = self._buffer.words[0], self._buffer.words[-1]
         room = following.start - first.start - self._profile.gap_ms
         return last.sentence_end and not last.join and room >= self._profile.min_duration_ms
 
     def _due(self, wall: float, max_hold_s: float, upcoming: TimedWord | None) -> int:
         """How many of the held words must go now."""
-        held = self._held.words
+        held = self._buffer.words
         if not held:
             return 0
         is_whole = self._stands_alone(upcoming) if upcoming else held[-1].sentence_end
@@ -97,7 +96,7 @@ class Segmenter:
         speech_goes_on: bool = True,
         clear_at: int | None = None,
     ) -> list[Cue]:
-        held, profile, cues = self._held, self._profile, []
+        held, profile, cues = self._buffer, self._profile, []
         for lines in planned:
             words = [word for line in lines for word in line]
             del held.words[: len(words)]

@@ -10,8 +10,21 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from virgule.captions.cues import TimedWord
-from virgule.captions.phrasing import break_cost
 from virgule.captions.profiles import CaptionProfile
+from virgule.text.languages import conventions
+
+NEVER = 1000.0
+"""Paid only when the limits leave no other way."""
+_SPLITS_PHRASE = 15.0
+_PLAIN = 9.0
+_BEFORE_PREPOSITION = 6.0
+_BEFORE_CONJUNCTION = 3.5
+_AT_PAUSE = 3.0
+_AT_CLAUSE = 1.5
+
+_PAUSE_MS = 500
+_OPENERS = '"“„«‘(¿¡ \u00a0\u202f'
+_CLAUSE_MARKS = tuple(",;:–—…?!)”»")
 
 _CUE = 5.0
 _LINE = 2.0
@@ -28,13 +41,13 @@ _UNNOTICED_PAUSE_MS = 800
 Lines = list[Sequence[TimedWord]]
 
 
-class _Way(NamedTuple):
+class _Candidate(NamedTuple):
     cost: float
     edges: tuple[int, ...]
     """Where the last cue begins, and where each of its lines ends."""
 
 
-class Layout:
+class LineBreaker:
     def __init__(
         self, words: Sequence[TimedWord], following: TimedWord | None, profile: CaptionProfile
     ) -> None:
@@ -42,11 +55,11 @@ class Layout:
         self._next = [*words[1:], following]
         self._breaks = list(map(break_cost, words, self._next))
         self._lines = [list(self._lines_from(start)) for start in range(len(words))]
-        self._best = {0: _Way(0.0, ())}
+        self._best = {0: _Candidate(0.0, ())}
         for start in range(len(words)):
             for cost, edges in self._cues_from(start):
-                way = _Way(self._best[start].cost + cost, edges)
-                self._best[edges[-1]] = min(way, self._best.get(edges[-1], way))
+                candidate = _Candidate(self._best[start].cost + cost, edges)
+                self._best[edges[-1]] = min(candidate, self._best.get(edges[-1], candidate))
 
     def cost(self, count: int) -> float:
         """That of setting the first `count` words."""
@@ -73,19 +86,22 @@ class Layout:
             length += not word.join
             inside += _SENTENCE_IN_LINE * word.sentence_end
 
-    def _cues_from(self, start: int) -> Iterator[_Way]:
+    def _cues_from(self, start: int) -> Iterator[_Candidate]:
         latest = self._words[start].start + self._profile.max_duration_ms
-        ways = {start: _Way(0.0, (start,))}
+        candidates = {start: _Candidate(0.0, (start,))}
         for _ in range(self._profile.lines):
-            longer: dict[int, _Way] = {}
-            for at, (so_far, edges) in ways.items():
+            longer: dict[int, _Candidate] = {}
+            for at, (so_far, edges) in candidates.items():
                 for end, cost in self._lines[at] if at < len(self._words) else ():
                     if end > start + 1 and self._words[end - 1].end > latest:
                         break
-                    way = _Way(so_far + cost, (*edges, end))
-                    longer[end] = min(way, longer.get(end, way))
-            ways = longer
-            yield from (_Way(way.cost + self._cue_cost(start, end), way.edges) for end, way in ways.items())
+                    candidate = _Candidate(so_far + cost, (*edges, end))
+                    longer[end] = min(candidate, longer.get(end, candidate))
+            candidates = longer
+            yield from (
+                _Candidate(candidate.cost + self._cue_cost(start, end), candidate.edges)
+                for end, candidate in candidates.items()
+            )
 
     def _cue_cost(self, start: int, end: int) -> float:
         words, following, profile = self._words[start:end], self._next[end - 1], self._profile
@@ -99,3 +115,46 @@ class Layout:
             cost += _TOO_SHORT * (room < profile.min_duration_ms)
             cost += _PER_SECOND_MISSING * max(0, needed - room) / 1000
         return cost
+
+
+def break_cost(word: TimedWord, following: TimedWord | None) -> float:
+    """`following` is None if the next word has not been heard yet."""
+    if following and following.turn:
+        return 0.0
+    if word.join:
+        return NEVER / 2
+    if word.sentence_end:
+        return 0.0
+    if following and _is_lone_mark(following):
+        return NEVER
+    if word.text.endswith(_CLAUSE_MARKS):
+        return _AT_CLAUSE
+    grammar, key = conventions(word.language), _key(word)
+    if key in grammar.articles or _is_lone_mark(word):
+        return NEVER
+    is_title = key.rstrip(".") in grammar.titles
+    if (
+        is_title
+        or key in grammar.conjunctions
+        or key in grammar.prepositions
+        or key in grammar.function_words
+    ):
+        return _SPLITS_PHRASE
+    if following is None:
+        return _PLAIN
+    if following.start - word.end >= _PAUSE_MS:
+        return _AT_PAUSE
+    if _key(following) in grammar.conjunctions:
+        return _BEFORE_CONJUNCTION
+    if _key(following) in grammar.prepositions:
+        return _BEFORE_PREPOSITION
+    is_name = word.text[0].isupper() and following.text[:1].isupper()
+    return _SPLITS_PHRASE if is_name or word.text[-1].isdigit() else _PLAIN
+
+
+def _key(word: TimedWord) -> str:
+    return word.text.lstrip(_OPENERS).lower().replace("’", "'")
+
+
+def _is_lone_mark(word: TimedWord) -> bool:
+    return not any(map(str.isalnum, word.text))

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from virgule.captions.cues import Cue, timestamp
-from virgule.captions.cutter import reading_ms
 from virgule.captions.profiles import CaptionProfile
+from virgule.captions.segmenter import reading_ms
 from virgule.errors import quoted
 
 log = logging.getLogger(__name__)
 
 
-class Report:
+class FaultLog:
     """Counts faults, since fast speech would otherwise give a warning every few seconds."""
 
     def __init__(self, stream: str, profile: CaptionProfile) -> None:
@@ -27,7 +27,7 @@ class Report:
             self._counts[fault] += 1
             self._first_at.setdefault(fault, cue.start)
 
-    def tell(self) -> None:
+    def warn(self) -> None:
         """Warn of each kind of fault since the last call."""
         for fault, count in self._counts.items():
             log.warning(

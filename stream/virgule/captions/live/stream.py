@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from virgule.captions.captioner import Captioner, Progress
+from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.cues import Cue
 from virgule.captions.live.endpoints import Endpoint
-from virgule.captions.live.growing import FileState, GrowingFile
-from virgule.captions.live.hls import Hls, HlsOptions, HlsState
-from virgule.captions.live.output import Output
+from virgule.captions.live.files import FileState, GrowingFile
+from virgule.captions.live.hls import HlsOptions, HlsOutput, HlsState
+from virgule.captions.live.output import CaptionOutput
 from virgule.captions.live.posting import Outbox, Poster
-from virgule.captions.live.store import Store
+from virgule.captions.live.store import StateStore
 from virgule.captions.names import digest, file_stem
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.repeats import Repeats, SeenRun
+from virgule.captions.repeats import RepeatFilter, SeenRun
 from virgule.captions.writers import WRITERS
 from virgule.errors import quoted
 from virgule.messages import Update
@@ -26,7 +26,7 @@ STATE_PREFIX = "stream-"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Plan:
+class CaptionOptions:
     """What to make of the streams."""
 
     profile: CaptionProfile
@@ -42,11 +42,11 @@ class Plan:
 
 
 @dataclass(slots=True)
-class ChannelState:
+class LiveStreamState:
     stream: str
     closed: bool = False
     runs: dict[str, SeenRun] = field(default_factory=dict)
-    progress: Progress = field(default_factory=Progress)
+    progress: CaptionerState = field(default_factory=CaptionerState)
     files: dict[str, FileState] = field(default_factory=dict)
     hls: HlsState | None = None
     outboxes: dict[str, Outbox] = field(default_factory=dict)
@@ -56,18 +56,27 @@ def state_name(stream: str) -> str:
     return STATE_PREFIX + digest(stream)
 
 
-class Channel:
+class LiveStream:
     def __init__(
-        self, state: ChannelState, plan: Plan, store: Store | None, extra: Sequence[Output] = ()
+        self,
+        state: LiveStreamState,
+        options: CaptionOptions,
+        store: StateStore | None,
+        extra: Sequence[CaptionOutput] = (),
     ) -> None:
-        self._state, self._plan, self._store = state, plan, store
-        self._repeats = Repeats(state.runs)
+        self._state, self._options, self._store = state, options, store
+        self._repeats = RepeatFilter(state.runs)
         self._hls = self._open_hls()
         self.posters = self._open_posters()
-        self._outputs: list[Output] = [*self._open_files(), *filter(None, [self._hls]), *self.posters, *extra]
+        self._outputs: list[CaptionOutput] = [
+            *self._open_files(),
+            *filter(None, [self._hls]),
+            *self.posters,
+            *extra,
+        ]
         kinds = {output.roll_up for output in self._outputs}
         self._captioner = Captioner(
-            state.stream, plan.profile, state.progress, blocks=False in kinds, rows=True in kinds
+            state.stream, options.profile, state.progress, blocks=False in kinds, rows=True in kinds
         )
         self._is_saved = True
         self._has_news = True  # a crash may have come between the last save and its publishing
@@ -86,11 +95,16 @@ class Channel:
                 self.end()
         return bool(admitted)
 
+    def forget_runs(self) -> None:
+        """Take the updates that follow for new ones, even if their runs' names have been seen."""
+        self._state.runs.clear()
+        self._is_saved = False
+
     def tick(self, wall: float) -> None:
         """Let time pass in a live stream."""
         if self._state.closed:
             return
-        self._take(self._captioner.release(wall, self._plan.max_hold_s))
+        self._take(self._captioner.release(wall, self._options.max_hold_s))
         if self._hls and self._hls.advance(wall, self._captioner.first_awaited(wall)):
             self._has_news, self._is_saved = True, False
 
@@ -105,8 +119,8 @@ class Channel:
         self._state.closed, self._has_news, self._is_saved = True, True, False
 
     def report(self) -> None:
-        if self.posters or list(self._plan.formats) != ["paragraphs"]:
-            self._captioner.report.tell()
+        if self.posters or list(self._options.formats) != ["paragraphs"]:
+            self._captioner.fault_log.warn()
 
     def publish(self) -> None:
         if self._has_news:
@@ -132,25 +146,27 @@ class Channel:
             self._has_news, self._is_saved = True, False
 
     def _open_files(self) -> list[GrowingFile]:
-        plan, state = self._plan, self._state
-        if plan.out is None:
+        options, state = self._options, self._state
+        if options.out is None:
             return []
-        stem, formats = file_stem(state.stream), [it for it in plan.formats if it in WRITERS]
+        stem, formats = file_stem(state.stream), [it for it in options.formats if it in WRITERS]
         return [
-            GrowingFile(plan.out, stem, it, plan.profile, state.files.setdefault(it, FileState()))
+            GrowingFile(options.out, stem, it, options.profile, state.files.setdefault(it, FileState()))
             for it in formats
         ]
 
-    def _open_hls(self) -> Hls | None:
-        plan, state = self._plan, self._state
-        if plan.out is None or "hls" not in plan.formats:
+    def _open_hls(self) -> HlsOutput | None:
+        options, state = self._options, self._state
+        if options.out is None or "hls" not in options.formats:
             return None
-        state.hls = state.hls or HlsState(plan.hls.segment_s * 1000)
-        return Hls(plan.out / f"{file_stem(state.stream)}.hls", plan.hls, state.progress.timeline, state.hls)
+        state.hls = state.hls or HlsState(options.hls.segment_s * 1000)
+        return HlsOutput(
+            options.out / f"{file_stem(state.stream)}.hls", options.hls, state.progress.timeline, state.hls
+        )
 
     def _open_posters(self) -> list[Poster]:
         state = self._state
-        endpoints = {it.key: it for it in self._plan.endpoints if it.stream == state.stream}
+        endpoints = {it.key: it for it in self._options.endpoints if it.stream == state.stream}
         for key in state.outboxes.keys() - endpoints.keys():  # one meeting's words must not reach the next
             if unsent := state.outboxes[key].captions:
                 log.warning(
