@@ -59,14 +59,14 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
     from virgule.worker.service import Worker
 
     RestoreOptions.load = lambda self: StreamConfigs(self.profiles, lambda _: Rigged(window_s))
-    passes, hear = itertools.count(1), stream.hear
+    passes, hear = itertools.count(1), stream.parse_words
 
     def rigged_hear(words, *arguments, **options):
         for word in (it for it in words if it.word == "kaboom"):
             raise RuntimeError(f"cannot take {word}")
         return hear(words, *arguments, **options)
 
-    stream.hear = rigged_hear
+    stream.parse_words = rigged_hear
 
     def reach(name):
         if name == step and next(passes) == after:

@@ -1,24 +1,30 @@
 """A recogniser's clock, and the timeline that carries on when that clock restarts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from virgule.core.continuity import is_new_session
+from virgule.core.words import SpokenWord
 
 _LONGEST_TICK_S = 1.0
+_LONGEST_TIMELINE_S = 2e10  # keeps the date arithmetic within the calendar
 
 
 @dataclass(slots=True)
 class Clock:
+    """Where a stream has got to, by the recogniser's clock and on the timeline."""
+
     time: float = 0.0
-    """That of the last hypothesis, by the recogniser's clock."""
+    """The time of the last hypothesis, by the recogniser's clock."""
     tick_s: float = 0.0
     """The last step forward: the best guess at when the next hypothesis will come."""
     shift: float = 0.0
-    """From the recogniser's clock to the timeline."""
+    """What to add to a time on the recogniser's clock to put it on the timeline."""
     reached: float = 0.0
     """The furthest point on the timeline so far."""
     session_origin: datetime | None = None
+    """The UTC of 0 on the recogniser's clock."""
     origin: datetime | None = None
     """The UTC of the timeline's 0."""
     words_from: float | None = None
@@ -33,11 +39,14 @@ class Clock:
         self.time = time
         self.reached = max(self.reached, time + self.shift)
 
-    def cover(self, start: float, end: float) -> None:
-        """Note that words from `start` to `end` have been committed."""
+    def cover(self, words: Sequence[SpokenWord]) -> None:
+        """Note that these words have been committed."""
+        times = [time for word in words for time in (word.start, word.end) if time is not None]
+        if not times:
+            return
         if self.words_from is None:
-            self.words_from = min(start + self.shift, self.shift)
-        self.words_until = max(self.words_until, end + self.shift)
+            self.words_from = min(min(times) + self.shift, self.shift)
+        self.words_until = max(self.words_until, max(times) + self.shift)
         self.reached = max(self.reached, self.words_until)
 
     def is_new_session(self, origin: datetime | None) -> bool:
@@ -57,10 +66,12 @@ class Clock:
                 self.origin = None
         self.time, self.tick_s = time, 0.0
 
+    def end_overlap(self) -> None:
+        """Note that the new session has got past the words that the last one gave."""
+        self.overlap_until = None
+
     def anchor(self, origin: datetime) -> None:
+        """Tie the recogniser's clock to UTC, and the timeline too if it is not yet tied."""
         self.session_origin = origin
         if self.origin is None:
             self.origin = origin - timedelta(seconds=min(self.shift, _LONGEST_TIMELINE_S))
-
-
-_LONGEST_TIMELINE_S = 2e10  # keeps the date arithmetic within the calendar

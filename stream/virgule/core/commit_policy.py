@@ -1,95 +1,133 @@
-"""The commit rule: when a word is settled, when it is due, and when the model is worth running."""
+"""The commit policy: when the model is worth running, and how many pending words may be committed.
+
+A word is *settled* once the recogniser is unlikely to change it, and *due* once it has waited as long as the
+preset allows. It is *ready* when it is due, or when it is settled and the model is confident about it. Words
+are committed in order, so each count here is of words from the front.
+"""
 
 from bisect import bisect_right
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise, takewhile
+from collections.abc import Sequence
+from itertools import pairwise
 
 from virgule import limits
-from virgule.core.clock import Clock
-from virgule.core.config import StreamConfig
-from virgule.core.transcript import Transcript
-from virgule.core.words import Kind, PendingWord
+from virgule.core.config import ScoreRequests, StreamConfig
+from virgule.core.prediction import Surroundings, predict
+from virgule.core.state import LastInference, StreamState
+from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
 from virgule.features.timing import SILENCE_EDGES_S
 
-TELLING_GAP_S = 0.25
+SENTENCE_GAP_S = 0.25
 """After a pause this long a sentence may well have begun, and its capital should show at once."""
 
 _SLACK_S = 1e-6
 
 
-@dataclass(slots=True)
-class LastInference:
-    """How things stood when the model last ran."""
+class CommitPolicy:
+    """The policy applied to one moment of one stream. It changes only predictions and `last_inference`."""
 
-    heard: int = 0
-    silence: int = 0
-
-
-class Timing:
-    """The rule, applied to one moment of one stream."""
-
-    def __init__(self, transcript: Transcript, clock: Clock, setup: StreamConfig) -> None:
-        self._transcript = transcript
-        self._pending = transcript.pending
-        self._heard = transcript.heard
-        self._clock = clock
-        self._settings, self._rule = setup.settings, setup.preset
-        self.is_live = setup.preset.max_wait_s < float("inf")
-        self.words = [word for word in self._pending if word.kind is Kind.WORD]
-        """The pending words that the model reads."""
-        # Recognisers report late, so silence counts from when the word was heard, not from its end.
-        self.silence_s = (
-            max(0.0, clock.time - self.words[-1].changed_s) if self.words and self.is_live else 0.0
+    def __init__(self, state: StreamState, config: StreamConfig) -> None:
+        self._state, self._config = state, config
+        self._pending, self._received = state.transcript.pending, state.transcript.received
+        self._words = [word for word in self._pending if word.kind is WordKind.WORD]
+        self._is_live = config.preset.max_wait_s < float("inf")
+        # Recognisers report late, so silence counts from when the word arrived, not from its end.
+        has_waited = self._words and self._is_live
+        self.silence_s = max(0.0, state.clock.time - self._words[-1].changed_s) if has_waited else 0.0
+        """How long nothing has followed the last word."""
+        self.settled = next(
+            (at for at, word in enumerate(self._pending) if not self.is_settled(word)), len(self._pending)
         )
-        self.silence = bisect_right(SILENCE_EDGES_S, self.silence_s + _SLACK_S)
+        self.due = self._count_due()
 
     def is_settled(self, word: PendingWord) -> bool:
+        settings = self._config.settings
         return (
             word.final
             or word.source.stable is True
-            or self._heard - word.changed_words >= max(1, self._settings.settle_words)
-            or self._clock.time - word.changed_s >= self._settings.settle_s - _SLACK_S
-            or not self._settings.settle_words
+            or self._received - word.changed_words >= max(1, settings.settle_words)
+            or self._state.clock.time - word.changed_s >= settings.settle_s - _SLACK_S
+            or not settings.settle_words
         )
 
-    def due(self) -> int:
+    def count_ready(self) -> ScoreRequests[int]:
+        """Run the model if that could change anything, and return how many words are ready."""
+        silence_level = bisect_right(SILENCE_EDGES_S, self.silence_s + _SLACK_S)
+        if self._needs_inference(silence_level):
+            yield from self._infer(self._words, self.silence_s, silent=silence_level > 0)
+            self._state.last_inference = LastInference(self._received, silence_level)
+        for at, word in enumerate(self._pending[self.due :], self.due):
+            is_confident = word.kind is not WordKind.WORD or (word.prediction and word.prediction.confident)
+            if not (is_confident and self.is_settled(word)):
+                return at
+        return len(self._pending)
+
+    def predict_for_flush(
+        self, count: int, silence_s: float, *, must_end: bool, following: Sequence[SpokenWord]
+    ) -> ScoreRequests[None]:
+        """Give the first `count` words their last predictions. The model may read on into `following`."""
+        if words := [word for word in self._pending[:count] if word.kind is WordKind.WORD]:
+            yield from self._infer(words, silence_s, silent=True, must_end=must_end, following=following)
+        self._state.last_inference = LastInference(self._state.transcript.committed + count)
+
+    def _count_due(self) -> int:
         """How many words must be committed now. An overdue word takes those before it along."""
-        rule, count = self._rule, len(self._pending)
+        preset, clock, count = self._config.preset, self._state.clock, len(self._pending)
         # The next hypothesis would come too late, so its likely step counts against the limit.
-        latest_s = self._clock.time + self._clock.tick_s - rule.max_wait_s - _SLACK_S
-        time, heard, longest_s = self._clock.time, self._heard, rule.max_wait_s - _SLACK_S
+        latest_s = clock.time + clock.tick_s - preset.max_wait_s - _SLACK_S
+        longest_s = preset.max_wait_s - _SLACK_S
         due = max(0, count - limits.PENDING_WORDS)
         for at, word in enumerate(self._pending):
-            is_overdue = time - word.changed_s >= longest_s or heard - word.changed_words >= rule.max_words
-            is_ripe = word.changed_s < latest_s or count - at > rule.max_words
-            if is_overdue or (is_ripe and at < self._settled):
+            waited_s, waited_words = clock.time - word.changed_s, self._received - word.changed_words
+            is_overdue = waited_s >= longest_s or waited_words >= preset.max_words
+            is_at_the_limit = word.changed_s < latest_s or count - at > preset.max_words
+            if is_overdue or (is_at_the_limit and at < self.settled):
                 due = max(due, at + 1)
         return due
 
-    @cached_property
-    def _settled(self) -> int:
-        """How many words at the front are settled."""
-        return len(list(takewhile(self.is_settled, self._pending)))
-
-    def is_worth_a_look(self, last: LastInference, due: int) -> bool:
+    def _needs_inference(self, silence_level: int) -> bool:
         """Whether running the model could change a commit, or spare the viewer a capital that comes late."""
-        if not self.words:
+        last, is_stale = self._state.last_inference, self._state.transcript.stale
+        if not self._words:
             return False
-        if self.silence and (self.silence != last.silence or self._transcript.stale):
+        if silence_level and (silence_level != last.silence_level or is_stale):
             return True
-        if not self._transcript.stale:
+        if not is_stale:
             return False
-        unseen = sum(word.guess is None for word in self.words)
-        step = self._rule.step_words
-        if due or unseen > step or self._heard - last.heard >= step:
+        unseen = sum(word.prediction is None for word in self._words)
+        new_words, step = self._received - last.received, self._config.preset.step_words
+        if self.due or unseen > step or new_words >= step:
             return True
-        return self.is_live and self._heard > last.heard and any(map(_is_telling, pairwise(self.words[-2:])))
+        return self._is_live and new_words > 0 and any(map(_may_part_sentences, pairwise(self._words[-2:])))
+
+    def _infer(
+        self,
+        words: Sequence[PendingWord],
+        silence_s: float,
+        *,
+        silent: bool,
+        must_end: bool = False,
+        following: Sequence[SpokenWord] = (),
+    ) -> ScoreRequests[None]:
+        """Run the model over `words`, and keep its predictions on them."""
+        state, model = self._state, self._config.model_for(self._state.language)
+        state.transcript.note_inference()
+        if state.language not in model.language_ids:
+            for word in words:  # the last one waits, in case its mark comes as a token of its own
+                word.prediction = Prediction(confident=silent or word is not words[-1])
+            return
+        spoken = [*(word.spoken for word in words), *following]
+        scores = yield from state.context.score(
+            spoken, silence_s, state.sentence.sentence_words, model, state.language
+        )
+        surroundings = Surroundings(state.sentence, silence_s, silent, must_end)
+        predict(words, scores, surroundings, self._config, state.language)
 
 
-def _is_telling(pair: tuple[PendingWord, PendingWord]) -> bool:
-    word, following = (it.said for it in pair)
-    paused = (
-        word.end is not None and following.start is not None and following.start - word.end >= TELLING_GAP_S
+def _may_part_sentences(pair: tuple[PendingWord, PendingWord]) -> bool:
+    """Whether a pause or a change of speaker lies between two words."""
+    word, following = pair[0].spoken, pair[1].spoken
+    if word.speaker != following.speaker:
+        return True
+    return (
+        word.end is not None and following.start is not None and following.start - word.end >= SENTENCE_GAP_S
     )
-    return paused or word.speaker != following.speaker

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from virgule.core.words import SpokenWord, hear
+from virgule.core.words import SpokenWord, parse_words
 from virgule.messages import Hypothesis
 
 RESTART_FALL_S = 1.0
@@ -49,9 +49,7 @@ def fingerprint(words: Sequence[SpokenWord]) -> str:
     if all(word.start is None and word.end is None for word in words):
         return ""
     times = [[None if time is None else float(time) for time in (word.start, word.end)] for word in words]
-    return hashlib.blake2b(
-        repr(([word.spoken for word in words], times)).encode(), digest_size=12
-    ).hexdigest()
+    return hashlib.blake2b(repr(([word.text for word in words], times)).encode(), digest_size=12).hexdigest()
 
 
 @dataclass(slots=True)
@@ -71,7 +69,7 @@ class RepeatFilter:
         self._origin = hypothesis.origin or self._origin
         if not hypothesis.final:
             return hypothesis
-        words = [word.said for word in hear(hypothesis.words, "", hide_fillers=False).words]
+        words = [word.spoken for word in parse_words(hypothesis.words, "").words]
         if not words:
             return hypothesis
         last, self._last_final = self._last_final, fingerprint(words)

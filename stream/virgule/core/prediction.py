@@ -1,9 +1,10 @@
-"""From the model's scores to a guess for each pending word, and to what is shown meanwhile."""
+"""From the model's scores to a prediction for each pending word, and to what is shown meanwhile."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from virgule.core.config import Scores, StreamConfig
+from virgule.core.typesetting import SentenceState
 from virgule.core.words import PendingWord, Prediction
 from virgule.settings import Preset
 from virgule.text.casing import Case
@@ -19,40 +20,47 @@ SHOW_ON_NEWEST = 0.95
 _MARKS, _CASES = tuple(Mark), tuple(Case)
 
 
-class Moment(NamedTuple):
-    """What surrounds the pending words when they are judged."""
+class Surroundings(NamedTuple):
+    """What surrounds the pending words when they are predicted."""
 
-    starts_sentence: bool
+    sentence: SentenceState
+    """Where the committed text has left off."""
+    silence_s: float
+    """How long nothing has followed the last word."""
     silent: bool
-    """Nothing has followed the last word for a while."""
+    """The last word may be committed with no word after it."""
     must_end: bool
     """The last word ends its sentence, whatever the model thinks."""
 
 
 def predict(
-    words: Sequence[PendingWord], scores: Scores, moment: Moment, setup: StreamConfig, language: str
+    words: Sequence[PendingWord],
+    scores: Scores,
+    surroundings: Surroundings,
+    config: StreamConfig,
+    language: str,
 ) -> None:
-    """Give each word its guess. `scores` may have rows for further words, which count as look-ahead."""
-    model = setup.model_for(language)
+    """Give each word its prediction. `scores` may have rows for further words, which count as look-ahead."""
+    model = config.model_for(language)
     labels, spellings = model.labels, model.spellings.get(language, {})
     classes = [label.mark for label in labels]
-    starts_sentence = moment.starts_sentence
+    starts_sentence = surroundings.sentence.starts_sentence
     for at, (word, row) in enumerate(zip(words, scores.tolist(), strict=False)):
         ahead = len(scores) - at - 1
         odds = row[: len(labels)]
-        if moment.must_end and not ahead:
+        if surroundings.must_end and not ahead:
             odds = [odd * label.ends_sentence for odd, label in zip(odds, labels, strict=True)]
             odds[Mark.PERIOD] += 1e-9  # the basic labels come first, in the order of `Mark`
         best, mark_certainty = _choose_label(odds, classes)
-        spoken = word.said.spoken
+        spoken = word.spoken.text
         has_choice = spoken not in spellings and spoken != spoken.upper()
         case, case_odds = (
             _choose_case(row[len(labels) :], starts_sentence) if has_choice else (Case.LOWER, 1.0)
         )
 
-        sure = mark_certainty * case_odds >= _needed(setup.preset, ahead, silent=moment.silent)
-        word.guess = Prediction(labels[best], case, round(row[best] * case_odds, 3), sure)
-        word.shown = _to_show(word, row, labels, mark_certainty, case_odds, is_newest=not ahead)
+        confident = mark_certainty * case_odds >= _needed(config.preset, ahead, silent=surroundings.silent)
+        word.prediction = Prediction(labels[best], case, round(row[best] * case_odds, 3), confident)
+        word.preview = _to_show(word, row, labels, mark_certainty, case_odds, is_newest=not ahead)
         starts_sentence = labels[best].capitalises
 
 
@@ -74,12 +82,12 @@ def _choose_case(odds: list[float], starts_sentence: bool) -> tuple[Case, float]
     return _CASES[best], min(odds[best], 1.0)
 
 
-def _needed(rule: Preset, ahead: int, *, silent: bool) -> float:
+def _needed(preset: Preset, ahead: int, *, silent: bool) -> float:
     """The certainty at which a word with so many words after it may be committed."""
-    if ahead < rule.min_words:
-        return rule.confidence if silent else 2.0
-    eased = min(1.0, (ahead - rule.min_words) / max(1, rule.max_words - rule.min_words))
-    return min(rule.confidence, rule.confidence + (0.5 - rule.confidence) * eased)
+    if ahead < preset.min_words:
+        return preset.confidence if silent else 2.0
+    eased = min(1.0, (ahead - preset.min_words) / max(1, preset.max_words - preset.min_words))
+    return min(preset.confidence, preset.confidence + (0.5 - preset.confidence) * eased)
 
 
 def _to_show(
@@ -92,14 +100,14 @@ def _to_show(
     is_newest: bool,
 ) -> Prediction:
     """Adding a mark later disturbs nobody; taking one back, or changing a capital, makes the line flicker."""
-    assert word.guess
-    label, case, seen_before = word.guess.label, word.guess.case, word.shown.score > 0
-    if mark_odds < (SHOW_ON_NEWEST if is_newest else SHOW) and label != word.shown.label:
-        label = word.shown.label
+    assert word.prediction
+    label, case, seen_before = word.prediction.label, word.prediction.case, word.preview.score > 0
+    if mark_odds < (SHOW_ON_NEWEST if is_newest else SHOW) and label != word.preview.label:
+        label = word.preview.label
     if seen_before and case_odds < SHOW:
-        case = word.shown.case
-    if (label, case) == word.guess[:2]:
-        return word.guess._replace(sure=False)
+        case = word.preview.case
+    if (label, case) == word.prediction[:2]:
+        return word.prediction._replace(confident=False)
     label_odds = row[labels.index(label)] if label in labels else 0.0
-    score = label_odds * (case_odds if case is word.guess.case else row[len(labels) + case])
+    score = label_odds * (case_odds if case is word.prediction.case else row[len(labels) + case])
     return Prediction(label, case, max(0.001, round(score, 3)))

@@ -1,4 +1,4 @@
-"""What a step has to tell, as numbered updates."""
+"""What a step has to tell, as numbered updates that each fit a Kafka record."""
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
@@ -12,27 +12,23 @@ _LARGEST_WORD_BYTES = 2 * limits.WORD_BYTES + 200
 _VISIBLE = attrgetter("text", "source")
 
 
-def report(
+def build_updates(
     state: StreamState,
     committed: Sequence[RestoredWord],
-    pending: list[RestoredWord],
+    pending: Sequence[RestoredWord],
     cause: Cause,
     config: str,
 ) -> list[Update]:
-    """One update, or several if the words would not fit a record, or none if nothing shows a change."""
+    """One update for the words just committed, or several if they would not fit one record."""
     transcript, clock = state.transcript, state.clock
-    is_event = cause == "break" or state.closed or transcript.late_revisions
-    if not committed and not is_event and _look_alike(pending, state.shown):
-        return []
-
-    updates = []
+    updates: list[Update] = []
     index = transcript.committed - len(committed)
     for portion in _portions(committed):
         is_last = index + len(portion) == transcript.committed
         update = Update(
             stream=state.stream,
             run=state.run,
-            seq=state.seq,
+            seq=state.seq + len(updates),
             index=index,
             time=clock.time,
             shift=clock.shift,
@@ -44,17 +40,15 @@ def report(
             closed=state.closed and is_last,
             committed=portion,
             pending=pending if is_last else [],
-            late_revisions=transcript.late_revisions,
+            late_revisions=0 if updates else transcript.late_revisions,
         )
         updates.append(update)
-        state.seq, transcript.late_revisions = state.seq + 1, 0
         index += len(portion)
-    state.shown = pending
     return updates
 
 
-def _look_alike(new: Sequence[RestoredWord], old: Sequence[RestoredWord]) -> bool:
-    """Whether they differ in their scores at most."""
+def looks_the_same(new: Sequence[RestoredWord], old: Sequence[RestoredWord]) -> bool:
+    """Whether two runs of words differ in their scores at most."""
     return new == old or (len(new) == len(old) and list(map(_VISIBLE, new)) == list(map(_VISIBLE, old)))
 
 

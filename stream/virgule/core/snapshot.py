@@ -1,17 +1,15 @@
 """A stream's state as JSON. It holds words and marks, never token ids, so any model can take it up."""
 
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from virgule.core.clock import Clock
-from virgule.core.commit_policy import LastInference
 from virgule.core.context import Context
 from virgule.core.revisions import CommittedPrefix
-from virgule.core.state import StreamState
+from virgule.core.state import LastInference, StreamState
 from virgule.core.transcript import Transcript
 from virgule.core.typesetting import SentenceState
-from virgule.core.words import Kind, PendingWord, Prediction, SpokenWord
+from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
 from virgule.text.casing import Case
@@ -37,18 +35,22 @@ _INSTANTS = ("origin", "session_origin")
 
 def save_state(state: StreamState) -> Json:
     transcript = state.transcript
-    pending = zip(transcript.pending, state.shown, strict=True)
+    pending = zip(transcript.pending, state.reported, strict=True)
     return {
         "version": FORMAT_VERSION,
         **{name: getattr(state, name) for name in _PLAIN},
         "clock": _fields(state.clock) | {name: _iso(getattr(state.clock, name)) for name in _INSTANTS},
-        "pen": _fields(state.pen),
-        "look": asdict(state.look),
+        "pen": state.sentence._asdict(),
+        "look": {"heard": state.last_inference.received, "silence": state.last_inference.silence_level},
         "context": [list(word) for word in state.context.words],
         "committed": transcript.committed,
         "stale": transcript.stale,
         "open_tag": transcript.open_tag,
-        "taken": _fields(transcript.taken) | {"tail": [list(word) for word in transcript.taken.tail]},
+        "taken": {
+            "count": transcript.prefix.count,
+            "tail": [list(word) for word in transcript.prefix.tail],
+            "doubtful": transcript.prefix.interrupted,
+        },
         "pending": [_save_word(word, shown) for word, shown in pending],
     }
 
@@ -66,8 +68,10 @@ def load_state(record: Any) -> StreamState:
 
 def _load_state(record: Json) -> StreamState:
     pending = [_load_word(item) for item in record["pending"]]
-    taken = CommittedPrefix(
-        **record["taken"] | {"tail": [SpokenWord(*word) for word in record["taken"]["tail"]]}
+    prefix = CommittedPrefix(
+        record["taken"]["count"],
+        [SpokenWord(*word) for word in record["taken"]["tail"]],
+        record["taken"]["doubtful"],
     )
     instants = {
         name: record["clock"][name] and datetime.fromisoformat(record["clock"][name]) for name in _INSTANTS
@@ -76,12 +80,12 @@ def _load_state(record: Json) -> StreamState:
         **{name: record[name] for name in _PLAIN},
         clock=Clock(**record["clock"] | instants),
         transcript=Transcript(
-            record["committed"], pending, taken, stale=record["stale"], open_tag=record["open_tag"]
+            record["committed"], pending, prefix, stale=record["stale"], open_tag=record["open_tag"]
         ),
         context=Context([SpokenWord(*word) for word in record["context"]]),
-        pen=SentenceState(**record["pen"] | {"phrase": tuple(record["pen"]["phrase"])}),
-        look=LastInference(**record["look"]),
-        shown=[
+        sentence=SentenceState(**record["pen"] | {"phrase": tuple(record["pen"]["phrase"])}),
+        last_inference=LastInference(record["look"]["heard"], record["look"]["silence"]),
+        reported=[
             RestoredWord(word.source, item["text"], 0.0)
             for word, item in zip(pending, record["pending"], strict=True)
         ],
@@ -96,8 +100,8 @@ def _save_word(word: PendingWord, shown: RestoredWord) -> Json:
         "kind": word.kind.value,
         "final": word.final,
         "changed": [word.changed_s, word.changed_words],
-        "guess": word.guess and _save_guess(word.guess),
-        "shown": _save_guess(word.shown),
+        "guess": word.prediction and _save_guess(word.prediction),
+        "shown": _save_guess(word.preview),
         "text": shown.text,
     }
 
@@ -106,16 +110,16 @@ def _load_word(item: Json) -> PendingWord:
     source = word_from_json(item["source"])
     before, stem, after = item["token"]
     token = Token(before, stem or source.word, after)
-    said = SpokenWord(spoken_form(token.word), source.start, source.end, source.speaker)
+    spoken = SpokenWord(spoken_form(token.word), source.start, source.end, source.speaker)
     changed_s, changed_words = item["changed"]
     guess, shown = item["guess"] and _load_guess(*item["guess"]), _load_guess(*item["shown"])
     return PendingWord(
-        source, token, said, Kind(item["kind"]), item["final"], changed_s, changed_words, guess, shown
+        source, token, spoken, WordKind(item["kind"]), item["final"], changed_s, changed_words, guess, shown
     )
 
 
 def _save_guess(guess: Prediction) -> list[object]:
-    return [str(guess.label), guess.case.name.lower(), guess.score, guess.sure]
+    return [str(guess.label), guess.case.name.lower(), guess.score, guess.confident]
 
 
 def _load_guess(label: str, case: str, score: float, sure: bool) -> Prediction:

@@ -3,34 +3,44 @@
 from dataclasses import dataclass, field
 
 from virgule.core.clock import Clock
-from virgule.core.commit_policy import LastInference
 from virgule.core.context import Context
-from virgule.core.preview import Preview
 from virgule.core.transcript import Transcript
 from virgule.core.typesetting import SentenceState
 from virgule.messages import RestoredWord
 
 
 @dataclass(slots=True)
+class LastInference:
+    """How things stood when the model last ran. The commit policy keeps it, to know when to run it again."""
+
+    received: int = 0
+    """How many words the stream had received."""
+    silence_level: int = 0
+    """How many of the model's steps of silence had passed since the last of them."""
+
+
+@dataclass(slots=True)
 class StreamState:
+    """A stream's whole state, which `Stream` changes and `snapshot` saves."""
+
     stream: str
     run: str
     language: str
-    """That of the pending words and the context."""
+    """The language of the pending words and the context."""
     next_language: str
-    """That of words to come, unless they name their own."""
+    """The language of words to come, unless their hypothesis names another."""
     seq: int = 0
+    """The number of the next update."""
     offset: int = -1
     closed: bool = False
     last_final: str = ""
-    """A digest of the last final's words and times, to know a repeat by."""
+    """The fingerprint of the last final, to know a repeat by."""
     final_until: float = 0.0
-    """The time of the last final word, below which a word's end means that the clock restarted."""
+    """The time of the last final word. A word that ends well before it is on a new clock."""
     clock: Clock = field(default_factory=Clock)
     transcript: Transcript = field(default_factory=Transcript)
     context: Context = field(default_factory=Context)
-    pen: SentenceState = field(default_factory=SentenceState)
-    look: LastInference = field(default_factory=LastInference)
-    shown: list[RestoredWord] = field(default_factory=list)
-    """The last update's pending words."""
-    preview: Preview = field(default_factory=Preview, repr=False, compare=False)
+    sentence: SentenceState = field(default_factory=SentenceState)
+    last_inference: LastInference = field(default_factory=LastInference)
+    reported: list[RestoredWord] = field(default_factory=list)
+    """The pending words of the last update."""

@@ -1,10 +1,19 @@
-"""One stream's state machine.
+"""One stream's state machine. Every change of a stream's state starts in this module.
 
 A step is a generator. It yields the windows that it needs scored, is sent their scores, and returns its
-updates, so that a driver can batch many streams' windows without the core knowing. Invariants:
+updates, so that a driver can batch many streams' windows without the core knowing. It goes in this order:
+
+1. A final that repeats the last one is dropped (`continuity`).
+2. If the recogniser's clock has restarted, or the language has changed, the old words are committed.
+3. The hypothesis replaces the pending words of the last partial (`transcript`, `revisions`).
+4. The model runs if need be, and some words at the front become ready (`commit_policy`).
+5. Those are written out and committed, and the rest are previewed (`typesetting`).
+6. What has changed goes out as updates (`reporting`).
+
+Each of those modules changes only its own part of the state, when this one calls it. These always hold:
 
 - A word leaves `pending` only from the front, by being committed, or by the recogniser's own revision.
-- What a step does depends on the state, the hypothesis and the scores alone. The model's last guesses
+- What a step does depends on the state, the hypothesis and the scores alone. The model's last predictions
   are part of the state, so a restored stream goes on exactly as the saved one would have.
 - A step that raises `InputError` has changed nothing.
 """
@@ -13,14 +22,15 @@ from collections.abc import Sequence
 from itertools import dropwhile
 
 from virgule import limits
+from virgule.core.commit_policy import CommitPolicy
 from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import Context
-from virgule.core.continuity import RESTART_FALL_S, fingerprint, last_word_time
-from virgule.core.release import Release
-from virgule.core.revisions import Boundary, CommittedPrefix, middle
-from virgule.core.state import StreamState
-from virgule.core.typesetting import SentenceState
-from virgule.core.words import Kind, ParsedWords, PendingWord, SpokenWord, attach, hear
+from virgule.core.continuity import fingerprint, has_restarted, last_word_time, time_of
+from virgule.core.reporting import build_updates, looks_the_same
+from virgule.core.revisions import Boundary, midpoint
+from virgule.core.state import LastInference, StreamState
+from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
+from virgule.core.words import ParsedWords, PendingWord, SpokenWord, WordKind, parse_words
 from virgule.errors import InputError
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import Cause, Hypothesis, Update
@@ -32,9 +42,12 @@ _LONG_SILENCE_S = SILENCE_EDGES_S[-1]
 
 
 class Stream:
+    """One recogniser's hypotheses on their way to becoming updates. `config` may change between steps."""
+
     def __init__(self, state: StreamState, config: StreamConfig) -> None:
         self.state = state
         self.config = config
+        self._preview = Preview()
 
     @classmethod
     def open(cls, name: str, run: str, config: StreamConfig) -> "Stream":
@@ -65,7 +78,8 @@ class Stream:
 
     @property
     def words_heard(self) -> int:
-        return self.state.transcript.heard
+        """How many words are committed or pending."""
+        return self.state.transcript.received
 
     @property
     def progress(self) -> tuple[float, int]:
@@ -74,26 +88,24 @@ class Stream:
 
     def languages_for(self, hypothesis: Hypothesis | None) -> set[str]:
         """The languages whose models may be needed to apply `hypothesis` or, without one, to flush."""
-        state = self.state
         if hypothesis is None or not hypothesis.words:
-            return {state.language}
-        language = primary_language(hypothesis.language) if hypothesis.language else state.next_language
-        return {language, state.language} if self.words_heard else {language}
+            return {self.language}
+        language = self._language_of(hypothesis)
+        return {language, self.language} if self.has_pending else {language}
 
     def apply(self, hypothesis: Hypothesis, offset: int, *, skip_inference: bool = False) -> Step:
         """Apply the next hypothesis. It gives no update if it changes nothing.
 
-        A `skip_inference` one is only taken in, and `catch_up` must follow the last of those.
+        With `skip_inference` its words are only taken in, and `catch_up` must follow the last such call.
         """
-        state = self.state
+        state, language = self.state, self._language_of(hypothesis)
         cause: Cause = "overload" if skip_inference else "input"
-        language = primary_language(hypothesis.language) if hypothesis.language else state.next_language
-        hearing = hear(hypothesis.words, language, hide_fillers=self.config.settings.style == "speech")
-        digest = fingerprint([word.said for word in hearing.words]) if hypothesis.final else ""
+        parsed = parse_words(hypothesis.words, language, hide_fillers=self.config.settings.style == "speech")
+        digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
         updates: list[Update] = []
         if not digest or digest != state.last_final or state.clock.is_new_session(hypothesis.origin):
-            updates += yield from self._take_in(hypothesis, hearing, language, offset, cause)
-            if hearing.words and hypothesis.final:
+            updates += yield from self._take_in(hypothesis, parsed, language, offset, cause)
+            if parsed.words and hypothesis.final:
                 state.last_final, state.final_until = digest, last_word_time(hypothesis) or 0.0
         state.offset, state.next_language = offset, language
 
@@ -101,37 +113,38 @@ class Stream:
             updates += (yield from self.catch_up()) if skip_inference else []
             updates += yield from self.flush("close" if hypothesis.close else "break")
         elif not skip_inference:
-            updates += self._release.report((yield from self._release.what_is_ready()), cause)
+            updates += yield from self._commit_ready(cause)
         return updates
 
     def catch_up(self) -> Step:
-        """Take one long step in place of those that hurried hypotheses skipped."""
-        return self._release.report((yield from self._release.what_is_ready()), "overload")
+        """Take one long step in place of those that were applied with `skip_inference`."""
+        return self._commit_ready("overload")
 
     def flush(self, cause: Cause) -> Step:
         """Commit everything. After `idle` the stream goes on where it was; `close` and `expired` end it."""
         state = self.state
         ends_sentence = cause != "idle"
-        committed = yield from self._release.everything(_LONG_SILENCE_S, must_end=ends_sentence)
         state.closed = cause in ("close", "expired")
+        updates = yield from self._commit_all(cause, _LONG_SILENCE_S, must_end=ends_sentence)
         if ends_sentence:
-            state.context, state.pen, state.transcript.taken.doubtful = Context(), SentenceState(), True
-        return self._release.report(committed, cause)
+            state.context, state.sentence = Context(), SentenceState()
+            state.transcript.interrupt_segment()
+        return updates
 
-    @property
-    def _release(self) -> Release:
-        return Release(self.state, self.config)
+    def _language_of(self, hypothesis: Hypothesis) -> str:
+        return primary_language(hypothesis.language) if hypothesis.language else self.state.next_language
+
+    # Taking words in
 
     def _take_in(
-        self, hypothesis: Hypothesis, hearing: ParsedWords, language: str, offset: int, cause: Cause
+        self, hypothesis: Hypothesis, parsed: ParsedWords, language: str, offset: int, cause: Cause
     ) -> Step:
         """Revise the pending words. Any updates are for the words of an old clock or language."""
-        state, words = self.state, hearing.words
-        time = last_word_time(hypothesis) if hypothesis.time is None else hypothesis.time
+        state, words, time = self.state, parsed.words, time_of(hypothesis)
         restarts = self._restarts(hypothesis, time)
         switches = bool(words) and language != state.language
-        cut = Boundary(0) if restarts else state.transcript.cut(words)
-        if (new_words := len(words) - cut.at) > limits.NEW_WORDS:
+        boundary = Boundary(0) if restarts else state.transcript.find_boundary(words)
+        if (new_words := len(words) - boundary.at) > limits.NEW_WORDS:
             raise InputError(f"{new_words} new words in one hypothesis; the limit is {limits.NEW_WORDS}")
 
         state.offset = offset
@@ -145,26 +158,26 @@ class Stream:
         if time is not None:
             state.clock.advance(time)
 
-        self._attach_marks(hearing.stray_marks)
+        state.transcript.attach_marks(parsed.leading_marks, state.language)
         # An empty final withdraws the partial, unless it only carries a mark or ends the programme.
         withdraws = hypothesis.final and not (hypothesis.words or hypothesis.break_ or hypothesis.close)
         if words or withdraws:
-            self._revise(words, None if restarts or switches else cut, final=hypothesis.final)
+            self._revise(words, None if restarts or switches else boundary, final=hypothesis.final)
         return updates
 
     def _restarts(self, hypothesis: Hypothesis, time: float | None) -> bool:
+        """Whether the hypothesis is on a new clock."""
         state = self.state
         if state.clock.is_new_session(hypothesis.origin):
             return True
-        if time is None or time >= state.clock.time - RESTART_FALL_S:
+        if not has_restarted(time, state.clock.time):
             return False
-        if hypothesis.time is not None:
-            return True
         # With no time of its own, a partial that shrinks, or a final that comes after heartbeats, only
         # seems to fall. It has really fallen if it is behind the words that it should follow.
-        segment = [*state.transcript.taken.tail[:1], *(word.said for word in state.transcript.partial[:1])]
-        floor = segment[0].start if segment and not state.transcript.taken.doubtful else None
-        return time < (state.final_until if floor is None else floor) - RESTART_FALL_S
+        floor = state.transcript.segment_start()
+        return hypothesis.time is not None or has_restarted(
+            time, state.final_until if floor is None else floor
+        )
 
     def _restart(
         self, hypothesis: Hypothesis, time: float, upcoming: Sequence[PendingWord], cause: Cause
@@ -172,47 +185,95 @@ class Stream:
         """Commit the old clock's words. Its recogniser is gone, but the sentence may go on in the new one."""
         state, transcript = self.state, self.state.transcript
         # Some recognisers time only their finals, so a restart shows late, with the new partial already here.
-        carried = transcript.partial if (goes_on := transcript.is_restated_with_times(upcoming)) else []
-        del transcript.pending[len(transcript.pending) - len(carried) :]
+        keeps_segment = transcript.is_restated_with_times(upcoming)
         # A new session may begin by repeating the old one's last words, which is no look-ahead.
-        ahead = (
-            [] if state.clock.is_new_session(hypothesis.origin) else upcoming[: self.config.preset.max_words]
-        )
+        lookahead = 0 if state.clock.is_new_session(hypothesis.origin) else self.config.preset.max_words
         following = [
-            SpokenWord(word.said.spoken, None, None, None) for word in ahead if word.kind is Kind.WORD
+            SpokenWord(word.spoken.text, None, None, None)
+            for word in upcoming[:lookahead]
+            if word.kind is WordKind.WORD
         ]
-        committed = yield from self._release.everything(0.0, following=following)
-        transcript.pending += carried
-        updates = self._release.report(committed, cause)
+        kept = len(transcript.partial) if keeps_segment else 0
+        updates = yield from self._commit_all(cause, 0.0, following=following, kept=kept)
 
         state.clock.restart(time, hypothesis.origin)
-        state.context.lose_the_clock()
-        transcript.taken, state.final_until = transcript.taken if goes_on else CommittedPrefix(), 0.0
-        for word in carried:
-            word.changed_s = time
+        state.context.forget_last_pause()
+        transcript.restart_clock(time, keeps_segment=keeps_segment)
+        state.final_until = 0.0
         return updates
 
     def _switch_language(self, language: str, cause: Cause) -> Step:
         """Commit the old language's final words. Its partial is replaced by the hypothesis that follows."""
-        state, transcript = self.state, self.state.transcript
-        transcript.pending = transcript.outliving(keep_a_word=bool(state.pen.unclosed))
-        committed = yield from self._release.everything(_LONG_SILENCE_S)
-        updates = self._release.report(committed, cause) if committed else []
+        state = self.state
+        state.transcript.withdraw_partial(keep_a_word=bool(state.sentence.unclosed))
+        updates = (yield from self._commit_all(cause, _LONG_SILENCE_S)) if self.has_pending else []
         state.language, state.context = language, Context()
-        state.pen = SentenceState(starts_sentence=state.pen.starts_sentence)
+        state.sentence = SentenceState(starts_sentence=state.sentence.starts_sentence)
+        state.last_inference = LastInference(state.transcript.received)
         return updates
 
-    def _attach_marks(self, marks: str) -> None:
-        finals = [word for word in self.state.transcript.pending if word.final] if marks else []
-        if finals and not finals[-1].token.after:
-            attach(finals[-1], marks, self.state.language)
-
-    def _revise(self, words: list[PendingWord], cut: Boundary | None, *, final: bool) -> None:
+    def _revise(self, words: list[PendingWord], boundary: Boundary | None, *, final: bool) -> None:
+        """Put `words` in place of the last partial, less any that the recogniser's last session gave."""
         state, clock = self.state, self.state.clock
         if (until := clock.overlap_until) is not None:
-            words = list(dropwhile(lambda word: (it := middle(word.said)) is not None and it < until, words))
-            cut = None
+            words = list(dropwhile(lambda word: _lies_before(word.spoken, until), words))
+            boundary = None
             if words and final:
-                clock.overlap_until = None
-        cut = state.transcript.cut(words) if cut is None else cut
-        state.transcript.revise(words, cut, clock.time, final=final, keep_a_word=bool(state.pen.unclosed))
+                clock.end_overlap()
+        boundary = boundary or state.transcript.find_boundary(words)
+        keep_a_word = bool(state.sentence.unclosed)
+        state.transcript.revise(words, boundary, clock.time, final=final, keep_a_word=keep_a_word)
+
+    # Letting words out
+
+    def _commit_ready(self, cause: Cause) -> Step:
+        """Commit the words that the policy allows, short of any whose writing depends on words to come."""
+        state, policy = self.state, CommitPolicy(self.state, self.config)
+        typeset: list[Typeset] = []
+        if ready := (yield from policy.count_ready()):
+            typeset = Typesetter(state.sentence, self.config, state.language).write_ready(
+                state.transcript.pending, ready, policy.due, policy.is_settled, policy.silence_s
+            )
+        return self._commit(typeset, cause)
+
+    def _commit_all(
+        self,
+        cause: Cause,
+        silence_s: float,
+        *,
+        must_end: bool = False,
+        following: Sequence[SpokenWord] = (),
+        kept: int = 0,
+    ) -> Step:
+        """Commit all pending words but the last `kept`. The model may read on into `following`."""
+        state, typeset = self.state, []
+        words = state.transcript.pending[: len(state.transcript.pending) - kept]
+        policy = CommitPolicy(state, self.config)
+        yield from policy.predict_for_flush(len(words), silence_s, must_end=must_end, following=following)
+        if words:
+            typeset = Typesetter(state.sentence, self.config, state.language).write_all(
+                words, must_end=must_end
+            )
+        return self._commit(typeset, cause)
+
+    def _commit(self, typeset: Sequence[Typeset], cause: Cause) -> list[Update]:
+        """Commit the first pending words as they were typeset, preview the rest, and report any change."""
+        state, transcript = self.state, self.state.transcript
+        committed = [word for word, _ in typeset]
+        if typeset:
+            words = transcript.commit(len(typeset))
+            state.sentence = typeset[-1].sentence
+            state.context.extend([word.spoken for word in words if word.kind is WordKind.WORD])
+            state.clock.cover([word.spoken for word in words])
+        pending = self._preview.write(transcript.pending, state.sentence, self.config, state.language)
+
+        is_event = cause == "break" or state.closed or transcript.late_revisions
+        if not committed and not is_event and looks_the_same(pending, state.reported):
+            return []
+        updates = build_updates(state, committed, pending, cause, self.config.name_for(state.language))
+        state.seq, state.reported, transcript.late_revisions = state.seq + len(updates), pending, 0
+        return updates
+
+
+def _lies_before(word: SpokenWord, time: float) -> bool:
+    return (middle := midpoint(word)) is not None and middle < time

@@ -1,4 +1,4 @@
-"""A word between its arrival and its commit."""
+"""A word between its arrival and its commit, and how a hypothesis's tokens become such words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +12,15 @@ from virgule.text.labels import Label
 from virgule.text.languages import conventions
 from virgule.text.words import Token, is_tag, split_token, spoken_form
 
-_OPENERS = "(„«“‘¿¡"
+_OPENING_MARKS = "(„«“‘¿¡"
 _MAX_MARKS = 12
 _LONGEST_TAG_WORDS = 6
+_LINE_BREAKS = str.maketrans(dict.fromkeys("\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029", " ") | {"\ufeff": ""})
 
 
-class Kind(Enum):
+class WordKind(Enum):
+    """Whether the model reads a word, and if not, how the word is written."""
+
     WORD = "word"
     FILLER = "filler"
     """An `uh` in the speech style: hidden from the model, and given a case but no marks."""
@@ -26,67 +29,73 @@ class Kind(Enum):
 
 
 class SpokenWord(NamedTuple):
-    """All of a word that the model reads."""
+    """All that the model reads of a word: its spelling with no case or marks, its times and its speaker."""
 
-    spoken: str
+    text: str
     start: float | None
     end: float | None
     speaker: object
 
 
 class Prediction(NamedTuple):
+    """The marks and the case chosen for a word."""
+
     label: Label = Label()
     case: Case = Case.LOWER
     score: float = 0.0
-    sure: bool = False
-    """Good enough to commit."""
+    confident: bool = False
+    """Whether the choice is certain enough to commit before the word is due."""
 
 
-UNJUDGED = Prediction()
+NO_PREDICTION = Prediction()
 
 
 @dataclass(slots=True)
 class PendingWord:
+    """A word that the recogniser has reported and that is not yet committed."""
+
     source: Word
     token: Token
-    said: SpokenWord
-    kind: Kind
+    spoken: SpokenWord
+    kind: WordKind
     final: bool = False
     changed_s: float = 0.0
     """The stream's time when the word last changed."""
     changed_words: int = 0
-    """How many words the stream had heard then."""
-    guess: Prediction | None = None
+    """How many words the stream had received then."""
+    prediction: Prediction | None = None
     """The model's latest choice, if it has seen the word."""
-    shown: Prediction = UNJUDGED
+    preview: Prediction = NO_PREDICTION
     """What is shown while the word is pending, which is more cautious."""
 
 
 class ParsedWords(NamedTuple):
-    stray_marks: str
-    """Closing marks that came before any word, and so belong to the previous message's last."""
+    """A hypothesis's words, with each one's marks set apart."""
+
+    leading_marks: str
+    """Closing marks that came before any word, and so belong to the previous hypothesis's last."""
     words: list[PendingWord]
 
 
-def hear(words: Sequence[Word], language: str, *, hide_fillers: bool) -> ParsedWords:
-    """Take a message's words apart. A token of marks alone is no word: it joins its neighbour's marks."""
-    heard: list[PendingWord] = []
-    stray = opening = ""
+def parse_words(words: Sequence[Word], language: str, *, hide_fillers: bool = False) -> ParsedWords:
+    """Take a hypothesis's words apart. A token of marks alone is no word: it joins its neighbour's marks."""
+    parsed: list[PendingWord] = []
+    leading = opening = ""
     for word in words:
-        token, spoken, kind = _analyse(word.word, language, hide_fillers)
+        token, text, kind = _analyse(word.word, language, hide_fillers)
         if token.word:
             if opening:
                 token, opening = token._replace(before=opening + token.before), ""
-            heard.append(
-                PendingWord(word, token, SpokenWord(spoken, word.start, word.end, word.speaker), kind)
+            parsed.append(
+                PendingWord(word, token, SpokenWord(text, word.start, word.end, word.speaker), kind)
             )
-        elif token.after and token.after[0] in _OPENERS:
+        elif token.after and token.after[0] in _OPENING_MARKS:
             opening = (opening + token.after + _space(token.after, language))[:_MAX_MARKS]
-        elif heard:
-            attach(heard[-1], token.after, language)
+        elif parsed:
+            attach_marks(parsed[-1], token.after, language)
         else:
-            stray = (stray + token.after)[:_MAX_MARKS]
-    return ParsedWords(stray, heard)
+            leading = (leading + token.after)[:_MAX_MARKS]
+    return ParsedWords(leading, parsed)
 
 
 def tag_words_left(word: PendingWord, left: int) -> int:
@@ -97,11 +106,11 @@ def tag_words_left(word: PendingWord, left: int) -> int:
     return _LONGEST_TAG_WORDS if stem.startswith("[") else max(0, left - 1)
 
 
-def attach(word: PendingWord, marks: str, language: str) -> None:
+def attach_marks(word: PendingWord, marks: str, language: str) -> None:
+    """Give `word` the marks that followed it as a token of their own."""
     if marks and len(word.token.after) < _MAX_MARKS:
-        word.token = word.token._replace(
-            after=word.token.after + _space(marks, language) + marks[:_MAX_MARKS]
-        )
+        after = word.token.after + _space(marks, language) + marks[:_MAX_MARKS]
+        word.token = word.token._replace(after=after)
 
 
 def _space(marks: str, language: str) -> str:
@@ -109,17 +118,11 @@ def _space(marks: str, language: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def _analyse(written: str, language: str, hide_fillers: bool) -> tuple[Token, str, Kind]:
+def _analyse(written: str, language: str, hide_fillers: bool) -> tuple[Token, str, WordKind]:
     # A line break inside a word would break a caption, so any but a no-break space becomes a plain one.
-    token = split_token(" ".join(filter(None, written.translate(_BREAKS).split(" "))), language)
-    spoken = spoken_form(token.word)
+    token = split_token(" ".join(filter(None, written.translate(_LINE_BREAKS).split(" "))), language)
+    text = spoken_form(token.word)
     if is_tag(token.word):
-        return token, spoken, Kind.TAG
-    return (
-        token,
-        spoken,
-        Kind.FILLER if hide_fillers and spoken in conventions(language).fillers else Kind.WORD,
-    )
-
-
-_BREAKS = str.maketrans(dict.fromkeys("\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029", " ") | {"\ufeff": ""})
+        return token, text, WordKind.TAG
+    is_hidden = hide_fillers and text in conventions(language).fillers
+    return token, text, WordKind.FILLER if is_hidden else WordKind.WORD
