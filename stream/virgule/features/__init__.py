@@ -1,1 +1,1 @@
-"""What the model reads: tokens, timing cues and windows. Defined once here; training imports them."""
+"""What the model reads: tokens, timing features and windows. Defined once here; training imports them."""

@@ -1,7 +1,7 @@
 """What the model hears: the pause after a word, how long the word took, and a change of speaker.
 
-The three are bucketed and folded into one number, the *cue*, which the encoder takes as the token
-type of the word's tokens. Trained weights depend on these buckets, so they are part of the bundle format.
+The three are bucketed and folded into one number, the word's timing feature, which the encoder takes as the
+token type of its tokens. Trained weights depend on these buckets, so they are part of the bundle format.
 """
 
 from bisect import bisect_right
@@ -24,6 +24,8 @@ TIMING_FEATURES = PAUSES * STRETCHES * TURNS
 
 
 class Timed(Protocol):
+    """A word's times in seconds and its speaker, any of which may be unknown."""
+
     @property
     def start(self) -> float | None: ...
     @property
@@ -33,6 +35,8 @@ class Timed(Protocol):
 
 
 class TimingFeature(NamedTuple):
+    """The buckets of a word's three measures. `fold` makes one token type of them."""
+
     pause: int
     stretch: int
     turn: int
@@ -42,7 +46,7 @@ class TimingFeature(NamedTuple):
 
 
 def timing_between(spoken: str, word: Timed, following: Timed) -> int:
-    """The cue of a word whose successor has been heard."""
+    """The timing feature of a word whose successor has been heard."""
     pause = UNKNOWN
     if word.end is not None and following.start is not None:
         gap_s = round(following.start - word.end, 3)
@@ -53,14 +57,15 @@ def timing_between(spoken: str, word: Timed, following: Timed) -> int:
 
 
 def timing_of_newest(spoken: str, word: Timed, silence_s: float) -> int:
-    """The cue of a word after which nothing has been heard for `silence_s`."""
+    """The timing feature of a word after which nothing has been heard for `silence_s`."""
     pause = _FIRST_SILENCE + bisect_right(SILENCE_EDGES_S, round(silence_s, 3))
     return TimingFeature(pause, _stretch(spoken, word.start, word.end), turn=False).fold()
 
 
 def expected_length_s(spoken: str) -> float:
     """Roughly how long a word takes to say. A digit stands for a whole spoken word."""
-    return 0.08 + 0.048 * len(spoken) + 0.17 * sum(map(str.isdigit, spoken))
+    digits = 0 if spoken.isalpha() else sum(map(str.isdigit, spoken))
+    return 0.08 + 0.048 * len(spoken) + 0.17 * digits
 
 
 def _stretch(spoken: str, start: float | None, end: float | None) -> int:

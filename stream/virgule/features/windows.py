@@ -4,32 +4,48 @@ A window has a language token in front and no end token. It may be cut anywhere,
 learns that the end of the window is not the end of the sentence.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from virgule.features.timing import UNKNOWN
+from virgule.features.timing import UNKNOWN, Timed, timing_between, timing_of_newest
 
 
 class WordInput(NamedTuple):
-    """One word as the model reads it."""
+    """One word as the model reads it: its tokens, and the timing feature that they all carry."""
 
     tokens: tuple[int, ...]
     timing: int
 
 
 class Window(NamedTuple):
+    """One input of the encoder."""
+
     tokens: tuple[int, ...]
     timings: tuple[int, ...]
-    """One for each token."""
+    """Each token's timing feature."""
     positions: tuple[int, ...]
-    """Each word's last token, where its scores are read."""
+    """The last token of each word whose scores are wanted."""
 
 
-def build_window(language_id: int, pieces: Sequence[WordInput]) -> Window:
+def word_inputs(
+    texts: Sequence[str], words: Sequence[Timed], tokens: Callable[[str], tuple[int, ...]], silence_s: float
+) -> list[WordInput]:
+    """The model's input for some words, after the last of which nothing has been heard for `silence_s`.
+
+    `texts` are their spoken forms, and `tokens` is a vocabulary's tokenizer.
+    """
+    timings = [
+        *map(timing_between, texts, words, words[1:]),
+        timing_of_newest(texts[-1], words[-1], silence_s),
+    ]
+    return list(map(WordInput, map(tokens, texts), timings))
+
+
+def build_window(language_id: int, words: Sequence[WordInput]) -> Window:
     tokens, timings, positions = [language_id], [UNKNOWN], []
-    for piece in pieces:
-        tokens += piece.tokens
-        timings += [piece.timing] * len(piece.tokens)
+    for word in words:
+        tokens += word.tokens
+        timings += [word.timing] * len(word.tokens)
         positions.append(len(tokens) - 1)
     return Window(tuple(tokens), tuple(timings), tuple(positions))
 
@@ -39,22 +55,22 @@ def padded_length(tokens: int) -> int:
     return -(-tokens // 8) * 8
 
 
-def reach_back(pieces: Sequence[WordInput], end: int, budget: int) -> int:
+def reach_back(words: Sequence[WordInput], end: int, budget: int) -> int:
     """Where the longest window that ends at `end` and fits `budget` tokens starts."""
     start, used = end, 1
-    while start > 0 and (used := used + len(pieces[start - 1].tokens)) <= budget:
+    while start > 0 and (used := used + len(words[start - 1].tokens)) <= budget:
         start -= 1
     return start
 
 
-def cover(pieces: Sequence[WordInput], first: int, budget: int) -> Iterator[range]:
+def cover(words: Sequence[WordInput], first: int, budget: int) -> Iterator[range]:
     """Overlapping windows over the words from `first` on, newest first.
 
     Each word is at least a third of the way into some window, or has all the context there is.
     """
-    end = len(pieces)
+    end = len(words)
     while True:
-        start = reach_back(pieces, end, budget)
+        start = reach_back(words, end, budget)
         yield range(start, end)
         if start == 0 or first - start >= (end - start) // 3:
             return

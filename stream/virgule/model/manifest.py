@@ -61,7 +61,7 @@ class Manifest:
             raise ValueError("it names a file outside the bundle")
         rows = self.architecture["vocab_size"] + len(self.languages)
         ids = [self.unknown_id, *self.languages.values()]
-        if not self.languages or not all(isinstance(it, int) and 0 <= it < rows for it in ids):
+        if not self.languages or not all(isinstance(token, int) and 0 <= token < rows for token in ids):
             raise ValueError("a token id is out of range")
         if self.max_tokens != self.architecture["max_position_embeddings"]:
             raise ValueError("max_tokens does not match the encoder")
