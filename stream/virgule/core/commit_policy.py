@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from virgule import limits
 from virgule.core.config import ScoreRequests, StreamConfig
-from virgule.core.prediction import Surroundings, predict
+from virgule.core.prediction import WindowEnd, predict
 from virgule.core.state import LastInference, StreamState
 from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
 from virgule.features.timing import SILENCE_EDGES_S
@@ -119,8 +119,7 @@ class CommitPolicy:
         scores = yield from state.context.score(
             spoken, silence_s, state.sentence.sentence_words, model, state.language
         )
-        surroundings = Surroundings(state.sentence, silence_s, silent, must_end)
-        predict(words, scores, surroundings, self._config, state.language)
+        predict(words, scores, WindowEnd(silence_s, silent, must_end), state, self._config)
 
 
 def _may_part_sentences(pair: tuple[PendingWord, PendingWord]) -> bool:

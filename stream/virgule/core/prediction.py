@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from virgule.core.config import Scores, StreamConfig
-from virgule.core.typesetting import SentenceState
+from virgule.core.state import StreamState
 from virgule.core.words import PendingWord, Prediction
 from virgule.settings import Preset
 from virgule.text.casing import Case
@@ -20,35 +20,29 @@ SHOW_ON_NEWEST = 0.95
 _MARKS, _CASES = tuple(Mark), tuple(Case)
 
 
-class Surroundings(NamedTuple):
-    """What surrounds the pending words when they are predicted."""
+class WindowEnd(NamedTuple):
+    """What follows the last word that the model has read."""
 
-    sentence: SentenceState
-    """Where the committed text has left off."""
     silence_s: float
-    """How long nothing has followed the last word."""
+    """How long nothing has followed it."""
     silent: bool
-    """The last word may be committed with no word after it."""
+    """It may be committed with no word after it."""
     must_end: bool
-    """The last word ends its sentence, whatever the model thinks."""
+    """It ends its sentence, whatever the model thinks."""
 
 
 def predict(
-    words: Sequence[PendingWord],
-    scores: Scores,
-    surroundings: Surroundings,
-    config: StreamConfig,
-    language: str,
+    words: Sequence[PendingWord], scores: Scores, end: WindowEnd, state: StreamState, config: StreamConfig
 ) -> None:
     """Give each word its prediction. `scores` may have rows for further words, which count as look-ahead."""
-    model = config.model_for(language)
-    labels, spellings = model.labels, model.spellings.get(language, {})
+    model = config.model_for(state.language)
+    labels, spellings = model.labels, model.spellings.get(state.language, {})
     classes = [label.mark for label in labels]
-    starts_sentence = surroundings.sentence.starts_sentence
+    starts_sentence = state.sentence.starts_sentence
     for at, (word, row) in enumerate(zip(words, scores.tolist(), strict=False)):
         ahead = len(scores) - at - 1
         odds = row[: len(labels)]
-        if surroundings.must_end and not ahead:
+        if end.must_end and not ahead:
             odds = [odd * label.ends_sentence for odd, label in zip(odds, labels, strict=True)]
             odds[Mark.PERIOD] += 1e-9  # the basic labels come first, in the order of `Mark`
         best, mark_certainty = _choose_label(odds, classes)
@@ -58,7 +52,7 @@ def predict(
             _choose_case(row[len(labels) :], starts_sentence) if has_choice else (Case.LOWER, 1.0)
         )
 
-        confident = mark_certainty * case_odds >= _needed(config.preset, ahead, silent=surroundings.silent)
+        confident = mark_certainty * case_odds >= _needed(config.preset, ahead, silent=end.silent)
         word.prediction = Prediction(labels[best], case, round(row[best] * case_odds, 3), confident)
         word.preview = _to_show(word, row, labels, mark_certainty, case_odds, is_newest=not ahead)
         starts_sentence = labels[best].capitalises
