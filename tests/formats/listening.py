@@ -6,14 +6,14 @@ import json
 from support.messages import Live
 from support.models import Script
 from virgule.errors import InputError
-from virgule.formats.files import read_lines
+from virgule.formats.files import read_blocks
 from virgule.formats.live import decode
 from virgule.formats.recordings import read_recording
 
 
 def entries(content, format=None, encoding=None):
     data = content.encode() if isinstance(content, str) else content
-    return list(read_recording(read_lines(io.BytesIO(data), encoding), "news", format))
+    return list(read_recording(read_blocks(io.BytesIO(data), encoding), "news", format))
 
 
 def read(content, format=None, encoding=None):

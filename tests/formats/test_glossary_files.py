@@ -39,7 +39,7 @@ def test_the_first_version_is_read_however_it_was_saved(tmp_path, encoding):
     [
         (b"NATO\nNato\n", "line 2: 'Nato' is also spelled 'NATO'"),
         (b"# virgule-glossary 2\n", "line 1: .*upgrade"),
-        ("BBC\nŁódź\n".encode("cp1250"), "line 2: .*windows-1250.*save the glossary as UTF-8"),
+        ("BBC\nŁódź\n".encode("cp1250"), "line 2: not valid UTF-8; save the glossary as UTF-8"),
         (b"PK\x03\x04\x14\x00\x00", "line 1: not a text file"),
     ],
 )

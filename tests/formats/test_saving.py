@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import os
 import re
 import unicodedata
 
@@ -14,6 +15,9 @@ from formats.dialects import FILES, WORDS
 from formats.listening import entries, heard, problems, read, said, spans
 from support.commands import error_line, virgule
 from virgule.errors import InputError
+from virgule.formats.files import Line, read_blocks
+from virgule.formats.json_records import json_records, parse_record
+from virgule.formats.recordings import read_file
 
 SAMPLES = FILES | {"text": dialects.text(WORDS[:4]) + "\n" + dialects.text(WORDS[4:]) + "\n"}
 
@@ -22,6 +26,7 @@ WAYS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "utf-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "blank lines": lambda text: ("\n\n" + text.replace("\n", "\n\n")).encode(),
@@ -99,8 +104,8 @@ def test_one_sample_saved_in_every_way_gives_the_same_text(tmp_path):
         ("KÓŁKO\nI KRZYŻYK", "windows-1250"),
     ],
 )
-def test_a_legacy_encoding_is_named_and_then_read(text, encoding):
-    with pytest.raises(InputError, match=f"not valid UTF-8.* pass --encoding {encoding}$"):
+def test_a_legacy_encoding_is_refused_until_it_is_named(text, encoding):
+    with pytest.raises(InputError, match=r"not valid UTF-8.* pass --encoding"):
         read(text.encode(encoding))
     assert said(read(text.encode(encoding), encoding=encoding)) == " ".join(text.split())
 
@@ -110,7 +115,7 @@ def test_an_unknown_encoding_is_refused():
 
 
 def test_bytes_that_the_named_encoding_lacks_are_refused():
-    with pytest.raises(InputError, match="not valid ascii; check --encoding"):
+    with pytest.raises(InputError, match="--encoding"):
         read(b"caf\xe9", encoding="ascii")
 
 
@@ -156,3 +161,45 @@ def test_an_error_in_indented_json_names_its_own_line():
     [(line, reason)] = problems('\n{\n  "text": "hi",\n\n  "result": [oops]\n}\n')
     assert line == 2
     assert "at line 5, column 14" in reason
+
+
+@pytest.mark.parametrize("text", ["żółty pociąg", "♪♪ la ♪", "Привет мир", "1\n2"])
+@pytest.mark.parametrize("form", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_is_left_alone_by_the_encoding_named_for_other_files(text, form):
+    for encoding in (None, "windows-1250"):
+        assert said(read(f"{text}\n".encode(form), encoding=encoding)) == " ".join(text.split())
+
+
+def test_a_file_that_was_unpacked_but_kept_its_suffix_is_read(tmp_path):
+    (tmp_path / "news.ctm.gz").write_text(FILES["ctm"], "utf-8")
+    assert spans(heard(entry.content for entry in read_file(tmp_path / "news.ctm.gz"))) == spans(WORDS)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("words", [1, 500])
+def test_a_record_in_a_pipe_is_read_before_any_more_arrives(indent, words):
+    message = dialects.vosk(WORDS[:1] * words, True)
+    outlet, inlet = os.pipe()
+    os.set_blocking(outlet, False)  # so that to wait for more is to find the end of the input
+    with os.fdopen(outlet, "rb") as source, os.fdopen(inlet, "w") as sink:
+        records = json_records(read_blocks(source))
+        for _ in range(3):
+            print(json.dumps(message, indent=indent), file=sink, flush=True)
+            assert parse_record(next(records)) == message
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+@pytest.mark.parametrize("in_array", [False, True])
+@pytest.mark.parametrize("step", [3, 5000])
+def test_records_and_their_line_numbers_do_not_depend_on_how_the_lines_arrive(indent, in_array, step):
+    messages = [{"text": '}\n{"', "result": [{"word": "é"}] * count} for count in (0, 3000, 1, 2)]
+    texts = [json.dumps(message, indent=indent, ensure_ascii=False) for message in messages]
+    lines = ("[" + ",\n".join(texts) + "]" if in_array else "\n".join(texts)).split("\n")
+    blocks = [Line(at + 1, "\n".join(lines[at : at + step])) for at in range(0, len(lines), step)]
+
+    records = list(json_records(blocks))
+
+    assert [parse_record(record) for record in records] == messages
+    assert [record.number for record in records] == [
+        1 + sum(text.count("\n") + 1 for text in texts[:count]) for count in range(4)
+    ]

@@ -6,7 +6,7 @@ import torch
 from transformers.utils import logging as transformers_logging
 
 from virgule.errors import InputError, ModelError
-from virgule.formats.encodings import check_encoding
+from virgule.formats.files import check_encoding
 from virgule_training.data.archive import Archive
 from virgule_training.export.bundle import check_destination, write_bundle
 from virgule_training.fit.checkpoint import Checkpoint

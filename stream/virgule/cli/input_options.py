@@ -3,7 +3,7 @@
 import click
 
 from virgule.errors import SettingsError
-from virgule.formats.encodings import check_encoding
+from virgule.formats.files import check_encoding
 
 
 def _checked(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:

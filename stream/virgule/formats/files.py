@@ -1,104 +1,160 @@
-"""A file's lines, however it was saved: compressed or not, in UTF-8 or UTF-16, with any line ends."""
+"""Bytes become lines here, whether a file is compressed or not, and whatever its encoding and line ends."""
 
-import bz2
-import gzip
+import codecs
 import io
-import lzma
 import re
 import sys
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
+from charset_normalizer import from_bytes
+from xopen import xopen
+
 from virgule import limits
-from virgule.errors import InputError
-from virgule.formats.encodings import evident_encoding, is_undecoded, mend_utf8, not_utf8
+from virgule.errors import InputError, SettingsError, quoted
 
 STDIN = Path("-")
 
-_COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
-_COLOURS = re.compile("\x1b\\[[0-9;]*m")
-"""As in a recogniser's output that was saved from a terminal."""
-_BZIP2 = re.compile(rb"BZh\d(?:1AY&SY|\x17rE8P)")
+DOCUMENT_BYTES = 64 * 1024 * 1024
+"""The limit on a file's line or JSON value, which may hold a whole day's transcript."""
+
+NOT_UTF8 = "not valid UTF-8; convert it, or pass --encoding with its encoding, such as windows-1252"
+
+_BLOCK_BYTES = 64 * 1024
+_COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_BINARY = re.compile("[\x00-\x08]")
+_TERMINAL_COLOUR = re.compile("\x1b\\[[0-9;]*m")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_LEGACY_LINE = re.compile("(?m)^.*(?:[\udc80-\udcff]|[A-Za-z][\u0180-\u0217\u021c-\u02af\u0370-\u07ff]).*")
+"""A line that is not UTF-8, or only by accident: windows-1250's `ÓŁ` is also UTF-8 for a Cyrillic letter."""
 
 
 class Line(NamedTuple):
+    """A line of input, or several that follow one another, under the number of the first."""
+
     number: int
     raw: str
-    """Without its line end. Bytes that did not decode are still in it, as surrogates."""
+    """The text without its last line end. Bytes that did not decode are still in it, as surrogates."""
     fault: InputError | None = None
 
     @property
+    def is_undecoded(self) -> bool:
+        return not self.raw.isascii() and bool(_UNDECODED.search(self.raw))
+
+    @property
     def text(self) -> str:
-        """The line, or `InputError` if it cannot be used."""
+        """Return the text, or raise `InputError` if it cannot be used."""
         if self.fault:
             raise self.fault
-        if is_undecoded(self.raw):
-            raise not_utf8([self.raw])
+        if self.is_undecoded:
+            raise InputError(NOT_UTF8)
         return self.raw
 
 
 def standard_input() -> BinaryIO:
-    """A reader of its own, since Python cannot shut down while a thread waits in `sys.stdin`."""
+    """Open a reader of our own, since Python cannot shut down while a thread waits in `sys.stdin`."""
     return open(sys.stdin.fileno(), "rb", closefd=False)
 
 
 def open_input(path: Path) -> BinaryIO:
-    return standard_input() if path == STDIN else path.open("rb")
+    if path == STDIN:
+        return standard_input()
+    file = io.FileIO(path)
+    file.name = ""  # xopen would trust a suffix, and browsers unpack downloads but keep the `.gz`
+    return io.BufferedReader(file)
 
 
 def uncompressed_name(path: Path) -> Path:
-    """`news.ctm` for `news.ctm.gz`."""
+    """Return `news.ctm` for `news.ctm.gz`."""
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSED_SUFFIXES else path
+
+
+def check_encoding(name: str) -> str:
+    try:
+        "text".encode(name).decode(name, errors="surrogateescape")
+    except (LookupError, UnicodeError):
+        raise SettingsError(f"there is no encoding {quoted(name)}; try windows-1252") from None
+    return name
+
+
+def check_text(head: Iterable[str]) -> None:
+    """Raise `InputError` if a file's first lines show it to be audio, a spreadsheet or the like."""
+    if any(map(_BINARY.search, head)):
+        raise InputError("not a text file; give text, as it is or packed with gzip or xz")
 
 
 def read_lines(
     source: BinaryIO, encoding: str | None = None, *, longest: int = limits.RECORD_BYTES
 ) -> Iterator[Line]:
-    """Yield each line as soon as it has arrived, so that this serves a live pipe too.
+    """Yield each line as soon as it has arrived. The arguments are those of `read_blocks`."""
+    return split_lines(read_blocks(source, encoding, longest=longest))
 
-    `encoding` is for input that is not evidently Unicode.
+
+def split_lines(blocks: Iterable[Line]) -> Iterator[Line]:
+    for block in blocks:
+        yield from [block] if block.fault else map(Line, count(block.number), block.raw.split("\n"))
+
+
+def read_blocks(
+    source: BinaryIO, encoding: str | None = None, *, longest: int = limits.RECORD_BYTES
+) -> Iterator[Line]:
+    """Yield the whole lines that have arrived, many at a time, so that this serves a live pipe too.
+
+    `encoding` is for lines that are not Unicode. A line of more than `longest` bytes comes as a fault. A
+    live input goes on after it. A file, or anything compressed, ends there, since the rest of the line
+    could take minutes to pass over.
     """
+    packed = source if hasattr(source, "peek") else io.BufferedReader(cast(io.RawIOBase, source))
+    data = cast(io.BufferedReader, xopen(packed, "rb", threads=0))
+    number, line, is_too_long = 1, bytearray(), False
+    for piece in _as_utf8(data):
+        end_of_line, line_end, rest = piece.partition(b"\n")
+        if not is_too_long and (is_too_long := len(line) + len(end_of_line) > longest):
+            line.clear()
+            is_last = longest > limits.RECORD_BYTES or data is not packed
+            yield too_long(number, "line", longest, is_last=is_last)
+            if is_last:
+                return
+        if not is_too_long:
+            line += piece
+        elif line_end:
+            number, line, is_too_long = number + 1, bytearray(rest), False
+        if line_end and (end := line.rfind(b"\n")) >= 0:
+            block, line = line[:end].decode(errors="surrogateescape"), line[end + 1 :]
+            yield Line(number, _cleaned(block, encoding))
+            number += block.count("\n") + 1
+    if line:
+        yield Line(number, _cleaned(line.decode(errors="surrogateescape"), encoding))
+
+
+def too_long(number: int, what: str, longest: int, *, is_last: bool) -> Line:
+    remedy = "split it, since nothing after it was read" if is_last else "it is left out"
+    return Line(number, "…", InputError(f"the {what} is longer than the limit of {longest} bytes; {remedy}"))
+
+
+def _as_utf8(data: io.BufferedReader) -> Iterator[bytes]:
+    """Yield the input as it arrives, in UTF-8 and with Unix line ends."""
     try:
-        data = _decompressed(source)
-        evident = evident_encoding(data.peek(64)[:64])
-        legacy = None if evident else encoding
-        text = io.TextIOWrapper(data, evident or legacy or "utf-8", errors="surrogateescape")
-        number = 0
-        while line := text.readline(longest + 1):
-            number += 1
-            if len(line) > longest and not line.endswith("\n"):
-                yield Line(number, line, InputError(f"the line is longer than the limit of {longest} bytes"))
-                while line and not line.endswith("\n"):
-                    line = text.readline(longest)
-                continue
-            line = _COLOURS.sub("", line.rstrip("\n"))
-            if legacy and not line.isascii():
-                yield _legacy_line(number, line, legacy)
-            else:
-                yield Line(number, line.removeprefix("\ufeff"))
-    except (EOFError, lzma.LZMAError, gzip.BadGzipFile, zlib.error, UnicodeError) as error:
+        head = data.peek(4)[:1024]
+        # Only UTF-16 and UTF-32 have zeros. Asked about any other text, the library may see UTF-16 in it.
+        forms = b"\0" in head and from_bytes(head[: len(head) & ~3], threshold=9, cp_isolation=_UNICODE)
+        form = forms[0].encoding if forms else "utf_8"
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(form)("surrogateescape"), True)
+        while piece := data.read1(_BLOCK_BYTES):
+            yield decoder.decode(piece).encode(errors="surrogateescape")
+        yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
+    except UnicodeError:
+        raise InputError("not a text file, or one that is damaged or cut short") from None
+    except Exception as error:  # each of the decompressors has errors of its own
         raise InputError(f"damaged or cut short: {error}") from None
 
 
-def _legacy_line(number: int, line: str, encoding: str) -> Line:
-    line = mend_utf8(line, encoding)
-    fault = InputError(f"not valid {encoding}; check --encoding") if is_undecoded(line) else None
-    return Line(number, line, fault)
+def _cleaned(block: str, encoding: str | None) -> str:
+    def recoded(line: re.Match[str]) -> str:
+        return line[0].encode(errors="surrogateescape").decode(encoding or "", errors="surrogateescape")
 
-
-def _decompressed(source: BinaryIO) -> io.BufferedReader:
-    buffered = _buffered(source)
-    head = buffered.peek(10)
-    if head.startswith(b"\x1f\x8b"):
-        return _buffered(gzip.GzipFile(fileobj=buffered))
-    if head.startswith(b"\xfd7zXZ\x00"):
-        return _buffered(lzma.LZMAFile(buffered))
-    if _BZIP2.match(head):
-        return _buffered(bz2.BZ2File(buffered))
-    return buffered
-
-
-def _buffered(source: object) -> io.BufferedReader:
-    return source if isinstance(source, io.BufferedReader) else io.BufferedReader(cast(io.RawIOBase, source))
+    block = _TERMINAL_COLOUR.sub("", block).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    return _LEGACY_LINE.sub(recoded, block) if encoding and not block.isascii() else block

@@ -1,12 +1,11 @@
-"""A glossary file: one house spelling a line, and comments after `# `."""
+"""A glossary file has one house spelling a line, and comments after `# `."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from virgule.errors import InputError
-from virgule.formats.encodings import is_binary, is_undecoded, not_utf8
-from virgule.formats.files import read_lines
+from virgule.formats.files import check_text, open_input, read_lines
 from virgule.text.glossary import Glossary
 
 FORMAT_VERSION = 1
@@ -20,13 +19,12 @@ def read_glossary(path: Path) -> Glossary:
 
     def entries() -> Iterator[str]:
         nonlocal number
-        with path.open("rb") as file:
+        with open_input(path) as file:
             for line in read_lines(file):
                 number = line.number
-                if is_binary(line.raw):
-                    raise InputError("not a text file; save the glossary as plain text, one entry a line")
-                if is_undecoded(line.raw):
-                    raise not_utf8([line.raw], "save the glossary as UTF-8")
+                check_text([line.raw])
+                if line.is_undecoded:
+                    raise InputError("not valid UTF-8; save the glossary as UTF-8")
                 if (version := _VERSION.fullmatch(line.text)) and int(version[1]) > FORMAT_VERSION:
                     raise InputError("this glossary is for a later Virgule; upgrade to use it")
                 if entry := _COMMENT.sub("", line.text).strip():

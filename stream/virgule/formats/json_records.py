@@ -1,4 +1,4 @@
-"""JSON objects out of lines: one a line, indented over many as Vosk prints them, or the items of an array."""
+"""JSON input is framed here: one object a line, objects indented over many lines, or an array of them."""
 
 import json
 import re
@@ -10,18 +10,26 @@ import orjson
 
 from virgule import limits
 from virgule.errors import InputError
-from virgule.formats.files import Line
+from virgule.formats.files import DOCUMENT_BYTES, Line, too_long
 from virgule.formats.recognisers import whisper
 
 _OPENS_OBJECT = re.compile(r'\s*\{\s*(?:["}]|$)')
 _OPENS_ARRAY = re.compile(r"\s*\[\s*(?=[{\]]|$)")
-_BETWEEN_ITEMS = re.compile(r"[\s,]*(?:\]\s*\[?[\s,]*)?")
-_BRACKET = re.compile(r'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+(.?)')
-"""The next bracket outside a string, a quote that is never closed, or the end of the line."""
+_COMMENT = re.compile(r"\n[ \t]*(?:#|//).*")
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+_BETWEEN_ITEMS = re.compile(r"[\s,\[\]]*")
+_ONE_LINE_OBJECT = re.compile(r"\{.*\}[^\S\n]*\n")
+_INDENTED_OBJECT = re.compile(rb"\{[^\n]*\n+[ \t]")
+
+_MESSAGE_BYTES = 16 * 1024
+"""Past this size, an unfinished record is tried again only when it has grown fourfold or looks closed."""
+
+_skim = json.JSONDecoder(object_pairs_hook=len, parse_int=len).raw_decode
+"""Find where a value ends, without keeping what it holds."""
 
 
 def looks_like_json(line: str) -> bool:
-    """`[music] welcome back` does not."""
+    """Tell whether a line opens an object or an array of them, as `[music] welcome back` does not."""
     return bool(_OPENS_OBJECT.match(line) or _OPENS_ARRAY.match(line))
 
 
@@ -33,109 +41,91 @@ def parse_record(record: Line) -> Any:
     try:
         return orjson.loads(record.text)
     except orjson.JSONDecodeError as error:
-        if transcript := _whisper_with_nan(record.raw):
-            return transcript
+        if "NaN" in record.raw or "Infinity" in record.raw:
+            # The Whisper family writes with Python's `json`, so a score or an unknown time may be `NaN`.
+            with suppress(ValueError, RecursionError):
+                transcript = json.loads(record.raw, parse_constant=lambda name: None)
+                if isinstance(transcript, dict) and "final" not in transcript and whisper.detect(transcript):
+                    return transcript
         place = f"line {record.number + error.lineno - 1}, " if error.lineno > 1 else ""
         raise InputError(
             f"not valid JSON ({error.msg}, at {place}column {error.colno}); a record is one whole object"
         ) from None
 
 
-def _whisper_with_nan(text: str) -> Any:
-    """The Whisper family writes with Python's `json`, so a score or an unknown time may be `NaN`."""
-    with suppress(ValueError, RecursionError):
-        record = json.loads(text, parse_constant=lambda name: None)
-        if isinstance(record, dict) and "final" not in record and whisper.detect(record):
-            return record
-    return None
+def json_records(blocks: Iterable[Line], longest: int = limits.RECORD_BYTES) -> Iterator[Line]:
+    """Yield each record, not yet parsed, as soon as it is whole. A broken one takes no others along.
 
-
-def json_records(lines: Iterable[Line], longest: int = limits.RECORD_BYTES) -> Iterator[Line]:
-    """Each record as one `Line`, numbered by its first. A broken one takes no others along."""
-    record = _Record()
-    in_array: bool | None = None
-    for line in lines:
-        if not line.raw.strip() or is_comment(line.raw):
-            record.skip_line()
+    `blocks` are lines, or for speed those of `read_blocks`. A record of more than `longest` bytes is a fault.
+    """
+    framer, is_skipping = _Framer(), False
+    for block in blocks:
+        if block.fault:
+            yield from framer.records(is_last=True)
+            yield block
             continue
-        if record.parts and (line.fault or record.size > longest or not record.goes_on_with(line.raw)):
-            yield record.take()
-        at = 0
-        if in_array is None:
-            opening = _OPENS_ARRAY.match(line.raw)
-            in_array, at = bool(opening), opening.end() if opening else 0
-        if line.fault:
-            yield line
-        elif in_array or record.parts or _is_unfinished(line.raw):
-            yield from _split(line, at, record)
-        else:
-            yield line
-    if record.parts:
-        yield record.take()
-
-
-def _is_unfinished(line: str) -> bool:
-    return bool(_OPENS_OBJECT.match(line)) and not line.rstrip().endswith("}")
-
-
-def _split(line: Line, at: int, record: "_Record") -> Iterator[Line]:
-    """The records that end on this line. One that does not is left in `record`."""
-    while at < len(line.raw):
-        if not record.parts:
-            between = _BETWEEN_ITEMS.match(line.raw, at)
-            at = between.end() if between else at
-            if at == len(line.raw):
+        number, text = block.number, _COMMENT.sub("\n", f"\n{block.raw}\n")
+        if is_skipping:
+            if (start := text.find("\n{")) < 0:
+                continue
+            number, text, is_skipping = number + text.count("\n", 0, start), text[start:], False
+        yield from framer.feed(number, text[1:])
+        if len(framer.pending) > longest:
+            framer.pending.clear()
+            yield too_long(framer.number, "record", longest, is_last=longest > limits.RECORD_BYTES)
+            if longest > limits.RECORD_BYTES:
                 return
-            if line.raw[at] != "{":
-                yield Line(line.number, line.raw[at:])
-                return
-        at = record.extend(line, at)
-        if not record.depth:
-            yield record.take()
+            is_skipping = True
+    yield from framer.records(is_last=True)
 
 
-class _Record:
-    """The lines so far of an object that is still open."""
+class _Framer:
+    """Holds the text that is not yet a whole record, as bytes, so that its size is what the limit counts."""
 
     def __init__(self) -> None:
-        self.parts: list[str] = []
-        self.depth = self.size = self._number = 0
-        self._last = ""
-        self._is_indented = False
+        self.pending = bytearray()
+        self.number = 0
+        self._tried_bytes = 0
+        self._is_array: bool | None = None
 
-    def skip_line(self) -> None:
-        if self.parts:
-            self.parts.append("")  # so that an error's line is counted right
+    def feed(self, number: int, text: str) -> Iterator[Line]:
+        if not self.pending:
+            self.number, self._tried_bytes = number, 0
+        if self._is_array is None and text.strip():
+            self._is_array = bool(_OPENS_ARRAY.match(text))
+        self.pending += text.encode(errors="surrogateescape")
+        has_grown = 4 * self._tried_bytes < len(self.pending) < DOCUMENT_BYTES // 2
+        looks_closed = "\n}" in f"\n{text}" and _INDENTED_OBJECT.match(self.pending)
+        if self._tried_bytes < _MESSAGE_BYTES or has_grown or looks_closed:
+            yield from self.records(is_last=False)
 
-    def goes_on_with(self, line: str) -> bool:
-        """Whether this line continues the object, rather than following one that was cut off."""
-        if line[0].isspace() or line[0] in '"]},':
-            return True
-        if self._is_indented or not self._last.endswith(("[", ",", ":")):
-            return False
-        is_item = line[0] == "{" and (len(self.parts) > 1 or line.rstrip().endswith(","))
-        return is_item or self.parts[0].strip() == "{"
-
-    def extend(self, line: Line, start: int) -> int:
-        """Take the line from `start` up to where the object closes, or else to its end. Return that place."""
-        if not self.parts:
-            self._number = line.number
-        elif line.raw[0].isspace():
-            self._is_indented = True
-        end = len(line.raw)
-        for found in _BRACKET.finditer(line.raw, start):
-            if found[1] == '"':
-                self.depth = 0
+    def records(self, *, is_last: bool) -> Iterator[Line]:
+        text, at = self.pending.decode(errors="surrogateescape"), 0
+        self.pending.clear()
+        between = _BETWEEN_ITEMS if self._is_array else _BETWEEN_RECORDS
+        while (gap := between.match(text, at)) and (start := gap.end()) < len(text):
+            self.number += gap[0].count("\n")
+            if (end := self._end_of(text, start, is_last)) is None:
+                indented = max(at, text.rfind("\n", at, start) + 1)
+                self.pending += text[indented:].encode(errors="surrogateescape")
                 break
-            self.depth += (found[1] in ("{", "[")) - (found[1] in ("}", "]"))
-            if not self.depth:
-                end = found.end()
-                break
-        self.parts.append(line.raw[start:end])
-        self._last, self.size = self.parts[-1].rstrip(), self.size + end - start
-        return end
+            yield Line(self.number, text[start:end].rstrip())
+            self.number, at = self.number + text.count("\n", start, end), end
+        self._tried_bytes = len(self.pending)
 
-    def take(self) -> Line:
-        whole = Line(self._number, "\n".join(self.parts))
-        self.parts, self.depth, self.size, self._is_indented = [], 0, 0, False
-        return whole
+    def _end_of(self, text: str, start: int, is_last: bool) -> int | None:
+        """Return where the record at `start` ends, or None if that is not known yet."""
+        if not self._is_array and (line := _ONE_LINE_OBJECT.match(text, start)):
+            return line.end()
+        try:
+            return _skim(text, start)[1] if text[start] == "{" else text.index("\n", start)
+        except (json.JSONDecodeError, RecursionError) as error:
+            stop = getattr(error, "pos", start)
+        if stop <= (line_end := text.index("\n", start)):
+            return line_end
+        if stop == len(text) and not is_last and not _ONE_LINE_OBJECT.match(text, line_end + 1):
+            return None
+        # It is broken. It runs to its closing line or to the next record, which are indented no further.
+        margin = start - text.rfind("\n", 0, start) - 1
+        end = re.compile(rf"\n[ \t]{{0,{margin}}}(?:\}}|(?=\{{))").search(text, start)
+        return end.end() if end else len(text) if is_last else None

@@ -6,23 +6,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from virgule import limits
 from virgule.errors import InputError
 from virgule.formats.clocks import TranscriptClock
-from virgule.formats.encodings import is_binary, is_undecoded, not_utf8
-from virgule.formats.files import STDIN, Line, open_input, read_lines, uncompressed_name
+from virgule.formats.files import (
+    DOCUMENT_BYTES,
+    NOT_UTF8,
+    STDIN,
+    Line,
+    check_text,
+    open_input,
+    read_blocks,
+    split_lines,
+    uncompressed_name,
+)
 from virgule.formats.json_records import is_comment, json_records, looks_like_json, parse_record
 from virgule.formats.live import Decoder, source_of
 from virgule.formats.registry import CORPUS, LineFormat, detect_lines, line_formats
 from virgule.formats.transcripts import corpus
 from virgule.messages import Hypothesis
-
-_DOCUMENT_BYTES = 1 << 30
-"""A line of a file, which may be a whole day's transcript."""
 
 _SNIFFED_LINES = 20
 _JSON = "json"
@@ -50,7 +56,7 @@ def read_file(
 ) -> Iterator[Entry]:
     """`read_recording` for a path, whose suffix counts where the content leaves the format in doubt."""
     with open_input(path) as file:
-        lines = read_lines(file, encoding, longest=_DOCUMENT_BYTES)
+        lines = read_blocks(file, encoding, longest=DOCUMENT_BYTES)
         yield from read_recording(lines, name or stream_name(path), format, uncompressed_name(path).suffix)
 
 
@@ -62,13 +68,12 @@ def read_recording(
     A bad line gives an entry that says so. A file that cannot be read at all raises `InputError`.
     """
     head, lines = _peek(iter(lines), _SNIFFED_LINES)
-    if any(map(is_binary, head)):
-        raise InputError("not a text file; give a recogniser's output, as it is or packed with gzip or xz")
+    check_text(head)
     format = format or _detect(head, suffix)
     if format in line_formats():
-        entries = _read_lines(_in_utf8(lines), line_formats()[format](name))
+        entries = _read_lines(_in_utf8(split_lines(lines)), line_formats()[format](name))
     else:
-        entries = _read_json(json_records(lines, _DOCUMENT_BYTES), name, format)
+        entries = _read_json(json_records(lines, DOCUMENT_BYTES), name, format)
     return map(_composed, entries)
 
 
@@ -83,7 +88,7 @@ def read_pipe(lines: Iterable[Line], name: str, format: str | None = None) -> It
     if format is None and head and not looks_like_json(head[0]):
         format = detect_lines(head)
     if format in line_formats():
-        yield from _read_lines(lines, line_formats()[format](name))
+        yield from _read_lines(split_lines(lines), line_formats()[format](name))
     elif format == CORPUS:
         yield from _read_json(json_records(lines), name, format)
     else:
@@ -97,14 +102,16 @@ def read_as_it_comes(lines: Iterable[Line], name: str, format: str | None = None
 
 def _peek(lines: Iterator[Line], count: int) -> tuple[list[str], Iterator[Line]]:
     """The first lines that are neither blank nor comments, and all the lines once more."""
-    head, seen = [], []
-    for line in lines:
-        seen.append(line)
-        if line.raw.strip() and not is_comment(line.raw):
-            head.append(line.raw.strip()[:10_000])
-        if len(head) == count or len(seen) == 10_000:
+    head: list[str] = []
+    seen, size = [], 0
+    for block in lines:
+        seen.append(block)
+        size += len(block.raw) + 1
+        starts = (line.lstrip()[:10_000].rstrip() for line in block.raw.split("\n"))
+        head += (line for line in starts if line and not is_comment(line))
+        if len(head) >= count or size > limits.RECORD_BYTES // 16:
             break
-    return head, chain(seen, lines)
+    return head[:count], chain(seen, lines)
 
 
 def _detect(head: Sequence[str], suffix: str) -> str:
@@ -120,11 +127,10 @@ def _detect(head: Sequence[str], suffix: str) -> str:
 
 
 def _in_utf8(lines: Iterator[Line]) -> Iterator[Line]:
-    """Refuse a file in a legacy encoding once and as a whole, with enough of it seen to name the encoding."""
+    """Refuse a file in a legacy encoding once and as a whole, rather than line by line."""
     for line in lines:
-        if is_undecoded(line.raw):
-            sample = [it.raw for it in (line, *islice(lines, 5000)) if is_undecoded(it.raw)]
-            raise InputError(f"line {line.number}: {line.fault or not_utf8(sample[:200])}")
+        if line.is_undecoded:
+            raise InputError(f"line {line.number}: {NOT_UTF8}")
         yield line
 
 
