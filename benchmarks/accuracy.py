@@ -1,154 +1,233 @@
-"""Make the table in docs/accuracy.md: python benchmarks/accuracy.py CORPORA [--model NAME]
+"""Make the table in docs/accuracy.md: python benchmarks/accuracy.py CORPORA...
 
-CORPORA has a folder for each language, with files in the corpus format. Only test splits are read. Each
-row is an excerpt from the middle of each document, aligned with the document's whole reference.
+benchmarks/test_sets.py builds CORPORA. Each file is taken from the first folder that has it, and a test set
+whose files are missing is skipped with a note. Virgule gets the words one at a time, without marks or case.
 """
 
+import multiprocessing
 import platform
-import sys
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from virgule.cli.failure import reporting_errors
+from virgule.cli.options import RestoreOptions
 from virgule.config import Profile, Profiles
+from virgule.errors import InputError
 from virgule.messages import RestoredWord
-from virgule.model.encoder import Encoder
-from virgule.pipeline.stream_configs import StreamConfigs
-from virgule.replay.rerun import as_fed, as_heard, rerun, with_settings
+from virgule.model.device import Device
+from virgule.replay.rerun import as_fed, as_heard, rerun
 from virgule.replay.sweep import middle
-from virgule.scoring.evaluation import evaluate
-from virgule.scoring.slots import Slot, slots_of
+from virgule.scoring.evaluation import SystemScores, evaluate
+from virgule.scoring.slots import slots_of
 from virgule.scoring.tables import interval, number
 from virgule.scoring.transcripts import SystemOutput, Transcript, read_system_output
-from virgule.settings import Settings
+from virgule.settings import PresetName, Settings
 
-HEAD = (
-    "Test set",
-    "Punctuated by",
-    "Words",
-    "F1",
-    "95% interval",
-    "Comma",
-    "Period",
-    "Question",
-    "Case",
-    "Kappa",
-    "Delay",
-)
+HEAD = "Test set,Punctuated by,Words,F1,95% interval,Comma,Period,Question,With `¿`,Case,Delay".split(",")
+LANGUAGES = {
+    "en": "English",
+    "es": "Spanish",
+    "de": "German",
+    "pt": "Portuguese",
+    "it": "Italian",
+    "nl": "Dutch",
+    "pl": "Polish",
+    "fr": "French",
+    "ca": "Catalan",
+    "gl": "Galician",
+}
+
+
+@dataclass(frozen=True)
+class TestSet:
+    """A reference, and the words that Virgule is to punctuate like it."""
+
+    title: str
+    language: str
+    reference: str
+    heard: str = ""
+    """The file whose words Virgule is given, if they are not the reference's own."""
+    punctuated_by: str = ""
+    """Who punctuated that file, if its own marks are worth scoring."""
+    excerpt_words: int | None = None
+    """How many words are taken from the middle of each document, if not all."""
+
+
+def _earnings(engine: str, title: str, punctuated_by: str = "", words: int = 500) -> TestSet:
+    heard = f"earnings21.test.asr-{engine}"
+    return TestSet(f"Earnings-21, {title} words", "en", "earnings21.test", heard, punctuated_by, words)
+
+
+def _news(split: str) -> list[TestSet]:
+    return [TestSet(f"{name} news (NTREX)", code, f"ntrex.{split}") for code, name in LANGUAGES.items()]
+
+
+_SPANISH_QUESTIONS = TestSet("Spanish press conferences (dev)", "es", "mananeras.dev")
+SPLITS = {
+    "test": [
+        _earnings("speechmatics", "Speechmatics'", "Speechmatics"),
+        _earnings("amazon", "Amazon's", "Amazon"),
+        _earnings("google", "Google's", "Google"),
+        _earnings("rev-kaldi", "Rev Kaldi's", words=250),
+        _earnings("kaldi-librispeech", "LibriSpeech Kaldi's", words=250),
+        TestSet(
+            "CORAAL, a second transcriber's words",
+            "en",
+            "coraal-nc.test",
+            "coraal-nc.test.ref2",
+            "That transcriber",
+            500,
+        ),
+        TestSet("IWSLT2011, reference transcript", "en", "iwslt2011.test"),
+        TestSet("IWSLT2011, recogniser's output", "en", "iwslt2011-asr.test"),
+        *_news("test"),
+        _SPANISH_QUESTIONS,
+    ],
+    "dev": [
+        TestSet("Earnings-22", "en", "earnings22.dev", excerpt_words=1500),
+        *_news("dev"),
+        _SPANISH_QUESTIONS,
+    ],
+}
 
 
 @dataclass(frozen=True)
 class Trial:
-    title: str
-    language: str
-    reference: str
-    words: str
-    """The file whose words Virgule is given, without their marks and case."""
-    own_marks: str | None = None
-    """Who punctuated that file, if it is worth scoring."""
-    excerpt_words: int = 500
-    every: int = 1
-    """Take every so many documents."""
+    """One row of the table, to be run in a process of its own."""
+
+    test_set: TestSet
+    reference: Path
+    heard: Path
+    documents: int | None
+    options: RestoreOptions | None
+    """How Virgule is run, or None to score the marks that the words came with."""
 
 
-def _earnings(engine: str, title: str, own_marks: str | None = None, excerpt_words: int = 500) -> Trial:
-    words = f"earnings21.test.asr-{engine}"
-    return Trial(f"Earnings-21, {title} words", "en", "earnings21.test", words, own_marks, excerpt_words)
+@dataclass
+class TrialResult:
+    cells: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    models: set[str] = field(default_factory=set)
+    cpu_s: float = 0.0
 
 
-TRIALS = (
-    _earnings("speechmatics", "Speechmatics'", "Speechmatics"),
-    _earnings("amazon", "Amazon's", "Amazon"),
-    _earnings("google", "Google's", "Google"),
-    _earnings("rev-kaldi", "Rev Kaldi's", excerpt_words=250),
-    _earnings("kaldi-librispeech", "LibriSpeech Kaldi's", excerpt_words=250),
-    Trial(
-        "CORAAL, a second transcriber's words",
-        "en",
-        "coraal-nc.test",
-        "coraal-nc.test.ref2",
-        "That transcriber",
-    ),
-    Trial("English news and interviews", "en", "bnews.test", "bnews.test", every=6),
-    *(
-        Trial(f"{name} news (NTREX)", language, "ntrex.test", "ntrex.test", every=3)
-        for name, language in (("Polish", "pl"), ("French", "fr"), ("Catalan", "ca"), ("Galician", "gl"))
-    ),
-)
+def run(trial: Trial) -> TrialResult:
+    started, test_set, language = time.process_time(), trial.test_set, trial.test_set.language
+    excerpts = {}
+    for name, transcript in islice(read_system_output(trial.heard).streams.items(), trial.documents):
+        slots = slots_of(transcript.words, language)
+        excerpts[name] = middle(slots, test_set.excerpt_words or len(slots))
+    result = TrialResult()
+    if trial.options:
+        configs = trial.options.load()
+        model, preset = configs("").model_for(language), configs("").settings.preset
+        if language not in model.language_ids:
+            return TrialResult(notes=[f"Skipped: {model.name} does not know {LANGUAGES[language]}"])
+        heard = [word for name, slots in excerpts.items() for word in as_heard(name, slots, language)]
+        output = rerun(as_fed(heard), configs)
+        output.name = f"`{model.name}`, {preset}"
+        result.models.add(f"`{model.name}` (digest `{model.digest[:12]}`) on {model.device}")
+    else:
+        output, preset = SystemOutput(test_set.punctuated_by), None
+        for name, slots in excerpts.items():
+            output.streams[name] = Transcript([RestoredWord(slot.source, slot.text, 0.0) for slot in slots])
+    reference = read_system_output(trial.reference).only(excerpts.__contains__)
+    evaluation = evaluate(output, [reference], Profiles(Profile(Settings(language=language))))
+    result.cells = cells(evaluation.system, has_delay=preset != "offline")
+    result.notes = [
+        f"{test_set.title}: {left.stream} is left out: {left.reason}" for left in evaluation.unscored
+    ]
+    result.cpu_s = time.process_time() - started
+    return result
 
 
-def rows(trial: Trial, corpora: Path, setups: StreamConfigs) -> Iterator[list[str]]:
-    model = setups("").model_for("en")
-    if trial.language not in model.language_ids:
-        yield [f"Not measured: `{model.name}` has no model for this language", *[""] * (len(HEAD) - 2)]
-        return
-    reference, source = (
-        read_system_output(corpora / trial.language / f"{it}.jsonl.xz")
-        for it in (trial.reference, trial.words)
-    )
-    excerpts = {
-        name: middle(slots_of(transcript.words, trial.language), trial.excerpt_words)
-        for name, transcript in list(source.streams.items())[:: trial.every]
-    }
-    reference.only(excerpts.__contains__)
-    profiles = Profiles(Profile(Settings(language=trial.language)))
-    heard = [it for name, slots in excerpts.items() for it in as_heard(name, slots, trial.language)]
-    for preset in ("live", "offline"):
-        restored = rerun(as_fed(heard), with_settings(setups, profiles, preset=preset))
-        yield _row(f"Virgule `{preset}`", restored, reference, profiles, has_delay=preset == "live")
-    if trial.own_marks:
-        own = SystemOutput(
-            trial.words, streams={name: _transcript(slots) for name, slots in excerpts.items()}
-        )
-        yield _row(trial.own_marks, own, reference, profiles, has_delay=False)
-
-
-def _transcript(slots: list[Slot]) -> Transcript:
-    return Transcript([RestoredWord(it.source, it.text, 0.0) for it in slots])
-
-
-def _row(
-    name: str, system: SystemOutput, reference: SystemOutput, profiles: Profiles, *, has_delay: bool
-) -> list[str]:
-    figures = evaluate(system, [reference], profiles).figures
-    for it in figures["unscored"]:
-        click.echo(f"Warning: {name}: {it['stream']} is left out: {it['reason']}", err=True)
-    delay = ""
-    if has_delay:
-        words, seconds = (figures["live"][it] for it in ("delay_words", "delay_s"))
-        delay = f"{words['mean']:.1f} words" + (f", {seconds['mean']:.2f} s" if seconds else "")
+def cells(system: SystemScores, *, has_delay: bool) -> list[str]:
+    accuracy, delay = system.accuracy, ""
+    if system.live and has_delay:
+        delay = f"{system.live.delay_words.mean:.1f} words"
+        delay += f", {system.live.delay_s.mean:.2f} s" if system.live.delay_s else ""
     return [
-        name,
-        number(figures["words"], 0),
-        number(figures["f1"]),
-        interval(figures["intervals"]["f1"]),
-        *(number(it["f1"]) for it in figures["marks"].values()),
-        number(figures["case_f1"]),
-        number(figures["kappa"], 3),
+        system.output.name,
+        number(accuracy.words, 0),
+        number(accuracy.f1),
+        interval(system.intervals["f1"]),
+        *(number(mark.f1) for mark in accuracy.marks.values()),
+        "" if system.opened_questions is None else f"{system.opened_questions:.0f}%",
+        number(accuracy.case_f1),
         delay,
     ]
 
 
-@click.command(help=__doc__)
-@click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--model", help="[default: accurate]")
-@click.option("--threads", default=1, show_default=True)
-@click.option("--only", default="", metavar="TEXT", help="Only the test sets whose title holds this.")
+def find_files(test_set: TestSet, corpora: Sequence[Path]) -> Iterator[Path]:
+    """The reference and the heard words, or fewer files and a note if one is missing."""
+    for name in (test_set.reference, test_set.heard or test_set.reference):
+        file = Path(test_set.language, f"{name}.jsonl.xz")
+        if not (paths := [folder / file for folder in corpora if (folder / file).is_file()]):
+            click.echo(f"Skipped: {test_set.title}, since there is no {file}", err=True)
+            return
+        yield paths[0]
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.argument(
+    "corpora", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option("--model", "models", multiple=True, help="Repeat it to compare.  [default: Virgule's own]")
+@click.option(
+    "--preset", "presets", multiple=True, type=click.Choice(get_args(PresetName)), default=["live", "offline"]
+)
+@click.option("--split", type=click.Choice(list(SPLITS)), default="test", help="Choose settings on dev only.")
+@click.option("--only", multiple=True, metavar="TEXT", help="Only the test sets whose title holds this.")
+@click.option("--documents", type=click.IntRange(min=1), help="Only the first so many of each test set.")
+@click.option("--excerpt", type=click.IntRange(min=1), help="Only so many words of each document.")
+@click.option("--device", type=click.Choice(get_args(Device)), default="cpu")
+@click.option("--threads", type=click.IntRange(min=1), default=1, help="Cores for each row.")
+@click.option("--jobs", type=click.IntRange(min=1), default=1, help="Rows to run side by side.")
 @reporting_errors
-def main(corpora: Path, model: str | None, threads: int, only: str) -> None:
-    encoder = Encoder(model, "cpu", threads)
-    setups = StreamConfigs(Profiles(), lambda _: encoder)
+def main(
+    corpora: Sequence[Path],
+    models: Sequence[str],
+    presets: Sequence[PresetName],
+    split: str,
+    only: Sequence[str],
+    documents: int | None,
+    excerpt: int | None,
+    device: Device,
+    threads: int,
+    jobs: int,
+) -> None:
+    trials = []
+    for whole in SPLITS[split]:
+        test_set = replace(whole, excerpt_words=excerpt or whole.excerpt_words)
+        is_chosen = not only or any(text.lower() in test_set.title.lower() for text in only)
+        if not is_chosen or len(files := list(find_files(test_set, corpora))) < 2:
+            continue
+        for model, preset in product(models or [None], presets):
+            profiles = Profiles(Profile(Settings(language=test_set.language, preset=preset), model))
+            trials.append(Trial(test_set, *files, documents, RestoreOptions(profiles, device, threads)))
+        trials += [Trial(test_set, *files, documents, None)] if test_set.punctuated_by else []
+    if not trials:
+        raise InputError("no test set is left to run; check --only, and that test_sets.py has built CORPORA")
+
     click.echo(f"| {' | '.join(HEAD)} |\n| --- | --- |{' ---: |' * (len(HEAD) - 2)}")
-    for trial in TRIALS:
-        for at, row in enumerate(rows(trial, corpora, setups) if only in trial.title else ()):
-            click.echo(f"| {' | '.join([trial.title * (at == 0), *row])} |")
-            sys.stdout.flush()
-    made = f"{platform.machine()}, {time.process_time():.0f} CPU-seconds"
-    click.echo(f"\nModel `{encoder.name}` (digest `{encoder.digest[:12]}`), int8, {made}.")
+    told, used, cpu_s, last_title = set[str](), set[str](), 0.0, ""
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        for trial, result in zip(trials, pool.map(run, trials), strict=True):
+            for note in sorted(set(result.notes) - told):
+                click.echo(note, err=True)
+            told, used, cpu_s = told | set(result.notes), used | result.models, cpu_s + result.cpu_s
+            if result.cells:
+                title = trial.test_set.title
+                click.echo(f"| {' | '.join([title * (title != last_title), *result.cells])} |")
+                last_title = title
+    click.echo(f"\n{', '.join(sorted(used))}; {platform.machine()}, {cpu_s:,.0f} CPU-seconds in all.")
 
 
 if __name__ == "__main__":

@@ -85,10 +85,10 @@ class Workload:
         assert self.corpora
         reference = read_system_output(self.corpora / "en" / "earnings21.test.jsonl.xz")
         by_stream = {name: reference.streams[name.partition("/")[0]] for name in self.streams}
-        figures = evaluate(
+        system = evaluate(
             read_system_output(updates), [SystemOutput("reference", streams=by_stream)], Profiles()
-        ).figures
-        return figures["f1"], figures["live"]["delay_words"]["mean"]
+        ).system
+        return system.accuracy.f1, system.live.delay_words.mean
 
 
 def spoken(stream: str, words: Sequence[Word]) -> Iterator[Hypothesis]:

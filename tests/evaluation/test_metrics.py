@@ -13,8 +13,10 @@ from sklearn.metrics import (
 
 from support.speech import prose, repunctuated
 from virgule import RestoredWord, Update, Word
-from virgule.scoring.metrics import CLASSES, kappa
-from virgule.scoring.stability import Stability, behaviour_figures, calibration
+from virgule.scoring.evaluation import CLASSES
+from virgule.scoring.metrics import kappa
+from virgule.scoring.stability import Stability, calibration, live_scores
+from virgule.scoring.tables import plain_json
 
 MARKS = {"comma": ",", "period": ".", "question": "?"}
 
@@ -147,7 +149,7 @@ def update(time, committed, pending, late_revisions=0):
 
 
 def test_delay_rewrites_and_erasure():
-    behaviour = Stability()
+    stability = Stability()
     for it in (
         update(1.0, "", "One"),
         update(2.0, "", "One two"),
@@ -155,9 +157,9 @@ def test_delay_rewrites_and_erasure():
         update(4.0, "One. Two", "three four", late_revisions=1),  # two rewritten, so all three erased
         update(4.5, "three four.", ""),
     ):
-        behaviour.add(it)
+        stability.add(it)
 
-    assert behaviour_figures([behaviour]) == {
+    assert plain_json(live_scores([stability])) == {
         "delay_words": {"mean": 1.5, "p50": 1.5, "p95": near(2.85)},  # 3, 2, 1, 0
         "delay_s": {"mean": 1.75, "p50": 1.75, "p95": near(2.85)},  # 3, 2, 1.5, 0.5
         "rewrites_per_word": 2 / 4,
@@ -167,17 +169,17 @@ def test_delay_rewrites_and_erasure():
 
 
 def test_a_retracted_word_is_erased():
-    behaviour = Stability()
-    behaviour.add(update(2.0, "", "One two"))
-    behaviour.add(update(2.5, "One", ""))
+    stability = Stability()
+    stability.add(update(2.0, "", "One two"))
+    stability.add(update(2.5, "One", ""))
 
-    assert behaviour_figures([behaviour])["normalised_erasure"] == 1
+    assert live_scores([stability]).normalised_erasure == 1
 
 
 def test_calibration():
     outcomes = [(0.9, True), (0.95, True), (1.0, True), (0.95, False), (0.5, True), (0.5, False)]
 
-    result = calibration(outcomes)
+    result = plain_json(calibration(outcomes))
 
     assert result["bins"] == [
         {"words": 2, "score": 0.5, "right": 0.5},

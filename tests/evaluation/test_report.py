@@ -36,7 +36,7 @@ def test_the_report_stands_alone_and_shows_the_transcript_as_text(run, use_model
     assert NAME in transcript.locator("summary").inner_text()
     assert MARKUP in transcript.inner_text()
     assert transcript.locator("mark").evaluate_all(
-        "all => all.map(it => [it.innerText, it.dataset.wanted])"
+        "all => all.map(it => [it.innerText, it.dataset.reference])"
     ) == [
         ["evening", ","],
         ["wales.", "Wales"],

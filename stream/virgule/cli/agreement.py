@@ -50,13 +50,13 @@ def command(
         raise SettingsError("give two or more files, each a version of the same speech")
     profiles = Profiles(Profile(Settings(language=language, style=style)))
     patterns = dict(map(_genre, genres))
-    figures = agreement([read_system_output(path, encoding=encoding) for path in files], profiles, patterns)
-    for warning in tables.warnings(figures):
+    result = agreement([read_system_output(path, encoding=encoding) for path in files], profiles, patterns)
+    for warning in tables.warnings(result):
         tell(f"Warning: {warning}")
     if as_json:
-        print_json(figures | {"style": style})
+        print_json(result.to_json() | {"style": style})
     else:
-        click.echo("\n\n".join(table.text() for table in tables.agreement_tables(figures)))
+        click.echo("\n\n".join(table.text() for table in tables.agreement_tables(result)))
 
 
 def _genre(text: str) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """`virgule evaluate`"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,7 @@ from virgule.kafka.history import Range
 from virgule.wire import Json
 
 if TYPE_CHECKING:
-    from virgule.scoring.evaluation import Evaluation
+    from virgule.scoring.evaluation import Evaluation, SystemScores
     from virgule.scoring.transcripts import SystemOutput
 
 _REPORT_SWEEP_WORDS = 1000
@@ -60,6 +60,7 @@ class _ManyReferences(click.Command):
 @click.option(
     "--replay", is_flag=True, help="Score the model on OUTPUT's words, with OUTPUT itself as the baseline."
 )
+@click.option("--spoken", is_flag=True, help="Score the spoken words, even where updates have display text.")
 @click.option("--fail-under", type=click.FloatRange(0, 100), metavar="F1", help="Exit with 1 if F1 is lower.")
 @json_option
 @click.option("--html", type=FILE, help="Write a report with plots and the marked transcript.")
@@ -79,12 +80,13 @@ def command(
     reference_files: tuple[Path, ...],
     baseline_file: Path | None,
     replay: bool,
+    spoken: bool,
     fail_under: float | None,
     as_json: bool,
     html: Path | None,
     sweep_words: int | None,
     encoding: str | None,
-    wanted: Range,
+    chosen: Range,
     restoring: RestoreOptions,
     cluster: Cluster | None,
 ) -> None:
@@ -93,69 +95,64 @@ def command(
     OUTPUT is updates, a saved range, or any system's punctuated words. --style also rewrites the references
     in that style. The model's other options matter only to --replay and --sweep.
     """
-    from virgule.replay.sweep import sweep
+    from virgule.replay.sweep import sweep, sweep_to_json
     from virgule.scoring import tables
     from virgule.scoring.evaluation import evaluate
 
     if not file and not cluster and len(reference_files) > 1:  # `--reference FILE OUTPUT`
         file, reference_files = reference_files[-1], reference_files[:-1]
-    source, profiles = source_from(file, cluster, wanted, restoring, encoding), restoring.profiles
+    source, profiles = source_from(file, cluster, chosen, restoring, encoding), restoring.profiles
     check_distinct([html], [file, baseline_file, *reference_files])
     render = _renderer() if html else None
     sweep_words = _REPORT_SWEEP_WORDS * bool(html) if sweep_words is None else sweep_words
-    references = [_read(path, encoding, wanted) for path in reference_files]
-    baseline = _read(baseline_file, encoding, wanted) if baseline_file else None
-    setups = restoring.load() if replay or sweep_words else None
+    references = [_read(path, encoding, chosen) for path in reference_files]
+    baseline = _read(baseline_file, encoding, chosen) if baseline_file else None
+    configs = restoring.load() if replay or sweep_words else None
 
     with progress("Replaying" if replay else "Reading") as show:
-        if replay and setups:
-            system, own = source.replayed(setups, show)
+        if replay and configs:
+            system, own = source.replayed(configs, show)
             system.about["input"] = source.about()
             baseline = baseline or (own if own.is_punctuated else None)
         else:
             system = source.written(show)
+    if not spoken:
+        for output in filter(None, [system, baseline, *references]):
+            output.use_display_text()
     evaluation = evaluate(system, references, profiles, baseline)
-    figures = evaluation.figures
-    figures.update(stamp(), style=profiles.default.settings.style, sweep=None)
-    if sweep_words and setups:
-        with progress("Sweeping") as show:
-            figures["sweep"] = sweep(evaluation.streams[0], references, setups, profiles, sweep_words, show)
+    with progress("Sweeping") as show:
+        swept = sweep(evaluation, configs, profiles, sweep_words, show) if sweep_words and configs else []
 
-    for warning in tables.warnings(figures):
+    settings = stamp() | {"style": profiles.default.settings.style, "spoken": spoken}
+    for warning in tables.warnings(evaluation):
         tell(f"Warning: {warning}")
     if as_json:
-        print_json(figures)
+        print_json(evaluation.to_json() | settings | {"sweep": sweep_to_json(swept)})
     else:
-        click.echo(_summary(figures))
+        shown = [tables.marks_table(evaluation.system, tables.short_names(evaluation)[0])]
+        shown += [tables.measures_table(evaluation, short=True)]
+        shown += [tables.gains_table(evaluation)] if baseline else []
+        shown += [tables.sweep_table(swept)] if swept else []
+        click.echo("\n\n".join(table.text() for table in shown))
     if html and render:
-        html.write_text(render(evaluation), encoding="utf-8", errors="replace")
-    if fail_under is not None and (figures["f1"] or 0) < fail_under:
-        raise click.ClickException(
-            f"F1 is {tables.number(figures['f1'], 2)}, which is short of {fail_under:g}"
-        )
+        html.write_text(render(evaluation, swept, settings), encoding="utf-8", errors="replace")
+    f1 = evaluation.system.accuracy.f1
+    if fail_under is not None and (f1 or 0) < fail_under:
+        raise click.ClickException(f"F1 is {tables.number(f1, 2)}, which is short of {fail_under:g}")
 
 
-def _read(path: Path, encoding: str | None, wanted: Range) -> "SystemOutput":
-    """A file of one stream is kept whatever --stream says, since it is matched by its words."""
+def _read(path: Path, encoding: str | None, chosen: Range) -> "SystemOutput":
+    """Read the chosen streams. A file of one stream is kept whatever its name: its words will match it."""
     from virgule.scoring.transcripts import read_system_output
 
-    version = read_system_output(path, encoding=encoding)
-    return version.only(wanted.has_stream) if len(version.streams) > 1 else version
+    output = read_system_output(path, encoding=encoding)
+    return output.only(chosen.has_stream) if len(output.streams) > 1 else output
 
 
-def _renderer() -> Callable[["Evaluation"], str]:
+def _renderer() -> Callable[["Evaluation", Sequence["SystemScores"], Json], str]:
     try:
         from virgule.scoring.report import render
     except ModuleNotFoundError as error:
         fix = "install the eval extra with `pip install '.[eval]'` in Virgule's folder"
         raise SettingsError(f"--html needs {error.name}; {fix}") from None
     return render
-
-
-def _summary(figures: Json) -> str:
-    from virgule.scoring import tables
-
-    shown = [tables.marks_table(figures), tables.measures_table(figures, short=True)]
-    shown += [tables.difference_table(figures)] if "baseline" in figures else []
-    shown += [tables.sweep_table(figures["sweep"])] if figures["sweep"] else []
-    return "\n\n".join(table.text() for table in shown)

@@ -27,13 +27,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print all fi
 
 
 def _range(values: dict[str, Any]) -> Range:
-    since, until = (parse_time(it) if (it := values.pop(name)) else None for name in ("since", "until"))
-    offsets = [Offsets.parse(it) for it in values.pop("offsets")]
+    since, until = (parse_time(text) if (text := values.pop(name)) else None for name in ("since", "until"))
+    offsets = [Offsets.parse(text) for text in values.pop("offsets")]
     return Range(since, until, offsets, values.pop("streams"), values.pop("warm_up_s"))
 
 
 range_options = option_group(
-    "wanted",
+    "chosen",
     [
         click.option("--since", metavar="TIME", help="2026-03-01T18:00Z, or 12h ago.  [default: the oldest]"),
         click.option("--until", metavar="TIME", help="[default: now]"),
@@ -57,21 +57,21 @@ range_options = option_group(
 
 
 def source_from(
-    file: Path | None, cluster: Cluster | None, wanted: Range, restoring: RestoreOptions, encoding: str | None
+    file: Path | None, cluster: Cluster | None, chosen: Range, restoring: RestoreOptions, encoding: str | None
 ) -> "FileSource | TopicSource":
-    """A file wins over a broker, which may well come from a variable."""
+    """Choose the file if there is one, and else the broker, which may well have come from a variable."""
     from virgule.replay.sources import FileSource, TopicSource
 
     if file:
-        return FileSource(file, restoring.profiles.default.format, encoding, wanted)
+        return FileSource(file, restoring.profiles.default.format, encoding, chosen)
     if cluster:
-        return TopicSource(cluster, wanted)
+        return TopicSource(cluster, chosen)
     raise SettingsError("give a file, or --broker HOST:PORT to read the topics")
 
 
 def check_distinct(written: list[Path | None], read: list[Path | None]) -> None:
-    """Before any work is done, and before a slip of the hand can empty a file that is still to be read."""
-    taken = {it.resolve() for it in read if it}
+    """Refuse, before any work is done, to write over a file that is still to be read or into no folder."""
+    taken = {path.resolve() for path in read if path}
     for path in filter(None, written):
         if path.resolve() in taken:
             raise SettingsError(f"{path} is named twice, and would be overwritten; choose another name")
@@ -111,7 +111,7 @@ def stamp() -> Json:
     return {"version": FIGURES_VERSION, "virgule": version("virgule")}
 
 
-def print_json(figures: Json) -> None:
-    from virgule.scoring.tables import rounded
+def print_json(scores: Json) -> None:
+    from virgule.scoring.tables import plain_json
 
-    click.echo(dump_json(rounded(stamp() | figures)))
+    click.echo(dump_json(plain_json(stamp() | scores)))

@@ -38,7 +38,7 @@ from virgule.wire import dump_json, update_to_json
 @optional_cluster_options
 def command(
     file: Path | None,
-    wanted: Range,
+    chosen: Range,
     output: Path | None,
     save: Path | None,
     as_json: bool,
@@ -56,29 +56,29 @@ def command(
     from virgule.replay.saved import saving
     from virgule.replay.sources import TopicSource
 
-    source = source_from(file, cluster, wanted, restoring, encoding)
+    source = source_from(file, cluster, chosen, restoring, encoding)
     if save and file:
         raise SettingsError("--save keeps a range of a topic; give --broker in place of a file")
     check_distinct([output, save], [file])
-    setups = restoring.load()
-    account = ReplayReport(setups, tell)
+    configs = restoring.load()
+    report = ReplayReport(configs, tell)
     with ExitStack() as stack:
         show = stack.enter_context(progress("Replaying"))
         events = source.events(show)
         if save and isinstance(source, TopicSource):
             events = saving(source.events(show), save)
         updates = None
-        for outcomes in replay(events, setups):
+        for outcomes in replay(events, configs):
             # Only now that the input has proved readable is an earlier output overwritten.
             updates = updates or (stack.enter_context(output.open("wb")) if output else sys.stdout.buffer)
             if output or not as_json:
                 updates.writelines(
-                    dump_json(update_to_json(it.update)) + b"\n"
-                    for it in outcomes
-                    if isinstance(it, Replayed)
+                    dump_json(update_to_json(outcome.update)) + b"\n"
+                    for outcome in outcomes
+                    if isinstance(outcome, Replayed)
                 )
-            account.add(outcomes)
-    account.close()
+            report.add(outcomes)
+    report.close()
     if as_json:
-        print_json(account.figures() | {"source": source.about()})
-    sys.exit(int(account.refused > 0))
+        print_json(report.to_json() | {"source": source.about()})
+    sys.exit(int(report.refused > 0))

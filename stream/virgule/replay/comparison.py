@@ -6,7 +6,7 @@ Both sides arrive a little at a time and are dropped once compared, so memory st
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from virgule.kafka.history import Aired
@@ -26,14 +26,16 @@ CAUSES = {
     "unknown": "another kind of processor, or another version of Virgule, can do this",
 }
 
-_UPSETS = ("idle", "expired", "overload")
+_DISRUPTIONS = ("idle", "expired", "overload")
 _AFTERMATH_WORDS = 100
-"""For this long after an upset, it is a likelier cause than the warm-up."""
+"""For this long after a disruption, it is a likelier cause than the warm-up."""
 _REALIGN_WORDS = 100
 _HELD_WORDS = 50_000
 
 
 class Difference(NamedTuple):
+    """A place where a replay's text is not what went on air, with the likeliest of `CAUSES`."""
+
     stream: str
     offset: int
     time: float
@@ -42,15 +44,17 @@ class Difference(NamedTuple):
     cause: str
 
 
-class _Word(NamedTuple):
+class _CommittedWord(NamedTuple):
+    """A word, with the facts about its update from which the cause of a difference is judged."""
+
     word: RestoredWord
     run: str
     config: str
     offset: int
     time: float
     language: str
-    upset: str | None
-    since_upset: int
+    disruption: str | None
+    since_disruption: int
 
     @property
     def key(self) -> tuple[str, float | None]:
@@ -58,68 +62,72 @@ class _Word(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Side:
-    words: list[_Word] = field(default_factory=list)
-    last: _Word | None = None
-    closed: bool = False
-    upset: str | None = None
-    since_upset: int = 0
+class _Output:
+    """The words of one stream, live or replayed, that have not been compared yet."""
 
-    def add(self, update: Update, upset: str | None, *, warm_up: bool = False) -> None:
+    words: list[_CommittedWord] = field(default_factory=list)
+    last: _CommittedWord | None = None
+    closed: bool = False
+    disruption: str | None = None
+    since_disruption: int = 0
+
+    def add(self, update: Update, disruption: str | None, *, warm_up: bool = False) -> None:
         self.closed = update.closed
-        if upset:
-            self.upset, self.since_upset = upset, 0
-        facts = (update.run, update.config, update.offset, update.time, update.language, self.upset)
+        if disruption:
+            self.disruption, self.since_disruption = disruption, 0
+        facts = (update.run, update.config, update.offset, update.time, update.language, self.disruption)
         if update.committed and not warm_up:
-            self.words += (_Word(word, *facts, self.since_upset) for word in update.committed)
+            self.words += (_CommittedWord(word, *facts, self.since_disruption) for word in update.committed)
             self.last = self.words[-1]
-        self.since_upset += 0 if upset else len(update.committed)
+        self.since_disruption += 0 if disruption else len(update.committed)
 
 
 @dataclass(slots=True)
-class _Stream:
-    live: _Side = field(default_factory=_Side)
-    replayed: _Side = field(default_factory=_Side)
+class _ComparedStream:
+    live: _Output = field(default_factory=_Output)
+    replayed: _Output = field(default_factory=_Output)
     has_met: bool = False
 
     @property
     def is_whole(self) -> bool:
         """Both sides have reached the stream's own end, so that neither has words still to come."""
-        return self.has_met and self.live.closed and self.replayed.closed and not self.replayed.upset
+        return self.has_met and self.live.closed and self.replayed.closed and not self.replayed.disruption
 
 
-_Step = tuple[Sequence[_Word], Sequence[_Word]]
+_Step = tuple[Sequence[_CommittedWord], Sequence[_CommittedWord]]
 
 
 class Comparison:
+    """Takes a replay's outcomes batch by batch, and gives the differences as soon as they are certain."""
+
     def __init__(self) -> None:
         self.marks = Counter[tuple[Mark, Mark]]()
-        """Live and replayed, for each word that both have."""
+        """The live mark and the replayed one, counted over the words that both sides have."""
         self.causes = Counter[str]()
         self.uncompared = 0
         """Words at a stream's edges that only one side has, or all of a stream that the other lacks."""
         self.live_configs: set[str] = set()
-        self._streams: dict[str, _Stream] = {}
+        self._streams: dict[str, _ComparedStream] = {}
 
     def add(self, outcomes: Iterable[Outcome]) -> list[Difference]:
         touched = {}
         for outcome in outcomes:
             if isinstance(outcome, Aired | Replayed):
                 update = outcome.update
-                stream = touched[update.stream] = self._streams.setdefault(update.stream, _Stream())
+                stream = touched[update.stream] = self._streams.setdefault(update.stream, _ComparedStream())
                 if isinstance(outcome, Replayed):
                     stream.replayed.add(update, "range-end" if outcome.cut_short else None)
                 else:
-                    upset = update.cause if update.cause in _UPSETS else None
-                    stream.live.add(update, upset, warm_up=outcome.warm_up)
+                    disruption = update.cause if update.cause in _DISRUPTIONS else None
+                    stream.live.add(update, disruption, warm_up=outcome.warm_up)
                     self.live_configs.add(update.config)
-        differences = [it for name in touched for it in self._settle(name, is_over=False)]
-        held = sum(len(it.live.words) + len(it.replayed.words) for it in self._streams.values())
+        differences = [found for name in touched for found in self._settle(name, is_over=False)]
+        held = sum(len(stream.live.words) + len(stream.replayed.words) for stream in self._streams.values())
         # So much can only wait if one side is missing, as when no worker was running.
         return differences + (self.finish() if held > _HELD_WORDS else [])
 
     def finish(self) -> list[Difference]:
-        return [it for name in list(self._streams) for it in self._settle(name, is_over=True)]
+        return [found for name in list(self._streams) for found in self._settle(name, is_over=True)]
 
     def _settle(self, name: str, *, is_over: bool) -> Iterator[Difference]:
         stream = self._streams[name]
@@ -127,18 +135,15 @@ class Comparison:
         steps = self._steps(stream, is_over)
         for is_same, own in groupby(steps, key=lambda step: _text(step[0]) == _text(step[1])):
             if not is_same:
-                lefts, rights = zip(*own, strict=True)
-                yield self._difference(
-                    name, [it for own in lefts for it in own], [it for own in rights for it in own]
-                )
+                yield self._difference(name, *(list(chain(*side)) for side in zip(*own, strict=True)))
         if is_over or (stream.live.closed and stream.replayed.closed and not live and not replayed):
             self.uncompared += len(live) + len(replayed)
             del self._streams[name]
 
-    def _steps(self, stream: _Stream, is_over: bool) -> list[_Step]:
+    def _steps(self, stream: _ComparedStream, is_over: bool) -> list[_Step]:
         """Take the words up to the last that both sides share, as pairs and as the stretches between."""
         live, replayed = stream.live.words, stream.replayed.words
-        left, right = [it.key for it in live], [it.key for it in replayed]
+        left, right = [word.key for word in live], [word.key for word in replayed]
         shorter = min(len(left), len(right))
         if left[:shorter] == right[:shorter]:
             shared = [(at, at) for at in range(shorter)]
@@ -162,7 +167,9 @@ class Comparison:
         del live[:next_at], replayed[:next_to]
         return steps
 
-    def _difference(self, name: str, live: Sequence[_Word], replayed: Sequence[_Word]) -> Difference:
+    def _difference(
+        self, name: str, live: Sequence[_CommittedWord], replayed: Sequence[_CommittedWord]
+    ) -> Difference:
         stream = self._streams[name]
         aired, again = (
             live[0] if live else stream.live.last,
@@ -176,21 +183,21 @@ class Comparison:
         return Difference(name, first.offset, first.time, _text(live), _text(replayed), cause)
 
 
-def _cause(live: _Word, replayed: _Word) -> str:
+def _cause(live: _CommittedWord, replayed: _CommittedWord) -> str:
     if live.config != replayed.config:
         return "settings"
-    if live.upset and live.since_upset <= _AFTERMATH_WORDS:
-        return live.upset
-    if replayed.upset:
-        return replayed.upset
-    if live.run != replayed.run and live.upset != "expired":
+    if live.disruption and live.since_disruption <= _AFTERMATH_WORDS:
+        return live.disruption
+    if replayed.disruption:
+        return replayed.disruption
+    if live.run != replayed.run and live.disruption != "expired":
         return "warm-up"
-    return live.upset or "unknown"
+    return live.disruption or "unknown"
 
 
-def _text(words: Sequence[_Word]) -> str:
-    return text_of([it.word for it in words])
+def _text(words: Sequence[_CommittedWord]) -> str:
+    return text_of([committed.word for committed in words])
 
 
-def _mark(word: _Word) -> Mark:
+def _mark(word: _CommittedWord) -> Mark:
     return next((slot.mark for slot in slots_of([word.word], word.language)[-1:]), Mark.NONE)

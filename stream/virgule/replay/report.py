@@ -17,9 +17,11 @@ _TOLD_FOR_SETTINGS = 10
 
 
 class ReplayReport:
-    def __init__(self, setups: StreamConfigs, tell: Callable[[str], None]) -> None:
+    """Tells of rejections and differences as a replay finds them, and sums them up when it is closed."""
+
+    def __init__(self, configs: StreamConfigs, tell: Callable[[str], None]) -> None:
         self.refused = 0
-        self._setups, self._tell = setups, tell
+        self._configs, self._tell = configs, tell
         self._comparison = Comparison()
         self._words = self._told_for_settings = 0
         self._used: dict[str, Json] = {}
@@ -32,7 +34,7 @@ class ReplayReport:
                 update = outcome.update
                 self._words += len(update.committed)
                 if update.config not in self._used:
-                    self._used[update.config] = describe_setup(self._setups(update.stream))
+                    self._used[update.config] = describe_setup(self._configs(update.stream))
             elif isinstance(outcome, Refused):
                 self.refused += 1
                 self._tell(f"{outcome.place}: {outcome.reason}")
@@ -56,28 +58,29 @@ class ReplayReport:
             detail = " (it ran {}, and the replay {})".format(*configs) if cause == "settings" else ""
             self._tell(f"  {count:,} {cause}: {CAUSES[cause]}{detail}")
 
-    def figures(self) -> Json:
-        """`f1` and `kappa` take what went on air as the reference."""
+    def to_json(self) -> Json:
+        """The counts and the first differences. `f1` and `kappa` take what went on air as the reference."""
         comparison = self._comparison
         return {
-            "f1": detection(comparison.marks)["f1"],
+            "f1": detection(comparison.marks).f1,
             "kappa": kappa(comparison.marks),
             "words": self._words,
             "compared_words": comparison.marks.total(),
             "uncompared_words": comparison.uncompared,
             "refused_records": self.refused,
             "causes": dict(comparison.causes),
-            "differences": [it._asdict() for it in self._differences],
+            "differences": [difference._asdict() for difference in self._differences],
             "live_configs": sorted(comparison.live_configs),
             "setups": self._used,
             "notices": self._notices,
         }
 
     def _note(self, differences: Iterable[Difference]) -> None:
-        for it in differences:
+        for difference in differences:
             if len(self._differences) < _KEPT_DIFFERENCES:
-                self._differences.append(it)
-            self._told_for_settings += it.cause == "settings"
-            if it.cause != "settings" or self._told_for_settings <= _TOLD_FOR_SETTINGS:
-                place = f"{quoted(it.stream)} at {it.time:.1f} s, offset {it.offset}"
-                self._tell(f"{place}: on air {it.live!r}, replayed {it.replayed!r} ({it.cause})")
+                self._differences.append(difference)
+            self._told_for_settings += difference.cause == "settings"
+            if difference.cause != "settings" or self._told_for_settings <= _TOLD_FOR_SETTINGS:
+                stream, offset, time, live, replayed, cause = difference
+                place = f"{quoted(stream)} at {time:.1f} s, offset {offset}"
+                self._tell(f"{place}: on air {live!r}, replayed {replayed!r} ({cause})")

@@ -13,7 +13,14 @@ from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.replay.rerun import as_fed, as_heard, rerun
 from virgule.replay.saved import read_saved
 from virgule.scoring.slots import slots_of
-from virgule.scoring.transcripts import Opened, SystemOutput, describe, opened, read_system_output, usable
+from virgule.scoring.transcripts import (
+    SystemOutput,
+    TranscriptFile,
+    describe,
+    opened,
+    read_system_output,
+    usable,
+)
 from virgule.wire import Json
 
 Progress = Callable[[float], None]
@@ -21,48 +28,52 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True, slots=True)
 class TopicSource:
+    """A range of the hypotheses and updates topics."""
+
     cluster: Cluster
-    wanted: Range
+    chosen: Range
 
     def events(self, progress: Progress) -> Iterator[Event]:
         from virgule.kafka.range_reader import reread
 
-        with closing(reread(self.cluster, self.wanted, progress)) as events:
+        with closing(reread(self.cluster, self.chosen, progress)) as events:
             yield from events
 
     def written(self, progress: Progress) -> SystemOutput:
-        """What went on air."""
-        version = SystemOutput("on air", self.about())
+        """Read what went on air."""
+        output = SystemOutput("on air", self.about())
         for event in self.events(progress):
-            version.add_event(event)
-        return version
+            output.add_event(event)
+        return output
 
-    def replayed(self, setups: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
-        """Virgule's version now, and what was written at the time."""
+    def replayed(self, configs: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
+        """Replay the range, and return that with what went on air."""
         aired = SystemOutput("on air", self.about())
-        return rerun(self.events(progress), setups, aired), aired
+        return rerun(self.events(progress), configs, aired), aired
 
     def about(self) -> Json:
-        wanted, topics = self.wanted, self.cluster.topics
+        chosen, topics = self.chosen, self.cluster.topics
         return {
             "topics": [topics.hypotheses, topics.updates],
-            "since": wanted.since and wanted.since.isoformat(),
-            "until": wanted.until and wanted.until.isoformat(),
-            "offsets": [it._asdict() for it in wanted.offsets],
-            "streams": list(wanted.streams),
-            "warm_up_s": wanted.warm_up_s,
+            "since": chosen.since and chosen.since.isoformat(),
+            "until": chosen.until and chosen.until.isoformat(),
+            "offsets": [offsets._asdict() for offsets in chosen.offsets],
+            "streams": list(chosen.streams),
+            "warm_up_s": chosen.warm_up_s,
         }
 
 
 @dataclass(frozen=True, slots=True)
 class FileSource:
+    """A saved range, a file of updates, or a recording in any format."""
+
     path: Path
     format: str | None
     encoding: str | None
-    wanted: Range
+    chosen: Range
 
     def __post_init__(self) -> None:
-        if self.wanted.is_bounded:
+        if self.chosen.is_bounded:
             raise SettingsError("--since, --until and --offsets are for a topic; a file is read whole")
 
     def events(self, progress: Progress) -> Iterator[Event | Entry]:
@@ -72,36 +83,36 @@ class FileSource:
             yield from self._events(file, progress)
 
     def written(self, progress: Progress) -> SystemOutput:
-        return read_system_output(self.path, self.format, self.encoding).only(self.wanted.has_stream)
+        return read_system_output(self.path, self.format, self.encoding).only(self.chosen.has_stream)
 
-    def replayed(self, setups: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
-        """Virgule's version of the file's words, and the file's own."""
+    def replayed(self, configs: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
+        """Restore the file's words, and return that with the file's own text."""
         own = SystemOutput(str(self.path), self.about())
         with opened(self.path, self.encoding) as file:
             if file.is_range:
                 own.name = "on air"
-                return rerun(self._events(file, progress), setups, own), own
+                return rerun(self._events(file, progress), configs, own), own
             if not file.is_updates:
                 own.add_hypotheses(heard := list(usable(self._entries(file))))
             else:
                 own.add_updates(file.lines)
                 heard = []
-                for name, it in own.only(self.wanted.has_stream).streams.items():
-                    language = it.language or setups(name).settings.language
-                    heard += as_heard(name, slots_of(it.words, language), language)
-        return rerun(as_fed(heard, progress), setups), own
+                for name, transcript in own.only(self.chosen.has_stream).streams.items():
+                    language = transcript.language or configs(name).settings.language
+                    heard += as_heard(name, slots_of(transcript.words, language), language)
+        return rerun(as_fed(heard, progress), configs), own
 
     def about(self) -> Json:
         return describe(self.path)
 
-    def _events(self, file: Opened, progress: Progress) -> Iterator[Event | Entry]:
+    def _events(self, file: TranscriptFile, progress: Progress) -> Iterator[Event | Entry]:
         for event in (
-            filter(self.wanted.has_event, read_saved(file.lines)) if file.is_range else self._entries(file)
+            filter(self.chosen.has_event, read_saved(file.lines)) if file.is_range else self._entries(file)
         ):
             yield event
             progress(file.share_read())
 
-    def _entries(self, file: Opened) -> Iterator[Entry]:
+    def _entries(self, file: TranscriptFile) -> Iterator[Entry]:
         for entry in file.entries(self.format):
-            if isinstance(entry.content, InputError) or self.wanted.has_stream(entry.content.stream):
+            if isinstance(entry.content, InputError) or self.chosen.has_stream(entry.content.stream):
                 yield entry

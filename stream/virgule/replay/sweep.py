@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from virgule.config import Profiles
+from virgule.errors import InputError
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.replay.rerun import as_fed, as_heard, rerun, with_settings
-from virgule.scoring.evaluation import score
-from virgule.scoring.pairing import Paired, pair_up
+from virgule.scoring.evaluation import Evaluation, SystemScores, evaluate
+from virgule.scoring.pairing import AlignedStream
 from virgule.scoring.slots import Slot
 from virgule.scoring.transcripts import SystemOutput
 from virgule.wire import Json
@@ -24,51 +25,65 @@ _SHORTEST_EXCERPT = 500
 
 
 def sweep(
-    streams: Sequence[Paired],
-    references: Sequence[SystemOutput],
-    setups: StreamConfigs,
+    evaluation: Evaluation,
+    configs: StreamConfigs,
     profiles: Profiles,
     words: int,
     progress: Callable[[float], None],
-) -> Json | None:
-    """On about so many words, from the middles of the longest streams. None if no stream has a model."""
-    modelled = [it for it in streams if it.language in setups(it.name).model_for(it.language).language_ids]
-    chosen = sorted(modelled, key=lambda it: -len(it.matches[0].pairs))[: max(1, words // _SHORTEST_EXCERPT)]
-    if not chosen:
-        return None
+) -> list[SystemScores]:
+    """Restore about so many words, from the middles of the longest streams, with each of `SETTINGS`.
+
+    Each system that is returned is named after its setting. There are none if nothing could be scored.
+    """
+    modelled = [
+        stream
+        for stream in evaluation.system.streams
+        if stream.language in configs(stream.name).model_for(stream.language).language_ids
+    ]
+    modelled.sort(key=lambda stream: -len(stream.alignments[0].pairs))
+    chosen = modelled[: max(1, words // _SHORTEST_EXCERPT)]
     heard = [
         hypothesis
         for stream in chosen
-        for hypothesis in as_heard(stream.name, _middle(stream, words // len(chosen)), stream.language)
-    ]
-    # Under the streams' own names, so that an excerpt finds the references that its stream did.
-    own = [SystemOutput(it.name) for it in references]
-    for stream in chosen:
-        for file, name in stream.subject:
-            own[file].streams[stream.name] = references[file].streams[name]
-    points = []
-    for options, changes in SETTINGS.items():
-        version = rerun(as_fed(heard), with_settings(setups, profiles, **_PRESET_LIMITS | changes))
-        if not (paired := pair_up(version, own, profiles).streams):
-            return None
-        figures = score(paired)
-        points.append(
-            {"options": options, "f1": figures["f1"], "case_f1": figures["case_f1"], **figures["live"]}
+        for hypothesis in as_heard(
+            stream.name, middle(_covered(stream), words // len(chosen)), stream.language
         )
-        progress(len(points) / len(SETTINGS))
-    return {
-        "words": len(heard),
-        "model": setups(chosen[0].name).model_for(chosen[0].language).name,
-        "points": points,
-    }
+    ]
+    # They go under the streams' own names, so that an excerpt finds the references that its stream did.
+    references = [SystemOutput(reference.name) for reference in evaluation.references]
+    for stream in chosen:
+        for file, name in stream.references:
+            references[file].streams[stream.name] = evaluation.references[file].streams[name]
+    systems = []
+    for options, changes in SETTINGS.items():
+        output = rerun(as_fed(heard), with_settings(configs, profiles, **_PRESET_LIMITS | changes))
+        output.name = options
+        try:
+            systems.append(evaluate(output, references, profiles).system)
+        except InputError:  # no stream has a model, or the excerpt is too short to find in its reference
+            return []
+        progress(len(systems) / len(SETTINGS))
+    return systems
+
+
+def sweep_to_json(systems: Sequence[SystemScores]) -> Json | None:
+    if not systems:
+        return None
+    points = [
+        {"options": system.output.name, "f1": system.accuracy.f1, "case_f1": system.accuracy.case_f1}
+        | vars(system.live)
+        for system in systems
+    ]
+    return {"words": systems[0].output.words, "model": systems[0].output.models, "points": points}
 
 
 def middle(slots: Sequence[Slot], words: int) -> Sequence[Slot]:
+    """So many words from the middle, or all if there are no more."""
     start = max(0, (len(slots) - words) // 2)
     return slots[start : start + words]
 
 
-def _middle(stream: Paired, words: int) -> Sequence[Slot]:
-    """Of the part that the reference covers."""
-    pairs = stream.matches[0].pairs
-    return middle(stream.slots[pairs[0][1] : pairs[-1][1] + 1], words)
+def _covered(stream: AlignedStream) -> Sequence[Slot]:
+    """The part of a stream that its first reference covers."""
+    pairs = stream.alignments[0].pairs
+    return stream.slots[pairs[0][1] : pairs[-1][1] + 1]

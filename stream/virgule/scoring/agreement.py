@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import combinations
 
 from virgule.config import Profiles
-from virgule.scoring.evaluation import nothing_to_score
-from virgule.scoring.metrics import MARKS, detection, kappa, mean_figures, percent
-from virgule.scoring.pairing import Paired, pair_up
+from virgule.scoring.metrics import MARKS, detection, kappa, mean_scores, percent
+from virgule.scoring.pairing import AlignedStream, UnscoredStream, nothing_to_score, pair_up
 from virgule.scoring.transcripts import SystemOutput
 from virgule.text.labels import Mark
 from virgule.wire import Json
@@ -17,41 +17,91 @@ Marks = Counter[tuple[Mark, Mark]]
 
 _CONTEXTS = 10
 _PRIOR_PLACES = 10
-"""Added to each context's count when ranking, or words that were said only once would head the list."""
+"""This is added to each context's count when ranking, or words that were said once would head the list."""
 
 
-def agreement(versions: Sequence[SystemOutput], profiles: Profiles, genres: Mapping[str, str]) -> Json:
-    """Every two versions are compared, and their figures averaged. `genres` maps patterns to genres."""
-    pairs, unscored = [], []
-    by_genre: defaultdict[str, list[Json]] = defaultdict(list)
-    pooled, contexts = Marks(), _Contexts()
-    for first, second in combinations(versions, 2):
+@dataclass(frozen=True)
+class Kappas:
+    """How far two transcripts agree, or the mean of that over several pairs."""
+
+    words: int
+    f1: float | None
+    kappa: float | None
+    kappa_by_mark: Mapping[str, float | None]
+    kappa_any_mark: float | None
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """The places where two transcripts choose differently between two marks, and their share of all."""
+
+    marks: Sequence[str]
+    count: int
+    share: float | None
+
+
+@dataclass(frozen=True)
+class DisputedContext:
+    """A word or pair of words: `count` `of` the places beside it are disputed."""
+
+    words: str
+    count: int
+    of: int
+    rate: float | None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """All that `virgule agreement` tells."""
+
+    overall: Kappas
+    pairs: Sequence[tuple[Sequence[str], Kappas]]
+    """The names of each two transcripts, and how far those agree."""
+    genres: Mapping[str, Kappas]
+    disagreements: Sequence[Disagreement]
+    contexts: Mapping[str, Sequence[DisputedContext]]
+    """The most disputed words `before` a place, `after` it and `across` it."""
+    versions: Sequence[Json]
+    """What each transcript was read from."""
+    unscored: Sequence[UnscoredStream]
+    notices: Sequence[str]
+
+    def to_json(self) -> Json:
+        fields = vars(self) | {"pairs": [{"files": files, **vars(kappas)} for files, kappas in self.pairs]}
+        return vars(fields.pop("overall")) | fields
+
+
+def agreement(outputs: Sequence[SystemOutput], profiles: Profiles, genres: Mapping[str, str]) -> Agreement:
+    """Compare every two outputs, and average their scores. `genres` maps patterns of streams to genres."""
+    pairs, unscored, pooled = [], list[UnscoredStream](), Marks()
+    by_genre = defaultdict[str, list[Kappas]](list)
+    places = {side: Counter[tuple[str, bool]]() for side in ("before", "after", "across")}
+    for first, second in combinations(outputs, 2):
         pairing = pair_up(second, [first], profiles, restyle=True)
-        unscored += [it for it in pairing.unscored if it not in unscored]
-        own: defaultdict[str, Marks] = defaultdict(Counter)
+        unscored += [left for left in pairing.unscored if left not in unscored]
+        own = defaultdict[str, Marks](Counter)
         for stream in pairing.streams:
-            marks = ((left.mark, right.mark) for left, right in stream.aligned(stream.matches[0]))
+            marks = ((left.mark, right.mark) for left, right in stream.aligned(stream.alignments[0]))
             own[_genre_of(stream.name, genres)].update(marks)
-            contexts.add(stream)
+            for side, words, is_disputed in _places(stream):
+                places[side][words, is_disputed] += 1
         for genre, confusion in own.items():
-            by_genre[genre].append(_figures(confusion))
+            by_genre[genre].append(_kappas(confusion))
         if own:
-            pairs.append(([first.name, second.name], _figures(total := sum(own.values(), Marks()))))
+            pairs.append(([first.name, second.name], _kappas(total := sum(own.values(), Marks()))))
             pooled += total
     if not pairs:
-        raise nothing_to_score(versions, unscored)
-
-    has_genres = by_genre.keys() != {"other"}
-    figures: Json = mean_figures([it for _, it in pairs])
-    return figures | {
-        "pairs": [{"files": names, **it} for names, it in pairs],
-        "genres": {genre: mean_figures(by_genre[genre]) for genre in sorted(by_genre) if has_genres},
-        "disagreements": _kinds(pooled),
-        "contexts": contexts.worst(),
-        "versions": [it.about for it in versions],
-        "unscored": unscored,
-        "notices": [notice for it in versions for notice in it.notices],
-    }
+        raise nothing_to_score(outputs, unscored)
+    return Agreement(
+        mean_scores(kappas for _, kappas in pairs),
+        pairs,
+        {genre: mean_scores(by_genre[genre]) for genre in sorted(by_genre) if by_genre.keys() != {"other"}},
+        _disagreements(pooled),
+        {side: _most_disputed(counts) for side, counts in places.items()},
+        [output.about for output in outputs],
+        unscored,
+        [notice for output in outputs for notice in output.notices],
+    )
 
 
 def _genre_of(stream: str, genres: Mapping[str, str]) -> str:
@@ -61,63 +111,37 @@ def _genre_of(stream: str, genres: Mapping[str, str]) -> str:
     return folder if slash else "other"
 
 
-def _figures(confusion: Marks) -> Json:
-    return {
-        "words": confusion.total(),
-        "f1": detection(confusion)["f1"],
-        "kappa": kappa(confusion),
-        "kappa_by_mark": {name: kappa(confusion, mark.__eq__) for name, mark in MARKS.items()},
-        "kappa_any_mark": kappa(confusion, bool),
-    }
+def _kappas(marks: Marks) -> Kappas:
+    by_mark = {name: kappa(marks, mark.__eq__) for name, mark in MARKS.items()}
+    return Kappas(marks.total(), detection(marks).f1, kappa(marks), by_mark, kappa(marks, bool))
 
 
-def _kinds(confusion: Marks) -> list[Json]:
-    kinds = Marks(
-        {(low, high): confusion[low, high] + confusion[high, low] for low, high in combinations(Mark, 2)}
-    )
+def _disagreements(marks: Marks) -> list[Disagreement]:
+    kinds = Marks({(low, high): marks[low, high] + marks[high, low] for low, high in combinations(Mark, 2)})
     return [
-        {
-            "marks": [mark.name.lower() for mark in kind],
-            "count": count,
-            "share": percent(count, kinds.total()),
-        }
+        Disagreement([mark.name.lower() for mark in kind], count, percent(count, kinds.total()))
         for kind, count in kinds.most_common()
     ]
 
 
-class _Contexts:
-    """How often each word or pair of words stands at a place, and how often that place is disputed."""
-
-    def __init__(self) -> None:
-        self._places = {side: Counter[str]() for side in ("before", "after", "across")}
-        self._disputed = {side: Counter[str]() for side in self._places}
-
-    def add(self, stream: Paired) -> None:
-        for side, words, is_disputed in _places(stream):
-            self._places[side][words] += 1
-            if is_disputed:
-                self._disputed[side][words] += 1
-
-    def worst(self) -> Json:
-        return {side: self._worst(self._places[side], self._disputed[side]) for side in self._places}
-
-    @staticmethod
-    def _worst(places: Counter[str], disputed: Counter[str]) -> list[Json]:
-        ranked = sorted(disputed, key=lambda it: (-disputed[it] / (places[it] + _PRIOR_PLACES), it))
-        return [
-            {"words": it, "count": disputed[it], "of": places[it], "rate": percent(disputed[it], places[it])}
-            for it in ranked[:_CONTEXTS]
-        ]
+def _most_disputed(places: Counter[tuple[str, bool]]) -> list[DisputedContext]:
+    contexts = [
+        DisputedContext(words, count, total := count + places[words, False], percent(count, total))
+        for (words, is_disputed), count in places.items()
+        if is_disputed
+    ]
+    contexts.sort(key=lambda context: (-context.count / (context.of + _PRIOR_PLACES), context.words))
+    return contexts[:_CONTEXTS]
 
 
-def _places(stream: Paired) -> Iterator[tuple[str, str, bool]]:
-    """Only words that both versions have, since a place beside a disputed word is not one place."""
-    [match] = stream.matches
-    same = {(at, to) for at, to in match.pairs if match.slots[at].key == stream.slots[to].key}
+def _places(stream: AlignedStream) -> Iterator[tuple[str, str, bool]]:
+    """The words around each place, and whether its mark is disputed. Both sides must have the words."""
+    [alignment] = stream.alignments
+    slots = alignment.slots
+    same = {(at, to) for at, to in alignment.pairs if slots[at].key == stream.slots[to].key}
     for at, to in same:
-        word = match.slots[at]
-        is_disputed = word.mark is not stream.slots[to].mark
-        yield "before", word.key, is_disputed
+        is_disputed = slots[at].mark is not stream.slots[to].mark
+        yield "before", slots[at].key, is_disputed
         if (at + 1, to + 1) in same:
-            yield "after", match.slots[at + 1].key, is_disputed
-            yield "across", f"{word.key} {match.slots[at + 1].key}", is_disputed
+            yield "after", slots[at + 1].key, is_disputed
+            yield "across", f"{slots[at].key} {slots[at + 1].key}", is_disputed

@@ -21,7 +21,7 @@ _EDGE_WORDS = 30
 
 
 def align(left: Keys, right: Keys) -> list[Pair]:
-    """The positions of words that match or stand in for each other. Insertions and deletions are left out."""
+    """Pair the positions of words that match or stand in for each other. Other words are left out."""
     numbers: dict[Hashable, int] = {}
     ours, theirs = ([numbers.setdefault(key, len(numbers)) for key in side] for side in (left, right))
     pins = _thinned(_in_order(_shared_phrases(ours, theirs)))
@@ -48,11 +48,11 @@ def _edited(left: list[int], right: list[int], low: Pair, high: Pair) -> Iterato
     for step in Levenshtein.opcodes(left[low[0] : high[0]], right[low[1] : high[1]]):
         if step.tag in ("equal", "replace"):
             at, to = low[0] + step.src_start, low[1] + step.dest_start
-            yield from ((at + it, to + it) for it in range(step.src_end - step.src_start))
+            yield from ((at + ahead, to + ahead) for ahead in range(step.src_end - step.src_start))
 
 
 def _shared_phrases(left: list[int], right: list[int]) -> list[Pair]:
-    """The middle word of each. One at a phrase's edge might be either half of a stammer such as `I, I`."""
+    """Pin each phrase by its middle word: one at its edge might be either half of the stammer `I, I`."""
     ours, theirs, middle = _lone_phrases(left), _lone_phrases(right), _PHRASE_WORDS // 2
     return [(at + middle, theirs[phrase] + middle) for phrase, at in ours.items() if phrase in theirs]
 
@@ -69,7 +69,7 @@ def _in_order(pins: Sequence[Pair]) -> list[Pair]:
     ends: list[int] = []  # for each length, the pin on which the lowest chain of that length ends
     previous: list[int] = []
     for number, (_, to) in enumerate(pins):
-        length = bisect_left(ends, to, key=lambda it: pins[it][1])
+        length = bisect_left(ends, to, key=lambda end: pins[end][1])
         previous.append(ends[length - 1] if length else -1)
         ends[length : length + 1] = [number]
     chain, number = [], ends[-1] if ends else -1
@@ -80,7 +80,7 @@ def _in_order(pins: Sequence[Pair]) -> list[Pair]:
 
 
 def _thinned(pins: Sequence[Pair]) -> list[Pair]:
-    """A pin now and then will do, with those on both sides of any stretch that one side lacks."""
+    """Keep a pin now and then, and those at both ends of any stretch that one side lacks."""
     kept = list(pins[:1])
     for pin, following in pairwise(pins[1:]):
         if max(following[0] - kept[-1][0], following[1] - kept[-1][1]) > _STRIDE_WORDS:

@@ -1,28 +1,129 @@
-"""One or two systems against references: every figure that `virgule evaluate` gives."""
+"""One or two systems against references: every score that `virgule evaluate` gives."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from virgule.config import Profiles
-from virgule.errors import InputError, quoted
 from virgule.scoring import bootstrap
-from virgule.scoring.metrics import CLASSES, MARKS, Tally, detection, mark_figures, mean_figures, percent
-from virgule.scoring.pairing import Match, Paired, pair_up
-from virgule.scoring.stability import behaviour_figures, calibration
+from virgule.scoring.bootstrap import Interval
+from virgule.scoring.metrics import MarkScores, class_f1, detection, mean_scores, percent, ruzicka
+from virgule.scoring.pairing import (
+    AlignedStream,
+    MissingStretch,
+    UnscoredStream,
+    keep_shared_words,
+    missing_stretches,
+    nothing_to_score,
+    pair_up,
+)
+from virgule.scoring.slots import Slot
+from virgule.scoring.stability import Calibration, LiveScores, calibration, live_scores
 from virgule.scoring.transcripts import SystemOutput
-from virgule.text.labels import Mark
+from virgule.text.labels import Label, Mark, Opener
+from virgule.text.languages import conventions
 from virgule.wire import Json
 
+CLASSES = tuple(mark + case for mark in ("", ",", ".", "?", "!", ":") for case in "lu")
+"""Each of five marks or none, on a word that starts in lower or upper case."""
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True)
+class Accuracy(MarkScores):
+    """A system's scores against one reference for each stream. docs/evaluation.md defines them."""
+
+    exact_f1: float | None
+    ruzicka: float | None
+    case_f1: float | None
+    macro_f1: float | None
+    weighted_f1: float | None
+    words: int
+    same_words: float | None
+    output_words: int
+    reference_words: int
+
+
+@dataclass(frozen=True)
+class StreamScore:
+    """One stream's F1 on marks, and the number of words that it rests on."""
+
+    words: int
+    f1: float | None
+
+
+@dataclass(frozen=True)
+class SystemScores:
+    """All that is measured of one system. Counts are pooled over its streams."""
+
+    output: SystemOutput
+    streams: Sequence[AlignedStream]
+    accuracy: Accuracy
+    """The mean of `by_reference`."""
+    by_reference: Sequence[Accuracy]
+    lenient: MarkScores | None
+    """Where there are several references, the scores if a mark is right when any of them has it."""
+    opened_questions: float | None
+    """The share of its question marks that have their `¿`, in languages that write one."""
+    confusion: Sequence[Sequence[int]]
+    """Counts by the reference's class, then by the predicted one, in the order of `CLASSES`."""
+    live: LiveScores | None
+    calibration: Calibration | None
+    by_stream: Mapping[str, StreamScore]
+    draws: bootstrap.Draws | None
+    intervals: Mapping[str, Interval | None]
+
+    def to_json(self) -> Json:
+        several = {"by_reference": self.by_reference, "lenient": self.lenient} if self.lenient else {}
+        return {
+            "name": self.output.name,
+            **vars(self.accuracy),
+            **several,
+            "opened_questions": self.opened_questions,
+            "confusion": {"classes": CLASSES, "counts": self.confusion},
+            "live": self.live,
+            "calibration": self.calibration,
+            "streams": self.by_stream,
+            "intervals": self.intervals,
+            "source": self.output.about,
+        }
+
+
+@dataclass(frozen=True)
+class Gain:
+    """By how many points a system's F1 exceeds the baseline's."""
+
+    gain: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    figures: Json
-    """The system's, with any baseline's under `baseline`."""
-    streams: Sequence[Sequence[Paired]]
-    """The system's, then any baseline's."""
+    """A system's scores, with any baseline's, and what had to be left out of them."""
+
+    system: SystemScores
+    baseline: SystemScores | None
+    gains: Mapping[str, Gain]
+    """For each mark, and under `f1` for all together. It is empty if there is no baseline."""
+    references: Sequence[SystemOutput]
+    unscored: Sequence[UnscoredStream]
+    missing: Sequence[MissingStretch]
+    notices: Sequence[str]
+
+    @property
+    def systems(self) -> list[SystemScores]:
+        return [self.system, self.baseline] if self.baseline else [self.system]
+
+    def to_json(self) -> Json:
+        compared = {"baseline": self.baseline.to_json(), "difference": self.gains} if self.baseline else {}
+        return {
+            **self.system.to_json(),
+            **compared,
+            "references": [reference.about for reference in self.references],
+            "bootstrap": bootstrap.SETTINGS,
+            "unscored": self.unscored,
+            "missing": self.missing,
+            "notices": self.notices,
+        }
 
 
 def evaluate(
@@ -31,146 +132,139 @@ def evaluate(
     profiles: Profiles,
     baseline: SystemOutput | None = None,
 ) -> Evaluation:
-    """With a baseline, only the speech that both have is scored."""
-    versions = [system, baseline] if baseline else [system]
-    pairings = [pair_up(version, references, profiles) for version in versions]
-    unscored = list({tuple(it.values()): it for pairing in pairings for it in pairing.unscored}.values())
-    shared = set.intersection(*({it.subject for it in pairing.streams} for pairing in pairings))
-    for version, pairing in zip(versions, pairings, strict=True):
-        lone = [it.name for it in pairing.streams if it.subject not in shared]
-        unscored += [
-            {"file": version.name, "stream": it, "reason": "the other system lacks it"} for it in lone
-        ]
-    if not shared:
-        raise nothing_to_score([*versions, *references], unscored)
+    """Score a system. With a baseline, both are scored on only those reference words that both have."""
+    outputs = [system, baseline] if baseline else [system]
+    pairings = [pair_up(output, references, profiles) for output in outputs]
+    unscored = list(dict.fromkeys(left for pairing in pairings for left in pairing.unscored))
+    if baseline:
+        keep_shared_words([pairing.streams for pairing in pairings])
+    scored, missing = [], list[MissingStretch]()
+    for output, pairing in zip(outputs, pairings, strict=True):
+        missing += missing_stretches(output.name, pairing.streams)
+        scored.append(shared := list[AlignedStream]())
+        for stream in pairing.streams:
+            if all(alignment.pairs for alignment in stream.alignments):
+                shared.append(stream)
+            else:
+                unscored.append(UnscoredStream(output.name, stream.name, "the other system lacks it"))
+    if not all(scored):
+        raise nothing_to_score([*outputs, *references], unscored)
 
-    streams = [[it for it in pairing.streams if it.subject in shared] for pairing in pairings]
-    draws = [bootstrap.resampled_f1(_blocks(own)) for own in streams]
-    figures, *others = (
-        {"name": version.name, **score(own), "intervals": bootstrap.intervals(drawn), "source": version.about}
-        for version, own, drawn in zip(versions, streams, draws, strict=True)
+    ours, theirs = _score(system, scored[0]), _score(baseline, scored[1]) if baseline else None
+    notices = [notice for output in (*outputs, *references) for notice in output.notices]
+    gains = _gains(ours, theirs) if theirs else {}
+    return Evaluation(ours, theirs, gains, references, unscored, missing, notices)
+
+
+def _score(output: SystemOutput, streams: Sequence[AlignedStream]) -> SystemScores:
+    # A stream with fewer references than the others uses its own again, so that it weighs no less.
+    turns = [
+        [(stream, stream.alignments[turn % len(stream.alignments)]) for stream in streams]
+        for turn in range(max(len(stream.alignments) for stream in streams))
+    ]
+    by_reference, classes = [], Counter[tuple[str, str]]()
+    for turn in turns:
+        pairs = [pair for stream, alignment in turn for pair in stream.aligned(alignment)]
+        same = list(_heard_right(pairs))
+        cases = Counter((reference.cased, predicted.cased) for reference, predicted in same)
+        exact = Counter((reference.marks, predicted.marks) for reference, predicted in pairs)
+        own_classes = Counter((_class_of(reference), _class_of(predicted)) for reference, predicted in same)
+        macro_f1, weighted_f1 = class_f1(own_classes)
+        classes += own_classes
+        accuracy = Accuracy.of(
+            _marks(pairs),
+            exact_f1=detection(exact).f1,
+            ruzicka=ruzicka(exact),
+            case_f1=capitals.f1 if (capitals := detection(cases)).support else None,
+            macro_f1=macro_f1,
+            weighted_f1=weighted_f1,
+            words=len(pairs),
+            same_words=percent(len(same), len(pairs)),
+            output_words=sum(len(stream.slots) for stream in streams),
+            reference_words=sum(len(alignment.slots) for _, alignment in turn),
+        )
+        by_reference.append(accuracy)
+    draws = bootstrap.resampled_f1(turns)
+    return SystemScores(
+        output,
+        streams,
+        mean_scores(by_reference),
+        by_reference,
+        lenient=MarkScores.of(_lenient(streams)) if len(turns) > 1 else None,
+        opened_questions=_opened_questions(streams),
+        confusion=[[classes[reference, predicted] for predicted in CLASSES] for reference in CLASSES],
+        live=live_scores([stream.transcript.stability for stream in streams]),
+        calibration=calibration([outcome for stream in streams for outcome in _outcomes(stream)]),
+        by_stream={stream.name: _stream_score(stream) for stream in streams},
+        draws=draws,
+        intervals=bootstrap.intervals(draws),
     )
-    if others:
-        gains = None if draws[0] is None or draws[1] is None else draws[0] - draws[1]
-        figures |= {
-            "baseline": others[0],
-            "difference": _difference(figures, others[0], bootstrap.intervals(gains)),
-        }
-    figures |= {
-        "references": [it.about for it in references],
-        "bootstrap": {
-            "resamples": bootstrap.RESAMPLES,
-            "block_words": bootstrap.BLOCK_WORDS,
-            "seed": bootstrap.SEED,
-        },
-        "unscored": unscored,
-        "notices": [notice for it in (*versions, *references) for notice in it.notices],
-    }
-    return Evaluation(figures, streams)
 
 
-def nothing_to_score(versions: Sequence[SystemOutput], unscored: Sequence[Json]) -> InputError:
-    if empty := next((it for it in versions if not any(own.words for own in it.streams.values())), None):
-        return InputError(f"nothing to score: {'; '.join([f'{empty.name} has no words', *empty.notices])}")
-    reasons = "; ".join(f"{quoted(it['stream'])} in {it['file']}: {it['reason']}" for it in unscored[:3])
-    return InputError(f"nothing to score: {reasons}{'; and more' * (len(unscored) > 3)}")
+def _marks(pairs: Iterable[tuple[Slot, Slot]]) -> Counter[tuple[Mark, Mark]]:
+    return Counter((reference.mark, predicted.mark) for reference, predicted in pairs)
 
 
-def score(streams: Sequence[Paired]) -> Json:
-    """Counts are pooled over streams. With several references, each figure is the mean over them."""
-    tallies, each = [Tally() for _ in range(_most_references(streams))], []
-    for turn, tally in enumerate(tallies):
-        for stream in streams:
-            for wanted, got in stream.aligned(_in_turn(stream, turn)):
-                tally.add(wanted, got)
-        each.append(tally.figures() | _coverage(streams, turn))
-    figures: Json = mean_figures(each)
-    if len(each) > 1:
-        figures |= {"by_reference": each, "lenient": mark_figures(_lenient(streams))}
-    counts = [[sum(it.classes[wanted, got] for it in tallies) for got in CLASSES] for wanted in CLASSES]
-    return figures | {
-        "confusion": {"classes": list(CLASSES), "counts": counts},
-        "live": behaviour_figures([it.transcript.behaviour for it in streams]),
-        "calibration": calibration([outcome for it in streams for outcome in _outcomes(it)]),
-        "streams": {it.name: _stream_figures(it) for it in streams},
-    }
+def _heard_right(pairs: Iterable[tuple[Slot, Slot]]) -> Iterable[tuple[Slot, Slot]]:
+    """Leave out misheard words, whose case is neither right nor wrong."""
+    return (pair for pair in pairs if pair[0].key == pair[1].key)
 
 
-def _most_references(streams: Sequence[Paired]) -> int:
-    return max(len(it.matches) for it in streams)
+def _class_of(slot: Slot) -> str:
+    mark = slot.mark.written
+    if mark == "." and "!" in slot.marks:
+        mark = "!"
+    elif mark == "," and ":" in slot.marks:
+        mark = ":"
+    first_letter = next(filter(str.isalpha, slot.word), "")
+    return mark + ("u" if first_letter.isupper() else "l")
 
 
-def _in_turn(stream: Paired, turn: int) -> Match:
-    """A stream with fewer references than the others uses its own again, so that it weighs no less."""
-    return stream.matches[turn % len(stream.matches)]
-
-
-def _coverage(streams: Sequence[Paired], turn: int) -> Json:
-    words = same = reference_words = 0
-    for stream in streams:
-        match = _in_turn(stream, turn)
-        words += len(match.pairs)
-        same += sum(wanted.key == got.key for wanted, got in stream.aligned(match))
-        reference_words += len(match.slots)
-    return {
-        "words": words,
-        "same_words": percent(same, words),
-        "output_words": sum(len(it.slots) for it in streams),
-        "reference_words": reference_words,
-    }
-
-
-def _lenient(streams: Sequence[Paired]) -> Counter[tuple[Mark, Mark]]:
-    """A mark, or the lack of one, is right if any reference has it. If not, what most have was wanted."""
+def _lenient(streams: Sequence[AlignedStream]) -> Counter[tuple[Mark, Mark]]:
+    """A mark, or the lack of one, is right if any reference has it. If not, what most of them have is."""
     confusion = Counter[tuple[Mark, Mark]]()
     for stream in streams:
         allowed = defaultdict(list)
-        for match in stream.matches:
-            for at, to in match.pairs:
-                allowed[to].append(match.slots[at].mark)
+        for alignment in stream.alignments:
+            for at, to in alignment.pairs:
+                allowed[to].append(alignment.slots[at].mark)
         for to, marks in allowed.items():
-            got = stream.slots[to].mark
-            confusion[got if got in marks else max(marks, key=marks.count), got] += 1
+            predicted = stream.slots[to].mark
+            confusion[predicted if predicted in marks else max(marks, key=marks.count), predicted] += 1
     return confusion
 
 
-def _outcomes(stream: Paired) -> list[tuple[float, bool]]:
+def _opened_questions(streams: Sequence[AlignedStream]) -> float | None:
+    opened = []
+    for stream in streams:
+        is_open = False
+        for slot in stream.slots if conventions(stream.language).inverted_marks else ():
+            is_open |= slot.opener is Opener.QUESTION
+            if slot.mark is Mark.QUESTION:
+                opened.append(is_open)
+            is_open &= not Label(slot.marks).ends_sentence
+    return percent(sum(opened), len(opened))
+
+
+def _outcomes(stream: AlignedStream) -> list[tuple[float, bool]]:
     """For each word that the model judged, its score and whether its case and marks were both right."""
     return [
-        (got.score, (wanted.marks, wanted.cased) == (got.marks, got.cased))
-        for match in stream.matches
-        for wanted, got in stream.aligned(match)
-        if got.score > 0 and wanted.key == got.key
+        (predicted.score, (reference.marks, reference.cased) == (predicted.marks, predicted.cased))
+        for alignment in stream.alignments
+        for reference, predicted in _heard_right(stream.aligned(alignment))
+        if predicted.score > 0
     ]
 
 
-def _stream_figures(stream: Paired) -> Json:
-    confusions = [
-        Counter((wanted.mark, got.mark) for wanted, got in stream.aligned(it)) for it in stream.matches
-    ]
-    figures: Json = mean_figures([{"words": it.total(), "f1": detection(it)["f1"]} for it in confusions])
-    return figures
+def _stream_score(stream: AlignedStream) -> StreamScore:
+    confusions = (_marks(stream.aligned(alignment)) for alignment in stream.alignments)
+    return mean_scores(StreamScore(marks.total(), detection(marks).f1) for marks in confusions)
 
 
-def _blocks(streams: Sequence[Paired]) -> bootstrap.Blocks:
-    turns, by_subject = _most_references(streams), {}
-    for stream in streams:
-        if stream.subject not in by_subject:
-            by_subject[stream.subject] = bootstrap.empty_blocks(len(stream.matches[0].slots), turns)
-        blocks = by_subject[stream.subject]
-        for turn in range(turns):
-            match = _in_turn(stream, turn)
-            for at, to in match.pairs:
-                block = at * len(blocks) // len(match.slots)
-                blocks[block, turn, match.slots[at].mark, stream.slots[to].mark] += 1
-    return np.concatenate([by_subject[subject] for subject in sorted(by_subject)])
-
-
-def _difference(system: Json, baseline: Json, intervals: Json) -> Json:
-    ours, theirs = (
-        {"f1": it["f1"]} | {name: it["marks"][name]["f1"] for name in MARKS} for it in (system, baseline)
-    )
-    return {
-        name: {"gain": None if None in (f1, theirs[name]) else f1 - theirs[name], "interval": intervals[name]}
-        for name, f1 in ours.items()
-    }
+def _gains(system: SystemScores, baseline: SystemScores) -> dict[str, Gain]:
+    draws = None if system.draws is None or baseline.draws is None else system.draws - baseline.draws
+    gains = {}
+    for name, interval in bootstrap.intervals(draws).items():
+        ours, theirs = system.accuracy.of_mark(name).f1, baseline.accuracy.of_mark(name).f1
+        gains[name] = Gain(None if ours is None or theirs is None else ours - theirs, interval)
+    return gains

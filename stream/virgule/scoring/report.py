@@ -1,84 +1,150 @@
 """An evaluation as one web page that needs no other file. This is the part that needs the `eval` extra."""
 
+import base64
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
-from itertools import groupby
+from itertools import cycle, groupby
 from typing import NamedTuple
 
 import jinja2
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from virgule.scoring import plots, tables
-from virgule.scoring.evaluation import Evaluation
-from virgule.scoring.pairing import Paired
+from virgule.scoring import bootstrap, tables
+from virgule.scoring.evaluation import CLASSES, Evaluation, SystemScores
+from virgule.scoring.pairing import AlignedStream, MissingStretch
+from virgule.scoring.slots import Slot
 from virgule.text.labels import Mark
 from virgule.wire import Json
 
 _PARAGRAPH_WORDS = 120
+_ROLES = ("Output", "Baseline")
+_COLOURS = ("#1b5e9e", "#b45309")
 
 
-class _Piece(NamedTuple):
+class _MarkedText(NamedTuple):
+    """A word or run of words in the page's transcript."""
+
     kind: str
-    """`mark`, `case`, `word` for one that the reference lacks, or empty where the two agree."""
+    """Empty where it agrees with the reference, else `mark`, `case`, `word`, `unshared` or `missing`."""
     text: str
-    wanted: str = ""
+    reference: str = ""
+    """The mark or spelling that the reference has in its place."""
 
 
-def render(evaluation: Evaluation) -> str:
-    figures = evaluation.figures
-    systems = tables.systems(figures)
-    roles = ("Output", "Baseline")
-    calibrations = [
-        (role, it["calibration"]) for role, it in zip(roles, systems, strict=False) if it["calibration"]
-    ]
-    made_from = {name: figures[name] for name in ("virgule", "style", "references", "bootstrap")}
-    made_from |= {role.lower(): it["source"] for role, it in zip(roles, systems, strict=False)}
+def render(evaluation: Evaluation, sweep: Sequence[SystemScores], stamp: Json) -> str:
+    """Make the page. `sweep` has a system for each commit setting, and `stamp` says what did the scoring."""
+    systems = evaluation.systems
+    made_from = stamp | {"references": [reference.about for reference in evaluation.references]}
+    made_from |= {role.lower(): system.output.about for role, system in zip(_ROLES, systems, strict=False)}
+    made_from |= {"bootstrap": bootstrap.SETTINGS}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
-        figures=figures,
-        systems=list(zip(systems, evaluation.streams, strict=True)),
+        evaluation=evaluation,
+        systems=list(zip(tables.short_names(evaluation), systems, strict=True)),
         tables=tables,
-        sweep_plot=figures["sweep"] and plots.sweep_plot(figures["sweep"]["points"]),
-        calibration_plot=calibrations and plots.calibration_plot(calibrations),
-        confusion_rows=_confusion_rows,
+        sweep=sweep,
+        sweep_plot=sweep and _sweep_plot(sweep),
+        calibration_plot=any(system.calibration for system in systems) and _calibration_plot(systems),
+        classes=CLASSES,
         paragraphs=_paragraphs,
-        made_from=json.dumps(tables.rounded(made_from), indent=2, ensure_ascii=False),
+        made_from=json.dumps(tables.plain_json(made_from), indent=2, ensure_ascii=False),
     )
 
 
-def _confusion_rows(confusion: Json) -> Iterator[tuple[str, list[tuple[int, float]]]]:
-    """Each count with its share of its row."""
-    for name, counts in zip(confusion["classes"], confusion["counts"], strict=True):
-        yield name, [(count, count / max(1, sum(counts))) for count in counts]
-
-
-def _paragraphs(stream: Paired) -> Iterator[list[_Piece]]:
-    """The part of the stream that its first reference covers."""
-    match = stream.matches[0]
-    wanted_at = {to: match.slots[at] for at, to in match.pairs}
-    pieces: list[_Piece] = []
-    for to in range(min(wanted_at), max(wanted_at) + 1):
-        got, wanted = stream.slots[to], wanted_at.get(to)
-        if wanted and wanted.mark is not got.mark:
-            word = wanted.word if wanted.key == got.key and wanted.cased != got.cased else ""
-            pieces.append(_Piece("mark", got.text, word + wanted.mark.written or "∅"))
-        elif not wanted or wanted.key != got.key:
-            pieces.append(_Piece("word", got.text))
-        elif wanted.cased != got.cased:
-            pieces.append(_Piece("case", got.text, wanted.word))
+def _paragraphs(stream: AlignedStream, missing: Sequence[MissingStretch]) -> Iterator[list[_MarkedText]]:
+    """The part of the stream that its first reference covers, with a note wherever it lacks a stretch."""
+    alignment = stream.alignments[0]
+    place_of = {to: at for at, to in alignment.pairs + alignment.unshared}
+    unshared = {to for _, to in alignment.unshared}
+    ahead = [stretch for stretch in missing if stretch.reference == alignment.reference[1]]
+    paragraph: list[_MarkedText] = []
+    for to in range(min(place_of), max(place_of) + 1):
+        predicted, at = stream.slots[to], place_of.get(to)
+        while ahead and at is not None and at >= ahead[0].last_word:
+            paragraph.append(_missing(ahead.pop(0)))
+        if to in unshared:
+            paragraph.append(_MarkedText("unshared", predicted.text))
         else:
-            pieces.append(_Piece("", got.text))
-        if len(pieces) >= _PARAGRAPH_WORDS * (1 if got.mark >= Mark.PERIOD else 2):
-            yield _merged(pieces)
-            pieces = []
-    if pieces:
-        yield _merged(pieces)
+            paragraph.append(_marked(None if at is None else alignment.slots[at], predicted))
+        if len(paragraph) >= _PARAGRAPH_WORDS * (1 if predicted.mark >= Mark.PERIOD else 2):
+            yield _merged(paragraph)
+            paragraph = []
+    if paragraph := paragraph + [_missing(stretch) for stretch in ahead]:
+        yield _merged(paragraph)
 
 
-def _merged(pieces: list[_Piece]) -> list[_Piece]:
-    merged: list[_Piece] = []
-    for kind, group in groupby(pieces, key=lambda it: it.kind):
-        own = list(group)
-        merged += own if kind in ("mark", "case") else [_Piece(kind, " ".join(it.text for it in own))]
+def _marked(reference: Slot | None, predicted: Slot) -> _MarkedText:
+    if reference is None:
+        return _MarkedText("word", predicted.text)
+    is_same_word = reference.key == predicted.key
+    spelling = reference.word if is_same_word and reference.cased != predicted.cased else ""
+    if reference.mark is not predicted.mark:
+        return _MarkedText("mark", predicted.text, spelling + reference.mark.written or "∅")
+    return _MarkedText("case" if spelling else "" if is_same_word else "word", predicted.text, spelling)
+
+
+def _missing(stretch: MissingStretch) -> _MarkedText:
+    words = f"{stretch.first_word:,} to {stretch.last_word:,}"
+    return _MarkedText("missing", f"Words {words} of the reference are missing here: {stretch.text}")
+
+
+def _merged(paragraph: list[_MarkedText]) -> list[_MarkedText]:
+    merged: list[_MarkedText] = []
+    for kind, group in groupby(paragraph, key=lambda marked: marked.kind):
+        run = list(group)
+        is_one_each = kind in ("mark", "case", "missing")
+        merged += run if is_one_each else [_MarkedText(kind, " ".join(marked.text for marked in run))]
     return merged
+
+
+# The plots are SVG images, and no text of the user's is drawn in them.
+
+
+def _sweep_plot(sweep: Sequence[SystemScores]) -> str:
+    """`offline` waits far longer than any live setting, so it is a line to aim at and not a point."""
+    figure, axes = _axes()
+    *points, offline = sweep
+    lives = [point.live for point in points if point.live]
+    seconds = [live.delay_s.mean for live in lives if live.delay_s]
+    delays = seconds or [live.delay_words.mean for live in lives]
+    for point, delay, marker in zip(points, delays, cycle("v^sDo"), strict=False):
+        f1 = point.accuracy.f1 or 0
+        axes.plot(delay, f1, marker, markersize=9, color=_COLOURS[0], label=point.output.name)
+    axes.axhline(offline.accuracy.f1 or 0, linestyle="--", color=_COLOURS[1], label=offline.output.name)
+    figure.legend(loc="outside right upper", frameon=False)
+    axes.margins(0.1, 0.2)
+    axes.set_xlim(left=0)
+    axes.set(xlabel=f"Mean commit delay, {'seconds' if seconds else 'words'}", ylabel="F1")
+    return _data_url(figure)
+
+
+def _calibration_plot(systems: Sequence[SystemScores]) -> str:
+    figure, axes = _axes()
+    axes.plot([0, 1], [0, 1], linestyle="--", color="#888", label="Ideal")
+    for role, colour, system in zip(_ROLES, _COLOURS, systems, strict=False):
+        if system.calibration:
+            scores, right = zip(*((each.score, each.right) for each in system.calibration.bins), strict=True)
+            axes.plot(scores, right, "o-", color=colour, label=role)
+    axes.legend(frameon=False)
+    axes.set(xlabel="Score", ylabel="Share with case and marks right")
+    return _data_url(figure)
+
+
+def _axes() -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(7.5, 3.6), layout="constrained")
+    axes = figure.add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    return figure, axes
+
+
+def _data_url(figure: Figure) -> str:
+    image = io.BytesIO()
+    with mpl.rc_context({"svg.hashsalt": "virgule"}):  # so that the same scores give the same page
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,38 +1,41 @@
-"""Written text as the things that are scored: each word, with the marks between it and the next."""
+"""Restored or written text as slots, the units that are scored: each word with the marks up to the next."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 
 from virgule.messages import RestoredWord, Word
 from virgule.settings import Style
-from virgule.text.labels import Label, Mark
+from virgule.text.labelling import QUOTES, written_words
+from virgule.text.labels import Label, Mark, Opener
 from virgule.text.normalising import normalise_speech
-from virgule.text.words import is_address, is_tag, split_token, spoken_form
+from virgule.text.words import is_address, spoken_form
 
-_OPENERS = tuple("(„«“‘¿¡")
-_QUOTES = re.compile("[“”„«»‘’']")
+_ONE_STYLE = str.maketrans(dict.fromkeys(QUOTES, '"') | {"…": "..."})
 _DASHES = re.compile("[-–—]+")
 _INNER_BREAK = re.compile(r"(?<=[^\W\d])(--+|—|\.\.\.|…)(?=[^\W\d])")
 
 
 @dataclass(slots=True)
 class Slot:
+    """A word of a reference or of a system's output, with its marks."""
+
     source: Word
     text: str
-    """As written, for people to read."""
+    """The word and its marks as they were written, for people to read."""
     word: str
     key: str
     """The word whatever its case, by which transcripts are aligned."""
     marks: str
-    """All up to the next word, that word's opening marks included, with one style of quote and dash."""
-    score: float = 0.0
-
-    @property
-    def mark(self) -> Mark:
-        return _mark_of(self.marks)
+    """All marks up to the next word, that word's opening marks included, in one style of quote and dash."""
+    mark: Mark
+    """The basic class of those marks."""
+    opener: Opener
+    score: float
+    """The model's probability for this case and these marks, or 0 if no model gave one."""
 
     @property
     def cased(self) -> str:
@@ -43,35 +46,29 @@ class Slot:
 
 
 def slots_of(words: Sequence[RestoredWord], language: str, style: Style = "full") -> list[Slot]:
-    """Tags such as `[music]` are no words. The dot of `Mr.` or `U.S.` is spelling, and no mark."""
+    """Make a slot for each word, in the given style. The dot of `Mr.` or `U.S.` is spelling, and no mark."""
     tokens = list(_tokens(words))
+    texts = [token.text for token in tokens]
     if style == "speech":
-        times = [(it.source.start, it.source.end) for it in tokens]
-        texts = normalise_speech([it.text for it in tokens], language, times)
-        tokens = [replace(it, text=text) for it, text in zip(tokens, texts, strict=True)]
-    slots: list[Slot] = []
-    opening = ""
-    for token in tokens:
-        before, word, after = split_token(token.text, language)
-        if word and not is_tag(word):
-            if slots:
-                slots[-1].marks += _neutral(opening + before)
-            text, opening = opening + token.text, ""
-            slots.append(Slot(token.source, text, word, spoken_form(word), _neutral(after), token.score))
-        elif not word and after.startswith(_OPENERS):
-            opening += after
-        elif slots and after and not (word and slots[-1].mark):  # `so, [cough], then` has one comma
-            slots[-1].marks += _neutral(after)
-            slots[-1].text += after if word else f" {after}"
-    if style == "basic":
-        for slot in slots:
-            slot.marks = slot.mark.written
-            slot.text = slot.word + slot.marks
+        texts = normalise_speech(
+            texts, language, [(token.source.start, token.source.end) for token in tokens]
+        )
+    written, slots = written_words(texts, language), []
+    for word, following in zip_longest(written, written[1:]):
+        after = word.after
+        for _, run in word.skipped:
+            after += "" if _neutral(after)[1] else run  # `so, [cough], then` has one comma
+        marks, mark = _neutral(f"{after} {following.before}" if following else after)
+        text, token = word.before + word.word + after, tokens[word.at]
+        if style == "basic":
+            text, marks = word.word + mark.written, mark.written
+        key = spoken_form(word.word)
+        slots.append(Slot(token.source, text, word.word, key, marks, mark, word.opener, token.score))
     return slots
 
 
 def _tokens(words: Sequence[RestoredWord]) -> Iterator[RestoredWord]:
-    """As a reader would part them: `well-` joined to `known` is one word, and `yes—but` is two."""
+    """Part the text as a reader would: `well-` joined to `known` is one word, and `yes—but` is two."""
     glued = ""
     for at, word in enumerate(words, 1):
         text, glued = glued + word.text, ""
@@ -85,10 +82,7 @@ def _tokens(words: Sequence[RestoredWord]) -> Iterator[RestoredWord]:
 
 
 @lru_cache(maxsize=1024)
-def _neutral(marks: str) -> str:
-    return "".join(_DASHES.sub("–", _QUOTES.sub('"', marks)).replace("…", "...").split())
-
-
-@lru_cache(maxsize=1024)
-def _mark_of(marks: str) -> Mark:
-    return Label(marks).mark
+def _neutral(written: str) -> tuple[str, Mark]:
+    """A run of marks in one typography, and its basic class."""
+    marks = "".join(_DASHES.sub("–", written.translate(_ONE_STYLE)).split())
+    return marks, Label(marks).mark

@@ -1,21 +1,21 @@
-"""How a stream behaved while it was live: how late it committed, and how much it flickered."""
+"""What only updates can show: the delay of commits, the flicker of pending words, and calibration."""
 
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from virgule.messages import Update
 from virgule.scoring.metrics import percent
-from virgule.wire import Json
 
 _BINS = 10
 
 
 @dataclass(slots=True)
 class Stability:
-    """One stream's, gathered from its updates in order."""
+    """The delays and rewrites of one stream, gathered from its updates in order."""
 
     delays_words: "array[float]" = field(default_factory=lambda: array("d"))
     delays_s: "array[float]" = field(default_factory=lambda: array("d"))
@@ -42,40 +42,72 @@ class Stability:
         self.erased += len(shown) - next(changes, len(kept))
 
 
-def behaviour_figures(streams: Sequence[Stability]) -> Json | None:
-    words = sum(len(it.delays_words) for it in streams)
-    if not words:
+@dataclass(frozen=True)
+class Spread:
+    """The mean, the median and the 95th percentile of a delay."""
+
+    mean: float
+    p50: float
+    p95: float
+
+
+@dataclass(frozen=True)
+class LiveScores:
+    """The delays and rewrites of all of a system's streams. docs/evaluation.md defines them."""
+
+    delay_words: Spread
+    delay_s: Spread | None
+    rewrites_per_word: float
+    normalised_erasure: float
+    late_revisions: int
+
+
+@dataclass(frozen=True)
+class CalibrationBin:
+    """Words of about the same score: their mean score, and the share of them that were right."""
+
+    words: int
+    score: float
+    right: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Whether words with a score of 0.8 are right 80% of the time. `error` is the mean gap, in points."""
+
+    error: float | None
+    brier: float
+    bins: Sequence[CalibrationBin]
+
+
+def live_scores(streams: Sequence[Stability]) -> LiveScores | None:
+    """Pool the streams, or return None if no update committed a word."""
+    words = np.concatenate([stream.delays_words for stream in streams])
+    seconds = np.concatenate([stream.delays_s for stream in streams])
+    if not len(words):
         return None
-    return {
-        "delay_words": _spread([it.delays_words for it in streams]),
-        "delay_s": _spread([it.delays_s for it in streams]),
-        "rewrites_per_word": sum(it.rewrites for it in streams) / words,
-        "normalised_erasure": sum(it.erased for it in streams) / words,
-        "late_revisions": sum(it.late_revisions for it in streams),
-    }
+    return LiveScores(
+        _spread(words),
+        _spread(seconds) if len(seconds) else None,
+        sum(stream.rewrites for stream in streams) / len(words),
+        sum(stream.erased for stream in streams) / len(words),
+        sum(stream.late_revisions for stream in streams),
+    )
 
 
-def calibration(outcomes: Sequence[tuple[float, bool]]) -> Json | None:
-    """Whether words with a score of 0.8 are right 80% of the time. `error` is the expected gap, in points."""
+def calibration(outcomes: Sequence[tuple[float, bool]]) -> Calibration | None:
+    """Set each word's score against whether the word was right."""
     if not outcomes:
         return None
     scores, right = np.array(outcomes, dtype=float).T
     places = np.clip(np.floor(scores * _BINS), 0, _BINS - 1)
     bins = [
-        {
-            "words": int(inside.sum()),
-            "score": float(scores[inside].mean()),
-            "right": float(right[inside].mean()),
-        }
+        CalibrationBin(int(inside.sum()), float(scores[inside].mean()), float(right[inside].mean()))
         for inside in (places == place for place in np.unique(places))
     ]
-    gap = sum(it["words"] * abs(it["score"] - it["right"]) for it in bins)
-    return {"error": percent(gap, len(scores)), "brier": float(np.mean((scores - right) ** 2)), "bins": bins}
+    gap = sum(each.words * abs(each.score - each.right) for each in bins)
+    return Calibration(percent(gap, len(scores)), float(np.mean((scores - right) ** 2)), bins)
 
 
-def _spread(parts: Sequence[Sequence[float]]) -> Json | None:
-    values = np.concatenate(parts)
-    if not len(values):
-        return None
-    p50, p95 = np.percentile(values, [50, 95])
-    return {"mean": float(values.mean()), "p50": float(p50), "p95": float(p95)}
+def _spread(values: NDArray[np.float64]) -> Spread:
+    return Spread(float(values.mean()), *map(float, np.percentile(values, [50, 95])))

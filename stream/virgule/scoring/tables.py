@@ -1,30 +1,37 @@
-"""Figures as rows of text, for the terminal and the report alike."""
+"""Scores as people and programs read them: rows of text for the terminal and the report, and JSON."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import is_dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from virgule.errors import quoted
-from virgule.scoring.metrics import MARKS
-from virgule.wire import Json
+from virgule.scoring.agreement import Agreement, Kappas
+from virgule.scoring.bootstrap import Interval
+from virgule.scoring.evaluation import Evaluation, SystemScores
+from virgule.scoring.metrics import MARKS, Detection
+from virgule.scoring.transcripts import SystemOutput
 
-Row = Sequence[str]
+_NAME_CHARACTERS = 20
 
-# Each measure's name, its place in the figures, its decimals, and whether the terminal shows it.
+# Each measure's name, its place in `SystemScores`, its decimals, and whether the terminal shows it.
 _MEASURES = (
-    ("Words scored", "words", 0, True),
-    ("Of those, the same as the reference's, %", "same_words", 1, False),
-    ("Words in the references", "reference_words", 0, True),
-    ("Cohen's kappa", "kappa", 3, True),
-    ("Slot error rate", "slot_error_rate", 1, True),
-    ("Case F1", "case_f1", 1, True),
-    ("Exact-label F1", "exact_f1", 1, False),
-    ("Mean Ruzicka similarity", "ruzicka", 3, False),
-    ("12-class macro F1", "macro_f1", 1, False),
-    ("12-class weighted F1", "weighted_f1", 1, False),
+    ("Words scored", "accuracy.words", 0, True),
+    ("Of those, the same as the reference's, %", "accuracy.same_words", 1, False),
+    ("Words in the references", "accuracy.reference_words", 0, True),
+    ("Cohen's kappa", "accuracy.kappa", 3, True),
+    ("Slot error rate", "accuracy.slot_error_rate", 1, True),
+    ("Case F1", "accuracy.case_f1", 1, True),
+    ("Question marks that have their ¿, %", "opened_questions", 1, True),
+    ("Exact-label F1", "accuracy.exact_f1", 1, False),
+    ("Mean Ruzicka similarity", "accuracy.ruzicka", 3, False),
+    ("12-class macro F1", "accuracy.macro_f1", 1, False),
+    ("12-class weighted F1", "accuracy.weighted_f1", 1, False),
     *(
-        (f"Commit delay in {unit}, {it}", f"live.{key}.{it}", 2, it != "p50")
-        for unit, key in (("words", "delay_words"), ("seconds", "delay_s"))
-        for it in ("mean", "p50", "p95")
+        (f"Commit delay in {unit}, {statistic}", f"live.{delay}.{statistic}", 2, statistic != "p50")
+        for unit, delay in (("words", "delay_words"), ("seconds", "delay_s"))
+        for statistic in ("mean", "p50", "p95")
     ),
     ("Rewrites per word", "live.rewrites_per_word", 3, True),
     ("Normalised erasure", "live.normalised_erasure", 3, False),
@@ -34,9 +41,11 @@ _MEASURES = (
 
 
 class Table(NamedTuple):
+    """Rows of text. The title heads the first column, which names the rows."""
+
     title: str
-    head: Row
-    rows: Sequence[Row]
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
     def text(self) -> str:
         lines = [[printable(cell) for cell in row] for row in ([self.title, *self.head], *self.rows)]
@@ -48,110 +57,144 @@ class Table(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """Names and words come from users' files, and must not be able to steer a terminal."""
-    return "".join(it if it.isprintable() or it == "\N{NO-BREAK SPACE}" else ascii(it)[1:-1] for it in text)
+    """Escape control characters, since names and words from users' files must not steer a terminal."""
+    return "".join(sign if sign.isprintable() or sign == "\xa0" else ascii(sign)[1:-1] for sign in text)
 
 
 def number(value: float | None, places: int = 1, sign: str = "") -> str:
     return "–" if value is None else f"{value:{sign},.{places}f}"
 
 
-def interval(ends: Sequence[float] | None, sign: str = "") -> str:
+def interval(ends: Interval | None, sign: str = "") -> str:
     return " to ".join(number(end, sign=sign) for end in ends) if ends else "–"
 
 
-def rounded(figures: Any) -> Any:
-    """For JSON, where more digits would only be noise."""
-    if isinstance(figures, dict):
-        return {name: rounded(it) for name, it in figures.items()}
-    if isinstance(figures, list):
-        return [rounded(it) for it in figures]
-    return round(figures, 4) if isinstance(figures, float) else figures
+def plain_json(scores: Any) -> Any:
+    """Turn records into JSON objects, and round their numbers, where more digits would only be noise."""
+    if is_dataclass(scores):
+        return plain_json(vars(scores))
+    if isinstance(scores, Mapping):
+        return {name: plain_json(value) for name, value in scores.items()}
+    if isinstance(scores, list | tuple):
+        return [plain_json(value) for value in scores]
+    return round(scores, 4) if isinstance(scores, float) else scores
 
 
-def warnings(figures: Json) -> Iterator[str]:
-    yield from figures["notices"]
-    for it in figures["unscored"]:
-        yield f"{quoted(it['stream'])} in {it['file']} is left out: {it['reason']}"
+def warnings(result: Evaluation | Agreement) -> Iterator[str]:
+    yield from result.notices
+    for left in result.unscored:
+        yield f"{quoted(left.stream)} in {left.file} is left out: {left.reason}"
+    if isinstance(result, Evaluation):
+        outcome = "which are left out of both scores" if result.baseline else "which are not scored"
+        for stretch in result.missing:
+            words = f"words {stretch.first_word:,} to {stretch.last_word:,} of {quoted(stretch.reference)}"
+            yield f"{stretch.file} lacks {words}, {outcome}: {stretch.text}"
 
 
-def systems(figures: Json) -> list[Json]:
-    return [figures, figures["baseline"]] if "baseline" in figures else [figures]
+def short_names(evaluation: Evaluation) -> list[str]:
+    """Name the system and any baseline in a few words, with the model and preset where those are known.
+
+    Long paths keep only the parts in which they differ. If that still does not tell them apart, they are
+    called `output` and `baseline`.
+    """
+    outputs = [system.output for system in evaluation.systems]
+    names = [output.name for output in outputs]
+    if max(map(len, names)) > _NAME_CHARACTERS:
+        parts = [re.findall(r"[^\W_]+", name) for name in names]
+        shared = set(parts[0]).intersection(parts[-1])
+        own_parts = ("-".join(part for part in own if part not in shared) for own in parts)
+        names = [_shortened(own or Path(name).name) for name, own in zip(names, own_parts, strict=True)]
+    if len(set(names)) < len(names):
+        names = ["output", "baseline"]
+    return [name + _made_by(output) for name, output in zip(names, outputs, strict=True)]
 
 
-def marks_table(figures: Json) -> Table:
-    rows = []
-    for name, own in [*figures["marks"].items(), ("f1", figures)]:
-        scores = (number(own[it]) for it in ("precision", "recall", "f1"))
-        rows.append([_name(name), *scores, interval(figures["intervals"][name]), number(own["support"], 0)])
-    if lenient := figures.get("lenient"):
-        scores = (number(lenient[it]) for it in ("precision", "recall", "f1"))
-        rows.append(["Overall, lenient", *scores, "", number(lenient["support"], 0)])
-    return Table(figures["name"], ["Precision", "Recall", "F1", "95% interval", "Marks"], rows)
+def _shortened(name: str) -> str:
+    half = _NAME_CHARACTERS // 2
+    return name if len(name) <= _NAME_CHARACTERS else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def difference_table(figures: Json) -> Table:
+def _made_by(output: SystemOutput) -> str:
+    setups = output.about.get("setups", {})
+    made = dict.fromkeys(
+        f"{setups[config]['model']}, {setups[config]['preset']}" if config in setups else _shortened(config)
+        for config in output.about.get("configs", ())
+    )
+    return f" ({'; '.join(list(made)[:2])}{'; …' * (len(made) > 2)})" if made else ""
+
+
+def marks_table(system: SystemScores, title: str) -> Table:
+    def row(name: str, found: Detection, ends: str) -> list[str]:
+        return [name, *map(number, (found.precision, found.recall, found.f1)), ends, number(found.support, 0)]
+
+    rows = [
+        row(_title(name), system.accuracy.of_mark(name), interval(system.intervals[name]))
+        for name in (*MARKS, "f1")
+    ]
+    rows += [row("Overall, lenient", system.lenient, "")] if system.lenient else []
+    return Table(title, ["Precision", "Recall", "F1", "95% interval", "Marks"], rows)
+
+
+def gains_table(evaluation: Evaluation) -> Table:
     rows = []
     for name in (*MARKS, "f1"):
-        scores = (number(it["marks"].get(name, it)["f1"]) for it in systems(figures))
-        gain, ends = figures["difference"][name].values()
-        rows.append([_name(name), *scores, number(gain, sign="+"), interval(ends, "+")])
-    return Table("F1", [*(it["name"] for it in systems(figures)), "Gain", "95% interval"], rows)
+        scores = (number(system.accuracy.of_mark(name).f1) for system in evaluation.systems)
+        gain = evaluation.gains[name]
+        rows.append([_title(name), *scores, number(gain.gain, sign="+"), interval(gain.interval, "+")])
+    return Table("F1", [*short_names(evaluation), "Gain", "95% interval"], rows)
 
 
-def measures_table(figures: Json, *, short: bool = False) -> Table:
+def measures_table(evaluation: Evaluation, *, short: bool = False) -> Table:
     rows = []
     for name, path, places, is_main in _MEASURES:
-        values = [_within(it, path) for it in systems(figures)]
-        if (is_main or not short) and any(it is not None for it in values):
-            rows.append([name, *(number(it, places) for it in values)])
-    return Table("Measure", [it["name"] for it in systems(figures)], rows)
+        values = [_within(system, path) for system in evaluation.systems]
+        if (is_main or not short) and any(value is not None for value in values):
+            rows.append([name, *(number(value, places) for value in values)])
+    return Table("Measure", short_names(evaluation), rows)
 
 
-def sweep_table(sweep: Json) -> Table:
+def sweep_table(systems: Sequence[SystemScores]) -> Table:
+    """A row for each commit setting of a sweep."""
+    columns = ("accuracy.f1", 1), ("live.delay_words.mean", 2), ("live.delay_s.mean", 2)
     rows = [
-        [
-            it["options"],
-            number(it["f1"]),
-            number(it["delay_words"]["mean"], 2),
-            number(_within(it, "delay_s.mean"), 2),
-            number(it["rewrites_per_word"], 3),
+        [system.output.name]
+        + [
+            number(_within(system, path), places)
+            for path, places in (*columns, ("live.rewrites_per_word", 3))
         ]
-        for it in sweep["points"]
+        for system in systems
     ]
     return Table("Setting", ["F1", "Delay, words", "Delay, s", "Rewrites per word"], rows)
 
 
-def agreement_tables(figures: Json) -> list[Table]:
-    def row(name: str, own: Json) -> Row:
-        kappas = (*own["kappa_by_mark"].values(), own["kappa"], own["kappa_any_mark"])
-        return [name, number(own["words"], 0), *(number(it, 3) for it in kappas), number(own["f1"])]
+def agreement_tables(agreement: Agreement) -> list[Table]:
+    def row(name: str, own: Kappas) -> list[str]:
+        kappas = (*own.kappa_by_mark.values(), own.kappa, own.kappa_any_mark)
+        return [name, number(own.words, 0), *(number(kappa, 3) for kappa in kappas), number(own.f1)]
 
-    pairs = [(" and ".join(it["files"]), it) for it in figures["pairs"] if len(figures["pairs"]) > 1]
-    groups = [("All", figures), *figures["genres"].items(), *pairs]
-    head = ["Words", *map(_name, MARKS), "Overall", "Any or none", "F1"]
+    pairs = [(" and ".join(files), kappas) for files, kappas in agreement.pairs if len(agreement.pairs) > 1]
+    groups = [row(*group) for group in [("All", agreement.overall), *agreement.genres.items(), *pairs]]
     kinds = [
-        [" or ".join(it["marks"]), number(it["count"], 0), number(it["share"])]
-        for it in figures["disagreements"]
+        [" or ".join(kind.marks), number(kind.count, 0), number(kind.share)]
+        for kind in agreement.disagreements
     ]
     tables = [
-        Table("Kappa", head, [row(*it) for it in groups]),
+        Table("Kappa", ["Words", *map(_title, MARKS), "Overall", "Any or none", "F1"], groups),
         Table("Disagreement", ["Places", "%"], kinds),
     ]
     for side, title in (("before", "Word before"), ("after", "Word after"), ("across", "Words around")):
         rows = [
-            [it["words"], str(it["count"]), str(it["of"]), number(it["rate"])]
-            for it in figures["contexts"][side]
+            [own.words, str(own.count), str(own.of), number(own.rate)] for own in agreement.contexts[side]
         ]
         tables += [Table(title, ["Disputed", "Of", "%"], rows)] if rows else []
     return tables
 
 
-def _name(key: str) -> str:
-    return "Overall" if key == "f1" else key.capitalize()
+def _title(name: str) -> str:
+    return "Overall" if name == "f1" else name.capitalize()
 
 
-def _within(figures: Any, path: str) -> Any:
-    for key in path.split("."):
-        figures = figures and figures[key]
-    return figures
+def _within(scores: Any, path: str) -> Any:
+    for name in path.split("."):
+        scores = scores and getattr(scores, name)
+    return scores

@@ -2,13 +2,15 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile, tee
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from virgule.core.continuity import RepeatFilter
 from virgule.errors import InputError
 from virgule.formats.files import Line, open_input, read_lines, uncompressed_name
 from virgule.formats.json_records import json_records
@@ -30,9 +32,11 @@ _UPDATE = re.compile(r'\s*\{.*"committed"\s*:\s*\[', re.DOTALL)
 
 @dataclass(slots=True)
 class Transcript:
+    """One stream's words, and how they were committed if they came as updates."""
+
     words: list[RestoredWord] = field(default_factory=list)
     language: str | None = None
-    behaviour: Stability = field(default_factory=Stability)
+    stability: Stability = field(default_factory=Stability)
 
 
 @dataclass(slots=True)
@@ -47,16 +51,39 @@ class SystemOutput:
 
     @property
     def is_punctuated(self) -> bool:
-        return any(word.text[-1:] in ",.?!" for it in self.streams.values() for word in it.words if word.text)
+        return any(word.text.endswith(tuple(",.?!")) for own in self.streams.values() for word in own.words)
 
-    def only(self, is_wanted: Callable[[str], bool]) -> Self:
-        self.streams = {name: it for name, it in self.streams.items() if is_wanted(name)}
+    @property
+    def words(self) -> int:
+        return sum(len(transcript.words) for transcript in self.streams.values())
+
+    @property
+    def models(self) -> str:
+        """The names of the bundles that wrote its updates."""
+        return ", ".join(dict.fromkeys(name.rpartition("/")[0] for name in self.about.get("configs", ())))
+
+    def only(self, is_chosen: Callable[[str], bool]) -> Self:
+        """Drop the streams whose names are not chosen."""
+        self.streams = {name: transcript for name, transcript in self.streams.items() if is_chosen(name)}
         return self
+
+    def use_display_text(self) -> None:
+        """Put what a viewer saw in place of the spoken words, wherever a house style made the two differ."""
+        for transcript in self.streams.values():
+            shown: list[RestoredWord] = []
+            for word in transcript.words:
+                if word.display is None:
+                    shown.append(word)
+                elif word.display:  # its score is the model's for the spoken word, and says nothing of this
+                    shown.append(replace(word, text=word.display, score=0.0))
+                elif shown and not word.join:
+                    shown[-1] = replace(shown[-1], join=False)
+            transcript.words = shown
 
     def add_update(self, update: Update) -> None:
         transcript = self._transcript(update.stream, update.language)
         transcript.words += update.committed
-        transcript.behaviour.add(update)
+        transcript.stability.add(update)
         if update.config not in (configs := self.about.setdefault("configs", [])):
             configs.append(update.config)
 
@@ -78,21 +105,19 @@ class SystemOutput:
 
     def add_hypotheses(self, hypotheses: Iterable[Hypothesis]) -> None:
         """Take in a recogniser's last word on everything: its finals, and any partial that none replaced."""
-        finals: dict[str, Hypothesis] = {}
+        repeats = defaultdict[str, RepeatFilter](RepeatFilter)
         partials: dict[str, Hypothesis] = {}
-        for it in hypotheses:
-            ends, last = it.close or it.break_, finals.get(it.stream)
-            if it.words:
-                is_repeat = last and it.words == last.words and it.words[0].start is not None
-                if not (it.final and is_repeat):
-                    partials[it.stream] = it
-            elif it.final and not ends:
-                partials.pop(it.stream, None)
-            if (it.final or ends) and (settled := partials.pop(it.stream, None)):
-                finals[it.stream] = settled
+        for sent in hypotheses:
+            hypothesis = repeats[sent.stream].apply(sent)
+            ends = hypothesis.close or hypothesis.break_
+            if hypothesis.words:
+                partials[sent.stream] = hypothesis
+            elif hypothesis.final and not ends:
+                partials.pop(sent.stream, None)
+            if (hypothesis.final or ends) and (settled := partials.pop(sent.stream, None)):
                 self._add_words(settled)
-        for it in partials.values():
-            self._add_words(it)
+        for partial in partials.values():
+            self._add_words(partial)
 
     def _add_words(self, hypothesis: Hypothesis) -> None:
         words = self._transcript(hypothesis.stream, hypothesis.language).words
@@ -107,7 +132,7 @@ class SystemOutput:
         return transcript
 
 
-class Opened:
+class TranscriptFile:
     """A file that has been looked into far enough to tell its kind. It is read once, so it may be a pipe."""
 
     def __init__(self, path: Path, file: BinaryIO, encoding: str | None) -> None:
@@ -120,7 +145,7 @@ class Opened:
         self.is_updates = bool(_UPDATE.match(first.raw))
 
     def entries(self, format: str | None) -> Iterator[Entry]:
-        """For any other kind."""
+        """Read a file that is neither a saved range nor updates."""
         return read_recording(
             self.lines, stream_name(self._path), format, uncompressed_name(self._path).suffix
         )
@@ -130,30 +155,31 @@ class Opened:
 
 
 @contextmanager
-def opened(path: Path, encoding: str | None) -> Iterator[Opened]:
-    """An `InputError` inside the block gets the file's name."""
+def opened(path: Path, encoding: str | None) -> Iterator[TranscriptFile]:
+    """Open a file to be scored or replayed. An `InputError` inside the block gets the file's name."""
     try:
         with open_input(path) as file:
-            yield Opened(path, file, encoding)
+            yield TranscriptFile(path, file, encoding)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def read_system_output(path: Path, format: str | None = None, encoding: str | None = None) -> SystemOutput:
-    """A line that cannot be read is an error, since a score that quietly left it out could not be trusted."""
-    version = SystemOutput(str(path), describe(path))
+    """Read any kind of file. A bad line is an error, since a score that left it out could not be trusted."""
+    output = SystemOutput(str(path), describe(path))
     with opened(path, encoding) as file:
         if file.is_range:
             for event in read_saved(file.lines):
-                version.add_event(event)
+                output.add_event(event)
         elif file.is_updates:
-            version.add_updates(file.lines)
+            output.add_updates(file.lines)
         else:
-            version.add_hypotheses(usable(file.entries(format)))
-    return version
+            output.add_hypotheses(usable(file.entries(format)))
+    return output
 
 
 def describe(path: Path) -> Json:
+    """A file's name and checksum, to be kept with its scores."""
     if not path.is_file():  # a pipe can be read only once
         return {"file": str(path)}
     with path.open("rb") as file:
@@ -161,6 +187,7 @@ def describe(path: Path) -> Json:
 
 
 def usable(entries: Iterable[Entry]) -> Iterator[Hypothesis]:
+    """Pass on the hypotheses, and raise at the first line that could not be read."""
     for entry in entries:
         if isinstance(entry.content, InputError):
             raise InputError(f"line {entry.line}: {entry.content}")
