@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from virgule.errors import InputError, ModelError, SettingsError, VirguleError
 from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
-from virgule.reader import Reader
+from virgule.reader import Reader, RunningText
 from virgule.settings import Settings
 from virgule.text.glossary import Glossary
 
@@ -23,6 +23,7 @@ __all__ = [
     "Reader",
     "RestoredWord",
     "Restorer",
+    "RunningText",
     "Session",
     "Settings",
     "SettingsError",

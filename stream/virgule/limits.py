@@ -1,7 +1,16 @@
 """Bounds on input, set far above real use. They keep memory, and every record we write, bounded."""
 
 RECORD_BYTES = 16 * 1024 * 1024
-"""A hypothesis as JSON."""
+"""A live message as JSON."""
+
+RECORD_OBJECTS = 150_000
+"""Objects and lists in a live message. They are counted before it is parsed, which multiplies its size."""
+
+RECORD_VALUES = 2_000_000
+"""Values of any kind in a live message, counted in the same way."""
+
+DECODER_BYTES = 512 * 1024
+"""What a recogniser's decoder may remember from one message to the next."""
 
 NEW_WORDS = 20_000
 """Words in one hypothesis that are not yet committed. A partial that restates more than this is fine."""

@@ -1,10 +1,11 @@
-"""Reading updates as the contract asks: each one once, and in order."""
+"""Reading updates: each one once and in order, and their words as running text."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from virgule.messages import Update
+from virgule.messages import RestoredWord, Update, text_of
 from virgule.wire import load_json, update_from_json
 
 _REMEMBERED_RUNS = 100_000
@@ -22,7 +23,7 @@ class Reader:
         self._next_seq: OrderedDict[tuple[str, str], int] = OrderedDict()
 
     def read(self, record: bytes | str | Mapping[str, Any] | Update) -> Update | None:
-        """The update, or `None` for a repeat. Raises `InputError` if the record is no update."""
+        """Return the update, or `None` for a repeat. It raises `InputError` if the record is no update."""
         if not isinstance(record, Update):
             record = update_from_json(load_json(record) if isinstance(record, bytes | str) else record)
         run = (record.stream, record.run)
@@ -33,3 +34,59 @@ class Reader:
         if len(self._next_seq) > _REMEMBERED_RUNS:
             self._next_seq.popitem(last=False)
         return record
+
+
+class TextJoiner:
+    """Turns words into text a few at a time, with the same spaces that `text_of` would give them all."""
+
+    def __init__(self) -> None:
+        self._tail: list[RestoredWord] = []
+        """The last word that was shown. Its `join` takes account of any hidden words after it."""
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self._tail)
+
+    def preview(self, words: Sequence[RestoredWord]) -> str:
+        """Return what the words would add to the text, with the space before them if one is due."""
+        return text_of([*self._tail, *words])[len(text_of(self._tail)) :]
+
+    def join(self, words: Sequence[RestoredWord]) -> str:
+        """Return what the words add to the text, and go on from after them."""
+        added = self.preview(words)
+        for word in words:
+            if text_of([word]):
+                self._tail = [word]
+            elif self._tail and not word.join:
+                self._tail = [replace(self._tail[0], join=False)]
+        return added
+
+
+class RunningText:
+    """One stream's text so far. `str()` gives the committed text followed by the pending words.
+
+    >>> text = RunningText()
+    >>> for update in updates:
+    ...     print(text.add(update), end="")
+    """
+
+    def __init__(self) -> None:
+        self.pending = ""
+        """The words that may still change, with the space before them if one is due."""
+        self._parts: list[str] = []
+        self._joiner = TextJoiner()
+
+    @property
+    def committed(self) -> str:
+        """All the text that will never change."""
+        self._parts = ["".join(self._parts)]
+        return self._parts[0]
+
+    def add(self, update: Update) -> str:
+        """Take in the stream's next update, and return what it adds to `committed`."""
+        self._parts.append(self._joiner.join(update.committed))
+        self.pending = self._joiner.preview(update.pending)
+        return self._parts[-1]
+
+    def __str__(self) -> str:
+        return self.committed + self.pending

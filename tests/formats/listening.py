@@ -23,7 +23,7 @@ def read(content, format=None, encoding=None):
 
 
 def problems(content, format=None):
-    return [(line, str(it)) for line, it in entries(content, format) if isinstance(it, InputError)]
+    return [(line, str(it)) for line, it, *_ in entries(content, format) if isinstance(it, InputError)]
 
 
 def decoded(*messages, format=None, memory=None):

@@ -19,9 +19,9 @@ from support.commands import PATIENCE_S, ROOT, SAMPLES, VIRGULE, environment, er
 from support.messages import committed_text, timed
 from support.models import Script
 from virgule import Settings, Word
-from virgule.archive.reading import Reading
+from virgule.archive.reading import FileReader
 from virgule.archive.restoring import restore
-from virgule.archive.speakers import Turn, Turns
+from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
 from virgule.archive.writing import save
 from virgule.config import Profiles
 from virgule.core.config import StreamConfig
@@ -221,7 +221,7 @@ _SPANS = st.tuples(st.integers(0, 30), st.integers(0, 9)).map(lambda it: (it[0],
 
 @given(st.lists(_SPANS, min_size=1, max_size=8), _SPANS)
 def test_no_turn_overlaps_a_word_more_than_the_one_chosen(spans, word):
-    turns = Turns(Turn(*span, str(at)) for at, span in enumerate(spans))
+    turns = SpeakerTurns(SpeakerTurn(*span, str(at)) for at, span in enumerate(spans))
     overlaps = [min(end, word[1]) - max(start, word[0]) for start, end in spans]
     assert overlaps[int(turns.label(Word("hi", *word)).speaker)] == max(overlaps)
 
@@ -251,7 +251,7 @@ def test_a_bad_side_file_is_refused_by_line(punctuate, tmp_path, option):
 
 def restored(path, model):
     setup = StreamConfig(model, Settings(preset="offline"))
-    return restore(path, Reading(Profiles()).read(path), lambda stream: setup)
+    return restore(path, FileReader(Profiles()).read(path), lambda stream: setup)
 
 
 def test_joining_finals_keeps_repeats_breaks_restarts_and_languages_as_the_core_has_them(tmp_path):

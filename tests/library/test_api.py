@@ -16,8 +16,8 @@ NEWS = "good evening heavy snow has closed roads across scotland thank you for w
 
 def test_the_public_names_are_these():
     assert sorted(virgule.__all__) == (
-        "Glossary Hypothesis InputError ModelError Reader RestoredWord Restorer Session Settings "
-        "SettingsError Update VirguleError Word text_of".split()
+        "Glossary Hypothesis InputError ModelError Reader RestoredWord Restorer RunningText Session "
+        "Settings SettingsError Update VirguleError Word text_of".split()
     )
 
 
@@ -115,7 +115,7 @@ def test_damaged_or_later_state_is_refused(restorer, saved, message):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"language": "english"},
+        {"language": "klingon"},
         {"language": "xx"},
         {"preset": "quick"},
         {"style": 3},

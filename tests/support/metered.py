@@ -13,7 +13,7 @@ from pathlib import Path
 from support.models import Script
 from virgule import Settings
 from virgule.archive import gathering, restoring
-from virgule.archive.reading import Reading
+from virgule.archive.reading import FileReader
 from virgule.config import Profiles
 from virgule.core.config import StreamConfig
 
@@ -33,7 +33,7 @@ def cost(path):
     setup = StreamConfig(model, Settings(preset="offline"))
     gc.freeze()  # so that collecting is quick
     tracemalloc.start()
-    recordings = restoring.restore(path, Reading(Profiles()).read(path), lambda _: setup)
+    recordings = restoring.restore(path, FileReader(Profiles()).read(path), lambda _: setup)
     words = sum(len(update.committed) for it in recordings for update in it.updates)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

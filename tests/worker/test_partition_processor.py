@@ -1,4 +1,4 @@
-"""A partition's books, with a dict for the state topic."""
+"""A partition's processor, with a dict for the state topic."""
 
 import json
 import math
@@ -13,43 +13,44 @@ from virgule import Reader
 from virgule.config import Profiles
 from virgule.core import snapshot
 from virgule.messages import Hypothesis, Word
+from virgule.pipeline import processor
 from virgule.pipeline.engine import Job
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.worker import partition_processor
 from virgule.worker.partition_processor import PartitionProcessor, Rules
 from virgule.worker.quarantine import Quarantine
-from virgule.worker.records import Record, load_checkpoints
+from virgule.worker.records import KafkaRecord, load_checkpoints
 
 
-class Books:
+class FakePartition:
     def __init__(self, max_streams=math.inf, state=()):
         self.input, self.updates, self.rejected, self.state = [], [], [], dict(state)
         self.quarantine = Quarantine()
-        setups = StreamConfigs(Profiles(), lambda _: Rigged())
+        configs = StreamConfigs(Profiles(), lambda _: Rigged())
         self._rules = Rules(
-            setups, 60, lambda: len(self.ledger.engine.streams) < max_streams, lambda _: False
+            configs, 60, lambda: len(self.processor.engine.streams) < max_streams, lambda _: False
         )
         self.restart()
 
     def restart(self):
-        self.ledger = PartitionProcessor(
+        self.processor = PartitionProcessor(
             "hypotheses", 0, self._rules, load_checkpoints(self.state), self.quarantine
         )
 
     def send(self, *messages, key=None):
         for message in messages:
-            self.input.append(Record(len(self.input), key, json.dumps(message).encode()))
+            self.input.append(KafkaRecord(len(self.input), key, json.dumps(message).encode()))
         return self
 
     def step(self, now=0.0, read=None, write=True):
-        backlog = self.ledger.backlog
+        backlog = self.processor.backlog
         for record in self.input[backlog.next_offset :][:read]:
             backlog.admit(record)
-        batch = self.ledger.take_batch(now)
-        self.ledger.engine.run(batch.jobs)
-        self.ledger.settle(batch, now)
+        batch = self.processor.take_batch(now)
+        self.processor.engine.run(batch.jobs)
+        self.processor.settle(batch, now)
         if write:
-            entry = self.ledger.close_entry()
+            entry = self.processor.close_entry()
             self.updates += [Reader().read(value) for _, value in entry.updates]
             self.rejected += [json.loads(value) for _, value in entry.rejected]
             self.state = {key: value for key, value in (self.state | dict(entry.state)).items() if value}
@@ -63,7 +64,7 @@ class Books:
 @pytest.fixture
 def channels(monkeypatch):
     """A recogniser's format: `{"say": {CHANNEL: WORD}}` or `{"keep": ANYTHING}`."""
-    decode = partition_processor.decode
+    decode = processor.decode
 
     def decode_channels(message, source, memory, *rest):
         if "keep" in message:
@@ -73,77 +74,81 @@ def channels(monkeypatch):
             return [Hypothesis([Word(it)], stream=f"{source}/{n}") for n, it in message["say"].items()]
         return decode(message, source, memory, *rest)
 
-    monkeypatch.setattr(partition_processor, "decode", decode_channels)
+    monkeypatch.setattr(processor, "decode", decode_channels)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_restarts_anywhere_change_nothing_while_streams_overtake_each_other(seed):
-    chance, books = random.Random(seed), Books()
+    chance, partition = random.Random(seed), FakePartition()
     scripts = [take(f"s{n}", words, seed=seed) for n, words in enumerate((120, 30, 6))]
     scripts = [[*script, closing(script[-1]), ["no hypothesis"]] for script in scripts]
     while scripts := [script for script in scripts if script]:
         script, burst = chance.choice(scripts), chance.choice([1, 1, 40])
-        books.send(*script[:burst])
+        partition.send(*script[:burst])
         del script[:burst]
 
-    while books.state.keys() != {b"position"} or books.ledger.backlog.position < len(books.input):
-        books.step(read=chance.choice([1, 10, 200]), write=chance.random() < 0.7)
+    while partition.state.keys() != {b"position"} or partition.processor.backlog.position < len(
+        partition.input
+    ):
+        partition.step(read=chance.choice([1, 10, 200]), write=chance.random() < 0.7)
         if chance.random() < 0.3:
-            books.restart()
-    books.step()
+            partition.restart()
+    partition.step()
 
-    messages = {it.offset: json.loads(it.value) for it in books.input}
+    messages = {it.offset: json.loads(it.value) for it in partition.input}
     for name in ("s0", "s1", "s2"):
         own = {at: it for at, it in messages.items() if isinstance(it, dict) and it["stream"] == name}
-        updates = [update for update in books.updates if update.stream == name]
+        updates = [update for update in partition.updates if update.stream == name]
         assert audit(own, updates, Rigged()).is_clean
         assert [update.seq for update in updates] == list(range(len(updates)))
-    assert [it["offset"] for it in books.rejected] == [
+    assert [it["offset"] for it in partition.rejected] == [
         at for at, it in messages.items() if "stream" not in it
     ]
 
 
 def test_a_stream_that_was_refused_leaves_nothing_behind():
-    books = Books(max_streams=1).send(saying("a", "one"), saying("b", "two"), saying("b", "three")).step()
+    partition = (
+        FakePartition(max_streams=1).send(saying("a", "one"), saying("b", "two"), saying("b", "three")).step()
+    )
 
-    assert [it["offset"] for it in books.rejected] == [1, 2]
-    assert books.state.keys() == {b"position", b"source/a", b"stream/a"}
+    assert [it["offset"] for it in partition.rejected] == [1, 2]
+    assert partition.state.keys() == {b"position", b"source/a", b"stream/a"}
 
 
 def test_a_name_can_be_used_again_in_the_batch_that_closes_it():
-    books = Books().send(saying("a", "one", close=True), saying("a", "two")).step()
-    books.restart()
-    books.send(saying("a", "three", close=True)).step()
+    partition = FakePartition().send(saying("a", "one", close=True), saying("a", "two")).step()
+    partition.restart()
+    partition.send(saying("a", "three", close=True)).step()
 
-    assert books.spoken("a") == "one two three"
-    assert list(dict.fromkeys(it.run for it in books.updates)) == ["0-0", "0-1"]
+    assert partition.spoken("a") == "one two three"
+    assert list(dict.fromkeys(it.run for it in partition.updates)) == ["0-0", "0-1"]
 
 
 def test_a_stream_takes_words_from_one_source_at_a_time(channels):
-    books = Books().send({"say": {0: "one", 1: "other"}}, key=b"call").step()
-    books.restart()
-    books.send(saying("call/0", "intruder")).send({"say": {0: "two"}}, key=b"call").step().step(now=61)
+    partition = FakePartition().send({"say": {0: "one", 1: "other"}}, key=b"call").step()
+    partition.restart()
+    partition.send(saying("call/0", "intruder")).send({"say": {0: "two"}}, key=b"call").step().step(now=61)
 
-    assert (books.spoken("call/0"), books.spoken("call/1")) == ("one two", "other")
-    assert "'call' already feeds" in books.rejected[0]["reason"]
-    assert books.state.keys() == {b"position"}
+    assert (partition.spoken("call/0"), partition.spoken("call/1")) == ("one two", "other")
+    assert "'call' already feeds" in partition.rejected[0]["reason"]
+    assert partition.state.keys() == {b"position"}
 
 
 def test_what_a_recogniser_says_before_its_first_word_is_kept_until_it_expires(channels):
-    books = Books().send({"keep": "French"}, key=b"call").step()
-    books.restart()
+    partition = FakePartition().send({"keep": "French"}, key=b"call").step()
+    partition.restart()
 
-    assert load_checkpoints(books.step(now=59).state).sources["call"].memory == {"kept": "French"}
-    assert books.step(now=60).state.keys() == {b"position"}
+    assert load_checkpoints(partition.step(now=59).state).sources["call"].memory == {"kept": "French"}
+    assert partition.step(now=60).state.keys() == {b"position"}
 
 
 def test_sources_that_never_speak_are_bounded(channels, monkeypatch):
     monkeypatch.setattr(partition_processor, "MAX_IDLE_SOURCES", 2)
-    books = Books()
+    partition = FakePartition()
     for key in (b"a", b"b", b"c"):
-        books.send({"keep": 1}, key=key).step()
+        partition.send({"keep": 1}, key=key).step()
 
-    assert books.step().state.keys() == {b"position", b"source/b", b"source/c"}
+    assert partition.step().state.keys() == {b"position", b"source/b", b"source/c"}
 
 
 @pytest.mark.parametrize(
@@ -152,43 +157,43 @@ def test_sources_that_never_speak_are_bounded(channels, monkeypatch):
     ids=["crash", "size"],
 )
 def test_a_record_that_spoils_the_decoder_is_rejected_and_undone(channels, kept, reason):
-    books = Books().send({"keep": "French"}, {"keep": kept}, key=b"call").step()
+    partition = FakePartition().send({"keep": "French"}, {"keep": kept}, key=b"call").step()
 
-    assert reason in books.rejected[0]["reason"]
-    assert load_checkpoints(books.state).sources["call"].memory == {"kept": "French"}
+    assert reason in partition.rejected[0]["reason"]
+    assert load_checkpoints(partition.state).sources["call"].memory == {"kept": "French"}
 
 
 def test_a_stream_that_cannot_be_saved_goes_on(monkeypatch, caplog):
     monkeypatch.setattr(snapshot, "save_state", lambda state: state.no_such_field)
-    books = Books().send(saying("a", "one")).step().send(saying("a", "two", close=True)).step()
+    partition = FakePartition().send(saying("a", "one")).step().send(saying("a", "two", close=True)).step()
 
-    assert books.spoken("a") == "one two"
+    assert partition.spoken("a") == "one two"
     assert "saving the stream 'a' crashed" in caplog.text
 
 
 def test_a_stream_that_crashes_even_without_the_model_is_dropped_and_starts_afresh():
-    books = Books().send(saying("a", "one")).step()
+    partition = FakePartition().send(saying("a", "one")).step()
     for cause in ("idle", "break"):
-        books.quarantine.note(Job("a", cause=cause), [])
-    books.restart()
+        partition.quarantine.note(Job("a", cause=cause), [])
+    partition.restart()
 
-    assert books.step().state.keys() == {b"position"}
-    assert books.send(saying("a", "two", close=True)).step().updates[-1].run == "0-1"
+    assert partition.step().state.keys() == {b"position"}
+    assert partition.send(saying("a", "two", close=True)).step().updates[-1].run == "0-1"
 
 
 def test_version_1_checkpoints_resume_mid_sentence():
     lines = (SAMPLES / "worker" / "state-v1.jsonl").read_text().splitlines()
-    books = Books(
+    partition = FakePartition(
         state={it["key"].encode(): json.dumps(it["value"]).encode() for it in map(json.loads, lines)}
     )
-    books.send(
+    partition.send(
         saying("news", "old"),
         saying("news", "old"),
         saying("news", "here is the news at ten tonight", close=True),
     ).step()
 
-    [update] = books.updates
+    [update] = partition.updates
     assert (update.run, update.seq) == ("0-0", 2)
     assert update.index + len(update.committed) == len("good evening here is the news at ten tonight".split())
-    assert books.spoken("news").endswith("ten tonight")
-    assert books.state.keys() == {b"position"}
+    assert partition.spoken("news").endswith("ten tonight")
+    assert partition.state.keys() == {b"position"}

@@ -6,14 +6,16 @@ from aiokafka import TopicPartition
 from virgule.worker import backlog as bounds
 from virgule.worker.backlog import Backlog
 from virgule.worker.partition_reader import PartitionReader, Watermark
-from virgule.worker.records import Record
+from virgule.worker.records import KafkaRecord
 
 
 def record(offset, source="a", size=2):
-    return Record(offset, source.encode(), b"{}".ljust(size))
+    return KafkaRecord(offset, source.encode(), b"{}".ljust(size))
 
 
-@pytest.mark.parametrize(("size", "held"), [(2, bounds.MAX_WAITING_RECORDS), (4 << 20, 8)])
+@pytest.mark.parametrize(
+    ("size", "held"), [(2, bounds.MAX_WAITING_RECORDS), (bounds.MAX_WAITING_BYTES // 8, 8)]
+)
 def test_deliveries_past_the_bound_are_left_in_kafka_and_count_as_lag(size, held):
     backlog = Backlog(0, {})
     supply = PartitionReader(TopicPartition("hypotheses", 0), backlog, None, lambda: None)
@@ -33,7 +35,7 @@ def test_a_turn_is_bounded_in_records_and_bytes_and_the_position_waits_for_the_s
     )
 
     assert calm == [bounds.TURN_RECORDS, 2, 1]
-    assert overloaded == [bounds.HURRIED_TURN_RECORDS, 2]
+    assert overloaded == [bounds.OVERLOAD_TURN_RECORDS, 2]
     assert backlog.position == calm[0] + overloaded[0]
 
 

@@ -9,13 +9,13 @@ from virgule import Word, limits
 from virgule.core.snapshot import load_state
 from virgule.errors import BrokerError
 from virgule.wire import load_json
-from virgule.worker.records import Record, dump_rejection, dump_stream, load_checkpoints
+from virgule.worker.records import KafkaRecord, dump_rejection, dump_stream, load_checkpoints
 
 MIB = 1 << 20
 
 
 def test_rejections_are_still_written_as_version_1_was():
-    records = [Record(7, b"news", b'{"words": "hello"}'), Record(8, None, b"\xff\xfe")]
+    records = [KafkaRecord(7, b"news", b'{"words": "hello"}'), KafkaRecord(8, None, b"\xff\xfe")]
     samples = [json.loads(line) for line in (SAMPLES / "worker" / "rejected-v1.jsonl").open()]
 
     for record, sample in zip(records, samples, strict=True):
@@ -23,7 +23,7 @@ def test_rejections_are_still_written_as_version_1_was():
 
 
 def test_the_largest_rejection_fits_kafkas_default_limit():
-    record = Record(0, b"\x01" * MIB, b"\x01" * limits.RECORD_BYTES)
+    record = KafkaRecord(0, b"\x01" * MIB, b"\x01" * limits.RECORD_BYTES)
     assert len(dump_rejection(record, "t" * 249, 0, "\x01\ud800" * MIB)) < MIB - 2000
 
 

@@ -1,4 +1,4 @@
-"""Many files to one output a recording, on all cores."""
+"""Restoring many files on all cores, with one output file for each recording."""
 
 import logging
 import multiprocessing
@@ -15,12 +15,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from virgule.archive.planning import Input, Survey, Task, survey
-from virgule.archive.reading import Problem, Reading
+from virgule.archive.planning import FileTask, Input, Survey, survey
+from virgule.archive.reading import FileReader
 from virgule.archive.restoring import restore
 from virgule.archive.writing import Output, save
 from virgule.errors import ModelError
 from virgule.pipeline.engine import JobCrashed
+from virgule.records import Rejection
 
 if TYPE_CHECKING:
     from virgule.pipeline.stream_configs import StreamConfigs
@@ -30,58 +31,62 @@ _POLL_S = 0.2
 OnWords = Callable[[int], object]
 
 
-class Outcome(NamedTuple):
+class TaskResult(NamedTuple):
     written: int
-    problems: list[Problem]
+    rejections: list[Rejection]
 
 
 @dataclass(frozen=True)
-class Work:
+class Restoration:
     """All that a process needs to do any task. It loads the model when it first needs it."""
 
-    reading: Reading
+    reader: FileReader
     output: Output
     load: Callable[[], "StreamConfigs"]
 
     @cached_property
-    def _setups(self) -> "StreamConfigs":
+    def _configs(self) -> "StreamConfigs":
         return self.load()
 
-    def do(self, task: Task, on_words: OnWords) -> Outcome:
-        items = self.reading.read(task.path)
-        wanted = (it for it in items if isinstance(it, Problem) or it.recording in task.targets)
-        labelled = self.reading.with_speakers(task.path, wanted)
+    def do(self, task: FileTask, on_words: OnWords) -> TaskResult:
+        items = self.reader.read(task.path)
+        wanted = (item for item in items if isinstance(item, Rejection) or item.recording in task.targets)
+        labelled = self.reader.with_speakers(task.path, wanted)
         with_pending = self.output.format == "updates"
-        unwritten, problems = dict(task.targets), []
+        unwritten, rejections = dict(task.targets), []
         try:
-            for it in restore(
-                task.path, labelled, self._setups, with_pending=with_pending, on_words=on_words
+            for result in restore(
+                task.path, labelled, self._configs, with_pending=with_pending, on_words=on_words
             ):
-                if isinstance(it, Problem):
-                    return Outcome(len(task.targets) - len(unwritten), [it])
-                save(unwritten[it.recording], self.output.pieces(it.recording.stream, it.updates))
-                del unwritten[it.recording]
+                if isinstance(result, Rejection):
+                    return TaskResult(len(task.targets) - len(unwritten), [result])
+                save(unwritten[result.recording], self.output.pieces(result.recording.stream, result.updates))
+                del unwritten[result.recording]
             for recording, target in list(unwritten.items()):  # an empty file says that it has been done
                 save(target, self.output.pieces(recording.stream, ()))
                 del unwritten[recording]
         except OSError as error:
-            problems.append(Problem(task.path, None, f"cannot write its output: {error}"))
+            rejections.append(Rejection(None, f"cannot write its output: {error}", path=task.path))
         except JobCrashed as error:
-            problems.append(Problem(task.path, error.job.offset, f"a fault in Virgule: {error.__cause__!r}"))
-        return Outcome(len(task.targets) - len(unwritten), problems)
+            rejections.append(
+                Rejection(error.job.offset, f"a fault in Virgule: {error.__cause__!r}", path=task.path)
+            )
+        return TaskResult(len(task.targets) - len(unwritten), rejections)
 
 
-def survey_all(inputs: Sequence[Input], work: Work, processes: int) -> Iterator[Survey]:
+def survey_all(inputs: Sequence[Input], work: Restoration, processes: int) -> Iterator[Survey]:
     paths = [source.path for source in inputs]
     if processes < 2:
-        yield from (survey(path, work.reading) for path in paths)
+        yield from (survey(path, work.reader) for path in paths)
         return
     with _pool(work, processes) as (pool, _):
         yield from pool.map(_survey, paths, chunksize=1 + len(paths) // (50 * processes))
 
 
-def do_all(tasks: Sequence[Task], work: Work, processes: int, on_words: OnWords) -> Iterator[Outcome]:
-    """Processes rather than threads, since a good part of the work is Python's."""
+def do_all(
+    tasks: Sequence[FileTask], work: Restoration, processes: int, on_words: OnWords
+) -> Iterator[TaskResult]:
+    """Do the tasks in processes rather than threads, since a good part of the work is Python's."""
     if processes < 2:
         yield from (work.do(task, on_words) for task in tasks)
         return
@@ -96,7 +101,7 @@ def do_all(tasks: Sequence[Task], work: Work, processes: int, on_words: OnWords)
             yield from (future.result() for future in done)
 
 
-class _Shared(NamedTuple):
+class _PoolSignals(NamedTuple):
     words: Any
     """A counter of the words done."""
     stop: Any
@@ -104,9 +109,9 @@ class _Shared(NamedTuple):
 
 
 @contextmanager
-def _pool(work: Work, processes: int) -> Iterator[tuple[ProcessPoolExecutor, _Shared]]:
+def _pool(work: Restoration, processes: int) -> Iterator[tuple[ProcessPoolExecutor, _PoolSignals]]:
     context = multiprocessing.get_context("spawn")  # a fork would copy the encoder's threads' locks
-    shared = _Shared(context.Value("q", 0), context.Event())
+    shared = _PoolSignals(context.Value("q", 0), context.Event())
     pool = ProcessPoolExecutor(processes, context, _start, (work, shared))
     try:
         yield pool, shared
@@ -121,11 +126,11 @@ def _pool(work: Work, processes: int) -> Iterator[tuple[ProcessPoolExecutor, _Sh
 
 # The rest runs in the pool's processes.
 
-_work: Work
-_shared: _Shared
+_work: Restoration
+_shared: _PoolSignals
 
 
-def _start(work: Work, shared: _Shared) -> None:
+def _start(work: Restoration, shared: _PoolSignals) -> None:
     global _work, _shared
     _work, _shared = work, shared
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent says when to stop
@@ -140,10 +145,10 @@ def _end_with_parent() -> None:
 
 
 def _survey(path: Path) -> Survey:
-    return survey(path, _work.reading)
+    return survey(path, _work.reader)
 
 
-def _do(task: Task) -> Outcome:
+def _do(task: FileTask) -> TaskResult:
     _count(0)
     return _work.do(task, _count)
 

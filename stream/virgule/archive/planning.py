@@ -9,14 +9,15 @@ from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
-from virgule.archive.reading import Problem, Reading, Recording
+from virgule.archive.reading import FileReader, Recording
 from virgule.captions.names import file_stem
 from virgule.errors import SettingsError
 from virgule.formats.files import uncompressed_name
 from virgule.formats.recordings import stream_name
+from virgule.records import Rejection
 from virgule.text.words import split_token
 
-_REPORTED_PROBLEMS = 5
+_REPORTED_REJECTIONS = 5
 _MEDIA = ("audio/", "video/", "image/")
 _NOT_TRANSCRIPTS = (".rttm", ".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".sph", ".mkv", ".mxf", ".ts")
 
@@ -31,10 +32,10 @@ class Survey(NamedTuple):
     """What reading a file found, before any time is spent on the model."""
 
     words: dict[Recording, int]
-    problems: list[Problem]
+    rejections: list[Rejection]
 
 
-class Task(NamedTuple):
+class FileTask(NamedTuple):
     """Some of a file's recordings, and the file to write for each."""
 
     path: Path
@@ -44,13 +45,13 @@ class Task(NamedTuple):
 
 @dataclass(slots=True)
 class Plan:
-    tasks: list[Task] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    tasks: list[FileTask] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
     skipped: int = 0
 
 
 def find_inputs(paths: Iterable[Path], out_dir: Path | None, side_files: Collection[Path]) -> list[Input]:
-    """Files as they are, and from folders all but hidden files, media, side files and the output."""
+    """List the files named, and those in folders, less hidden files, media, side files and the output."""
     found: dict[Path, Input] = {}
     unwanted = {path.resolve() for path in (*side_files, *([out_dir] if out_dir else []))}
     for path in paths:
@@ -81,20 +82,23 @@ def _is_media(path: Path) -> bool:
     return name.suffix.lower() in _NOT_TRANSCRIPTS or (mimetypes.guess_type(name)[0] or "").startswith(_MEDIA)
 
 
-def survey(path: Path, reading: Reading) -> Survey:
+def survey(path: Path, reader: FileReader) -> Survey:
     if path.exists() and not path.is_file() and not path.is_dir():
-        return Survey({}, [Problem(path, None, "--out-dir reads a file twice; save this one to disk first")])
-    words, problems, unreported = Counter[Recording](), list[Problem](), 0
-    for item in reading.read(path):
-        if not isinstance(item, Problem):
+        return Survey(
+            {}, [Rejection(None, "--out-dir reads a file twice; save this one to disk first", path=path)]
+        )
+    words, rejections, unreported = Counter[Recording](), list[Rejection](), 0
+    for item in reader.read(path):
+        if not isinstance(item, Rejection):
             if heard := sum(bool(split_token(word.word, "").word) for word in item.hypothesis.words):
                 words[item.recording] += heard if item.hypothesis.final else 0
-        elif len(problems) < _REPORTED_PROBLEMS:
-            problems.append(item)
+        elif len(rejections) < _REPORTED_REJECTIONS:
+            rejections.append(item)
         else:
             unreported += 1
     return Survey(
-        dict(words), problems + [Problem(path, None, f"{unreported} more bad lines")] * bool(unreported)
+        dict(words),
+        rejections + [Rejection(None, f"{unreported} more bad lines", path=path)] * bool(unreported),
     )
 
 
@@ -109,19 +113,25 @@ class Planner:
 
     def plan(self, inputs: Sequence[Input], surveys: Sequence[Survey]) -> Plan:
         plan, names = Plan(), _Names(self.out_dir, self.suffix)
-        originals = {_identity(path) for path in (*(it.path for it in inputs), *self.side_files)} - {None}
+        originals = {_identity(path) for path in (*(source.path for source in inputs), *self.side_files)} - {
+            None
+        }
         # Every file's own name is set aside first, so that no name depends on what another file holds.
-        own_names = [names.claim(it.folder, [uncompressed_name(it.path).stem, it.path.name]) for it in inputs]
+        own_names = [
+            names.claim(folder, [uncompressed_name(path).stem, path.name]) for path, folder in inputs
+        ]
         for source, own_name, found in zip(inputs, own_names, surveys, strict=True):
-            if found.problems:
-                plan.problems += found.problems
+            if found.rejections:
+                plan.rejections += found.rejections
                 continue
             targets = self._targets(source, own_name, list(found.words), names)
-            if clash := next((it for it in targets.values() if _identity(it) in originals), None):
+            if clash := next((path for path in targets.values() if _identity(path) in originals), None):
                 reason = f"its output would replace the input {clash}; choose another --out-dir"
-                plan.problems.append(Problem(source.path, None, reason))
+                plan.rejections.append(Rejection(None, reason, path=source.path))
                 continue
-            due = {recording: it for recording, it in targets.items() if not self._is_done(it, source.path)}
+            due = {
+                recording: path for recording, path in targets.items() if not self._is_done(path, source.path)
+            }
             plan.skipped += len(targets) - len(due)
             plan.tasks += self._shared_out(source.path, due, found.words)
         plan.tasks.sort(key=lambda task: -task.words)  # so that no core is left with a long one at the end
@@ -150,16 +160,20 @@ class Planner:
     def _is_done(self, target: Path, source: Path) -> bool:
         if self.force or not target.is_file():
             return False
-        return target.stat().st_mtime_ns >= max(it.stat().st_mtime_ns for it in (source, *self.side_files))
+        return target.stat().st_mtime_ns >= max(
+            path.stat().st_mtime_ns for path in (source, *self.side_files)
+        )
 
     def _shared_out(
         self, path: Path, due: dict[Recording, Path], words: dict[Recording, int]
-    ) -> Iterator[Task]:
+    ) -> Iterator[FileTask]:
         """A file of many recordings goes to several cores, each of which reads it for its own share."""
         shares: list[dict[Recording, Path]] = [{} for _ in range(min(self.cores, len(due)))]
-        for at, recording in enumerate(sorted(due, key=lambda it: -words.get(it, 0))):
+        for at, recording in enumerate(sorted(due, key=lambda recording: -words.get(recording, 0))):
             shares[at % len(shares)][recording] = due[recording]
-        return (Task(path, share, sum(words.get(it, 0) for it in share)) for share in shares)
+        return (
+            FileTask(path, share, sum(words.get(recording, 0) for recording in share)) for share in shares
+        )
 
 
 class _Names:
@@ -168,7 +182,7 @@ class _Names:
         self._taken: set[str] = set()
 
     def claim(self, folder: Path, stems: list[str]) -> Path:
-        """The first free one, or the last with a number. Case tells no names apart, as on many disks."""
+        """Take the first free stem, or number the last. Case tells no names apart, as on many disks."""
         numbered = (f"{stems[-1]}-{number}" for number in count(2))
         paths = (self._out_dir / folder / f"{stem}{self._suffix}" for stem in chain(stems, numbered))
         path = next(path for path in paths if str(path).casefold() not in self._taken)
@@ -177,7 +191,7 @@ class _Names:
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name and link of one file."""
+    """Return a value that is the same for every name and link of one file."""
     try:
         status = path.stat()
     except OSError:

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from virgule.archive.segments import Segment, join_utterances
-from virgule.archive.speakers import Turns
+from virgule.archive.side_files import KaldiSegment, SpeakerTurns, join_utterances
 from virgule.config import Profiles
 from virgule.errors import InputError, quoted
-from virgule.formats.files import STDIN
 from virgule.formats.recordings import read_file, stream_name
 from virgule.messages import Hypothesis
+from virgule.records import Rejection
 
 log = logging.getLogger(__name__)
 
@@ -25,56 +24,49 @@ class Recording(NamedTuple):
     take: int = 1
 
 
-class Heard(NamedTuple):
+class Passage(NamedTuple):
+    """A hypothesis in a file, with the recording that it belongs to."""
+
     recording: Recording
     line: int
     hypothesis: Hypothesis
 
 
-class Problem(NamedTuple):
-    path: Path
-    line: int | None
-    reason: str
-
-    def __str__(self) -> str:
-        place = [] if self.path == STDIN else [str(self.path)]
-        place += [] if self.line is None else [f"line {self.line}"]
-        return f"{' '.join(place) or 'standard input'}: {self.reason}"
-
-
 @dataclass(frozen=True, slots=True)
-class Reading:
+class FileReader:
     """How every file of a run is read."""
 
     profiles: Profiles
     encoding: str | None = None
-    speakers: Mapping[str, Turns] | None = None
-    segments: Mapping[str, Segment] | None = None
+    speakers: Mapping[str, SpeakerTurns] | None = None
+    segments: Mapping[str, KaldiSegment] | None = None
     is_one_file: bool = False
 
-    def read(self, path: Path) -> Iterator[Heard | Problem]:
-        """Whatever goes wrong is a `Problem`, and all that could be read comes before it."""
-        entries = read_file(path, None, self.profiles.for_stream(stream_name(path)).format, self.encoding)
+    def read(self, path: Path) -> Iterator[Passage | Rejection]:
+        """Yield a file's hypotheses. Whatever goes wrong is a rejection, in its place among them."""
+        records = read_file(path, None, self.profiles.for_stream(stream_name(path)).format, self.encoding)
         if self.segments is not None:
-            entries = join_utterances(entries, self.segments)
+            records = join_utterances(records, self.segments)
         closes = Counter[str]()
         try:
-            for line, content in entries:
+            for line, content, *_ in records:
                 if isinstance(content, InputError):
-                    yield Problem(path, line, str(content))
+                    yield Rejection(line, str(content), path=path)
                     continue
-                yield Heard(Recording(content.stream, closes[content.stream] + 1), line, content)
+                yield Passage(Recording(content.stream, closes[content.stream] + 1), line, content)
                 if content.close:
                     closes[content.stream] += 1
         except InputError as error:
-            yield Problem(path, None, str(error))
+            yield Rejection(None, str(error), path=path)
         except OSError as error:
-            yield Problem(path, None, error.strerror or str(error))
+            yield Rejection(None, error.strerror or str(error), path=path)
 
-    def with_speakers(self, path: Path, items: Iterable[Heard | Problem]) -> Iterator[Heard | Problem]:
-        turns: dict[str, Turns | None] = {}
+    def with_speakers(
+        self, path: Path, items: Iterable[Passage | Rejection]
+    ) -> Iterator[Passage | Rejection]:
+        turns: dict[str, SpeakerTurns | None] = {}
         for item in items:
-            if self.speakers is not None and isinstance(item, Heard) and item.hypothesis.words:
+            if self.speakers is not None and isinstance(item, Passage) and item.hypothesis.words:
                 stream = item.recording.stream
                 if stream not in turns:
                     turns[stream] = self._turns(self.speakers, path, item.hypothesis)
@@ -83,12 +75,14 @@ class Reading:
                     item = item._replace(hypothesis=replace(item.hypothesis, words=words))
             yield item
 
-    def _turns(self, speakers: Mapping[str, Turns], path: Path, first: Hypothesis) -> Turns | None:
-        """By the recording's name, else the file's. One file of one recording needs no names to agree."""
+    def _turns(
+        self, speakers: Mapping[str, SpeakerTurns], path: Path, first: Hypothesis
+    ) -> SpeakerTurns | None:
+        """Find the turns by the recording's name, else the file's. A lone recording needs no name."""
         recording, name = first.stream.partition("/")[0], stream_name(path)
         names = [first.stream, recording, name, name.partition(".")[0]]
         names += speakers if self.is_one_file and len(speakers) == 1 and recording == name else []
-        turns = next((speakers[it] for it in names if it in speakers), None)
+        turns = next((speakers[known] for known in names if known in speakers), None)
         if turns is None:
             log.warning("--speakers has no recording %s, so its words get no speakers", quoted(recording))
         elif first.final and all(word.start is None and word.end is None for word in first.words):

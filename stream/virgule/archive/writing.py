@@ -10,6 +10,7 @@ from virgule.captions.files import CAPTION_FORMATS, render
 from virgule.captions.profiles import CaptionProfile
 from virgule.formats.words import plus
 from virgule.messages import Update
+from virgule.reader import TextJoiner
 from virgule.wire import dump_json, restored_to_json, update_to_json
 
 JSON_VERSION = 1
@@ -58,15 +59,13 @@ def save(path: Path, pieces: Iterable[bytes]) -> None:
 
 
 def _text(updates: Iterable[Update]) -> Iterator[bytes]:
-    space = None
-    for word in (word for update in updates for word in update.committed):
-        yield f"{space or ''}{word.text}".encode()
-        space = "" if word.join else " "
-    yield b"" if space is None else b"\n"
+    text = TextJoiner()
+    yield from (text.join(update.committed).encode() for update in updates)
+    yield b"\n" if text.has_started else b""
 
 
 def _json(name: str, updates: Iterable[Update]) -> Iterator[bytes]:
-    """One line, with times on the timeline that never restarts. A word names its language if that differs."""
+    """Write one line, with times that never restart. A word names its language if that differs."""
     worded = (update for update in updates if update.committed)
     first = next(worded, None)
     head = {"version": JSON_VERSION, "id": name, "language": first.language if first else None}

@@ -30,14 +30,14 @@ def command(speed: float, kafka: bool, web_port: int, restoring: RestoreOptions,
     from virgule.demo.routes import play_directly, play_through_kafka
     from virgule.demo.showing import showing
 
-    setups = restoring.load()
+    configs = restoring.load()
 
     async def play() -> None:
         async with showing(web_port) as show:
             await (
-                play_through_kafka(cluster, setups, speed, show)
+                play_through_kafka(cluster, configs, speed, show)
                 if kafka
-                else play_directly(setups, speed, show)
+                else play_directly(configs, speed, show)
             )
 
     asyncio.run(play())

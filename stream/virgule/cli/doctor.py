@@ -47,7 +47,7 @@ def _check_models(restoring: RestoreOptions) -> Iterator[Finding]:
     for model_name, language in dict.fromkeys(
         (it.model, it.settings.language) for it in restoring.profiles.all()
     ):
-        if language not in (model := setups.models[model_name]).language_ids:
+        if language not in (model := setups.bundles.model_for(model_name, language)).language_ids:
             yield False, f"model {model.name} does not know {language}, which would pass through; set --model"
 
 

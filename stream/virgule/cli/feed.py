@@ -2,9 +2,7 @@
 
 import asyncio
 import sys
-import threading
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,12 +13,14 @@ from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import cluster_options, layout_options
 from virgule.errors import InputError
 from virgule.formats import check_format
-from virgule.formats.files import STDIN, read_lines, standard_input
+from virgule.formats.files import STDIN, read_blocks, standard_input
 from virgule.formats.pacing import schedule
-from virgule.formats.recordings import Entry, read_as_it_comes, read_file
+from virgule.formats.recordings import read_as_it_comes, read_file
 from virgule.formats.trimming import trimmed
 from virgule.kafka.cluster import Cluster, Layout
 from virgule.messages import Hypothesis
+from virgule.pipeline.prefetch import Prefetcher
+from virgule.records import DecodedRecord, Rejection
 from virgule.text.languages import known_language
 
 
@@ -59,32 +59,35 @@ def command(
     if format:
         check_format(format, live=False)
     stream = stream and Hypothesis(stream=stream).stream
-    sifter = _Sifter(language and known_language(language))
+    checked = _InputFilter(language and known_language(language))
     if file == STDIN:
-        entries = read_as_it_comes(read_lines(standard_input(), encoding), stream or "default", format)
-        hypotheses = _as_they_come(trimmed(sifter.usable(entries)))
+        records = read_as_it_comes(read_blocks(standard_input(), encoding), stream or "default", format)
+        hypotheses = _as_they_come(trimmed(checked.usable(records)))
     else:
         try:
-            recording = list(trimmed(sifter.usable(read_file(file, stream, format, encoding))))
+            recording = list(trimmed(checked.usable(read_file(file, stream, format, encoding))))
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
-        if stream and len({it.stream for it in recording}) == 1:
-            recording = [replace(it, stream=stream) for it in recording]
-        hypotheses = paced(schedule(recording, heartbeats=all(it.final for it in recording)), speed)
+        if stream and len({hypothesis.stream for hypothesis in recording}) == 1:
+            recording = [replace(hypothesis, stream=stream) for hypothesis in recording]
+        has_no_partials = all(hypothesis.final for hypothesis in recording)
+        hypotheses = paced(schedule(recording, heartbeats=has_no_partials), speed)
     asyncio.run(send(cluster, hypotheses, layout))
-    sys.exit(int(sifter.failed))
+    sys.exit(int(checked.failed))
 
 
 @dataclass(slots=True)
-class _Sifter:
+class _InputFilter:
+    """Reports the records that cannot be used, and gives a language to those that have none."""
+
     language: str | None
     failed: bool = False
 
-    def usable(self, entries: Iterable[Entry]) -> Iterator[Hypothesis]:
+    def usable(self, records: Iterable[DecodedRecord]) -> Iterator[Hypothesis]:
         spoken: dict[str, str] = {}  # a stream that has named its language keeps it
-        for line, content in entries:
+        for line, content, *_ in records:
             if isinstance(content, InputError):
-                click.echo(f"line {line}: {content}", err=True)
+                click.echo(Rejection(line, str(content)), err=True)
                 self.failed = True
                 continue
             language = content.language or spoken.pop(content.stream, self.language)
@@ -94,26 +97,6 @@ class _Sifter:
 
 
 async def _as_they_come(hypotheses: Iterator[Hypothesis]) -> AsyncIterator[Hypothesis]:
-    """Read on a daemon thread, which an interrupt need not wait for."""
-    loop, queue = asyncio.get_running_loop(), asyncio.Queue[Hypothesis | Exception | None]()
-    room = threading.Semaphore(256)
-
-    def put(item: Hypothesis | Exception | None) -> None:
-        room.acquire()
-        with suppress(RuntimeError):  # the loop has ended, for a reason that is being reported
-            loop.call_soon_threadsafe(queue.put_nowait, item)
-
-    def read() -> None:
-        try:
-            for hypothesis in hypotheses:
-                put(hypothesis)
-        except Exception as error:  # raised again where it can end the command
-            put(error)
-        put(None)
-
-    threading.Thread(target=read, name="virgule-input", daemon=True).start()
-    while item := await queue.get():
-        if isinstance(item, Exception):
-            raise item
-        room.release()
-        yield item
+    async for batch in Prefetcher(hypotheses, batch_items=256).batches():
+        for hypothesis in batch:
+            yield hypothesis

@@ -8,9 +8,8 @@ from pathlib import Path
 import click
 
 from virgule.archive.planning import Input, Planner, find_inputs
-from virgule.archive.reading import Problem, Reading
-from virgule.archive.segments import read_segments
-from virgule.archive.speakers import read_speakers
+from virgule.archive.reading import FileReader
+from virgule.archive.side_files import read_segments, read_speakers
 from virgule.archive.writing import SUFFIXES, Output
 from virgule.captions.profiles import CaptionProfile
 from virgule.cli.caption_options import caption_options
@@ -19,8 +18,9 @@ from virgule.cli.input_options import encoding_option
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
 from virgule.errors import SettingsError
 from virgule.formats.files import STDIN
+from virgule.records import Rejection
 
-_REPORTED_PROBLEMS = 20
+_REPORTED_REJECTIONS = 20
 _BYTES_FOR_A_POOL = 5_000_000
 """With less input than this, starting processes takes longer than reading it."""
 
@@ -55,10 +55,10 @@ def command(
     """
     if out_dir and (not files or STDIN in files):
         raise SettingsError("--out-dir names its files after the inputs; give files or a folder")
-    glossaries = (it.glossary for it in restoring.profiles.all())
+    glossaries = (own.glossary for own in restoring.profiles.all())
     side_files = {path for path in (speakers, segments, *glossaries) if path}
     inputs = find_inputs(files or [STDIN], out_dir, side_files)
-    reading = Reading(
+    reader = FileReader(
         restoring.profiles,
         encoding,
         read_speakers(speakers, encoding) if speakers else None,
@@ -67,74 +67,74 @@ def command(
     )
     output = Output(to, profile)
     if out_dir is None:
-        sys.exit(0 if _print(inputs, reading, output, restoring) else 1)
+        sys.exit(0 if _print(inputs, reader, output, restoring) else 1)
 
     from virgule.model.device import usable_cores
 
     planner = Planner(out_dir, output.suffix, side_files, force, restoring.threads or usable_cores())
-    sys.exit(0 if _save(inputs, reading, output, restoring, planner) else 1)
+    sys.exit(0 if _save(inputs, reader, output, restoring, planner) else 1)
 
 
-def _print(inputs: Sequence[Input], reading: Reading, output: Output, restoring: RestoreOptions) -> bool:
+def _print(inputs: Sequence[Input], reader: FileReader, output: Output, restoring: RestoreOptions) -> bool:
     """Write each recording to standard output. Return whether all went well."""
     from virgule.archive.restoring import restore
 
     too_many = SettingsError(f"a {output.format} file holds one recording; pass --out-dir to write several")
     if output.holds_one_recording and len(inputs) > 1:
         raise too_many
-    setups, printed, is_clean = restoring.load(), 0, True
+    configs, printed, is_clean = restoring.load(), 0, True
     for path, _ in inputs:
-        problems = 0
-        items = reading.with_speakers(path, reading.read(path))
-        for it in restore(path, items, setups, with_pending=output.format == "updates"):
-            if isinstance(it, Problem):
-                problems += 1
-                if problems <= _REPORTED_PROBLEMS or it.line is None:
-                    click.echo(it, err=True)
+        rejections = 0
+        items = reader.with_speakers(path, reader.read(path))
+        for result in restore(path, items, configs, with_pending=output.format == "updates"):
+            if isinstance(result, Rejection):
+                rejections += 1
+                if rejections <= _REPORTED_REJECTIONS or result.offset is None:
+                    click.echo(result, err=True)
             elif printed and output.holds_one_recording:
                 raise too_many
             else:
-                sys.stdout.buffer.writelines(output.pieces(it.recording.stream, it.updates))
+                sys.stdout.buffer.writelines(output.pieces(result.recording.stream, result.updates))
                 sys.stdout.buffer.flush()
                 printed += 1
-        if problems > _REPORTED_PROBLEMS:
-            click.echo(Problem(path, None, f"{problems} bad lines in all"), err=True)
-        is_clean &= not problems
+        if rejections > _REPORTED_REJECTIONS:
+            click.echo(Rejection(None, f"{rejections} bad lines in all", path=path), err=True)
+        is_clean &= not rejections
     if is_clean and not printed and output.holds_one_recording:
         sys.stdout.buffer.writelines(output.pieces("", ()))
     return is_clean
 
 
 def _save(
-    inputs: Sequence[Input], reading: Reading, output: Output, restoring: RestoreOptions, planner: Planner
+    inputs: Sequence[Input], reader: FileReader, output: Output, restoring: RestoreOptions, planner: Planner
 ) -> bool:
     """Write each recording to a file of its own. Return whether all went well."""
     from tqdm import tqdm
 
-    from virgule.archive.folder import Work, do_all, survey_all
+    from virgule.archive.folder import Restoration, do_all, survey_all
 
-    setups = restoring.load()  # here first, so that a bad model or glossary is reported once
-    here = Work(reading, output, lambda: setups)
-    pooled = Work(reading, output, replace(restoring, device="cpu", threads=1).load)
+    configs = restoring.load()  # here first, so that a bad model or glossary is reported once
+    here = Restoration(reader, output, lambda: configs)
+    pooled = Restoration(reader, output, replace(restoring, device="cpu", threads=1).load)
     planner.out_dir.mkdir(parents=True, exist_ok=True)
 
-    size = sum(it.path.stat().st_size for it in inputs if it.path.is_file())
+    size = sum(path.stat().st_size for path, _ in inputs if path.is_file())
     readers = min(planner.cores, len(inputs)) if size > _BYTES_FOR_A_POOL else 1
     surveys = survey_all(inputs, pooled, readers)
     plan = planner.plan(inputs, list(tqdm(surveys, "Reading", len(inputs), False, unit="file", disable=None)))
-    for problem in plan.problems:
-        click.echo(problem, err=True)
+    for rejection in plan.rejections:
+        click.echo(rejection, err=True)
 
     # With fewer tasks than cores, or on a GPU, one process makes better use of the machine.
-    is_on_cpu = all(model.device == "cpu" for model in setups.models.values())
+    is_on_cpu = all(model.device == "cpu" for model in configs.models.values())
     processes = planner.cores if is_on_cpu and len(plan.tasks) >= planner.cores else 1
-    written, failed = 0, {problem.path for problem in plan.problems}
+    written, failed = 0, {rejection.path for rejection in plan.rejections}
     words = sum(task.words for task in plan.tasks)
     with tqdm(None, "Restoring", words, False, unit=" words", unit_scale=True, disable=None) as bar:
         for outcome in do_all(plan.tasks, pooled if processes > 1 else here, processes, bar.update):
             written += outcome.written
-            for problem in outcome.problems:
-                failed.add(problem.path)
-                bar.write(str(problem), file=sys.stderr)
+            for rejection in outcome.rejections:
+                failed.add(rejection.path)
+                bar.write(str(rejection), file=sys.stderr)
     click.echo(f"{written} written, {plan.skipped} up to date, {len(failed)} failed", err=True)
     return not failed

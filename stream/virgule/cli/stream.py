@@ -10,8 +10,9 @@ import click
 from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
 from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
-from virgule.formats.files import read_lines, standard_input
+from virgule.formats.files import read_blocks, standard_input
 from virgule.formats.recordings import read_pipe
+from virgule.messages import Update
 from virgule.wire import dump_json, update_to_json
 
 
@@ -27,7 +28,7 @@ def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_st
     The end of the input, or Ctrl-C, closes every stream. A line that cannot be used is reported on
     standard error; the rest is processed, and the exit status is 1.
     """
-    from virgule.pipe import Pipe, Rejection
+    from virgule.pipe import Pipe
 
     pipe = Pipe(restoring.load(), stream, max_streams)
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -35,13 +36,13 @@ def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_st
     source = standard_input()
     is_file = stat.S_ISREG(os.fstat(source.fileno()).st_mode)
     rejected = False
-    items = read_pipe(read_lines(source, encoding), stream, restoring.profiles.for_stream(stream).format)
-    for results in pipe.run(items, live=not is_file):
-        for result in results:
-            if isinstance(result, Rejection):
-                click.echo(f"line {result.line}: {result.reason}", err=True)
-                rejected = True
+    items = read_pipe(read_blocks(source, encoding), stream, restoring.profiles.for_stream(stream).format)
+    for outcomes in pipe.run(items, live=not is_file):
+        for outcome in outcomes:
+            if isinstance(outcome, Update):
+                sys.stdout.buffer.write(dump_json(update_to_json(outcome)) + b"\n")
             else:
-                sys.stdout.buffer.write(dump_json(update_to_json(result)) + b"\n")
+                click.echo(outcome, err=True)
+                rejected = True
         sys.stdout.buffer.flush()
     sys.exit(int(rejected))

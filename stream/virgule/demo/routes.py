@@ -1,4 +1,4 @@
-"""The two ways that the bulletin can take: straight through the engine, or through Kafka and a worker."""
+"""The two ways that the bulletin can take: straight through the processor, or through Kafka and a worker."""
 
 import asyncio
 import uuid
@@ -6,14 +6,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from virgule.demo.bulletin import bulletin
-from virgule.errors import VirguleError
+from virgule.errors import InputError, VirguleError
 from virgule.formats.pacing import schedule
 from virgule.kafka.cluster import Cluster, Layout, Topics
 from virgule.kafka.producer import paced, send
 from virgule.kafka.updates import following
 from virgule.messages import Update
-from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.processor import Processor
 from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.records import Record
 
 _NAME = "virgule-demo"
 _LAYOUT = Layout(partitions=1, retention_days=1)
@@ -22,20 +23,21 @@ _LAYOUT = Layout(partitions=1, retention_days=1)
 Show = Callable[[Update], None]
 
 
-async def play_directly(setups: StreamConfigs, speed: float, show: Show) -> None:
-    engine, offset = Engine(setups), 0
+async def play_directly(configs: StreamConfigs, speed: float, show: Show) -> None:
+    processor, offset = Processor(configs), 0
     async for hypothesis in paced(schedule(bulletin("bulletin"), heartbeats=False), speed):
-        [job] = engine.run([Job.of(hypothesis, offset := offset + 1)])
-        for update in job.updates:
-            show(update)
+        for outcome in processor.process([Record(offset := offset + 1, hypothesis)]):
+            if not isinstance(outcome, Update):
+                raise InputError(f"the bulletin was refused: {outcome.reason}")
+            show(outcome)
 
 
-async def play_through_kafka(cluster: Cluster, setups: StreamConfigs, speed: float, show: Show) -> None:
-    """With topics and a worker of the demo's own, so that a service on the same cluster is left alone."""
+async def play_through_kafka(cluster: Cluster, configs: StreamConfigs, speed: float, show: Show) -> None:
+    """Use topics and a worker of the demo's own, so that a service on the same cluster is left alone."""
     from virgule.worker.service import Worker, WorkerOptions
 
     cluster, stream = replace(cluster, topics=Topics.under(_NAME)), f"bulletin-{uuid.uuid4().hex[:6]}"
-    worker = Worker(cluster, setups, WorkerOptions(_NAME, _LAYOUT))
+    worker = Worker(cluster, configs, WorkerOptions(_NAME, _LAYOUT))
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(worker.run())

@@ -6,26 +6,23 @@ final stops short of the partial before it, or two speakers overlap.
 
 from dataclasses import dataclass, replace
 
-from virgule.core.continuity import RESTART_FALL_S
+from virgule.core.continuity import LONGEST_OVERLAP_S, has_restarted
 from virgule.messages import Hypothesis
 from virgule.wire import Json
 
 _LONGEST_LAG_S = 15.0
 """How far a final can end behind the partials."""
 
-_LONGEST_OVERLAP_S = 60.0
-"""How far a transcript steps back to give another speaker's words."""
-
 
 def steadied(hypothesis: Hypothesis, clock: Json) -> Hypothesis:
-    """For a live recogniser. `clock` is the stream's own, and starts empty."""
+    """Give a live recogniser's hypothesis a steady time. `clock` is the stream's own, and starts empty."""
     starts, ends = _times(hypothesis)
     time = max(ends + ([] if hypothesis.time is None else [hypothesis.time]), default=None)
     if time is None:
         return hypothesis
     reached, floor = clock.get("time", 0.0), clock.get("floor", 0.0)
     # Only words are evidence, since some recognisers put a zero in messages that have none.
-    if hypothesis.words and (time < floor - RESTART_FALL_S or time < reached - _LONGEST_LAG_S):
+    if hypothesis.words and (has_restarted(time, floor) or time < reached - _LONGEST_LAG_S):
         reached = floor = 0.0
     clock["time"] = max(reached, time)
     # Nothing on this clock can end before the last final's words do, or before the open partial's begin.
@@ -35,7 +32,7 @@ def steadied(hypothesis: Hypothesis, clock: Json) -> Hypothesis:
 
 @dataclass(slots=True)
 class TranscriptClock:
-    """For one recording in a file of lines."""
+    """Gives a steady time to the hypotheses of one recording in a file of lines."""
 
     first_s: float | None = None
     time: float = 0.0
@@ -52,12 +49,12 @@ class TranscriptClock:
 
     def _restarts(self, start: float, end: float, first_s: float) -> bool:
         fall_s = self.time - end
-        is_back_at_the_start = start <= first_s or (fall_s > _LONGEST_OVERLAP_S and start < self.time / 2)
-        return fall_s > RESTART_FALL_S and is_back_at_the_start
+        is_back_at_the_start = start <= first_s or (fall_s > LONGEST_OVERLAP_S and start < self.time / 2)
+        return has_restarted(end, self.time) and is_back_at_the_start
 
 
 def _times(hypothesis: Hypothesis) -> tuple[list[float], list[float]]:
-    """The words' starts, and their ends. A word with no end counts as ending at its start."""
+    """Return the words' starts and their ends. A word with no end counts as ending at its start."""
     words = hypothesis.words
     ends = (word.start if word.end is None else word.end for word in words)
-    return [word.start for word in words if word.start is not None], [it for it in ends if it is not None]
+    return [word.start for word in words if word.start is not None], [end for end in ends if end is not None]

@@ -1,4 +1,4 @@
-"""One message at a time, from the pipe or Kafka, to hypotheses.
+"""Parsing a live message, from Kafka, a pipe or a caller, and decoding it to hypotheses.
 
 A source's `memory` is checkpointed with its streams, so its layout is a stored format:
 
@@ -12,11 +12,16 @@ A source that sends only hypotheses has none, and a close empties it.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
+from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.clocks import steadied
+from virgule.formats.files import Line
+from virgule.formats.json_records import parse_record
 from virgule.formats.registry import HYPOTHESES, claims, detect_message, message_formats
 from virgule.messages import Hypothesis
+from virgule.records import Record
 from virgule.wire import Json, check_size, dump_json, hypothesis_from_json, load_json
 
 MEMORY_VERSION = 1
@@ -28,40 +33,92 @@ _TELLING_FIELDS = ("final", "time", "origin", "break", "close")
 _OWN_FIELDS = frozenset(("stream", "words", "language", *_TELLING_FIELDS))
 
 
-def source_of(record: object, key: str | None) -> str:
-    """The recogniser that a parsed message comes from. Its messages are decoded in order, with one memory."""
-    named = record.get("stream") if isinstance(record, dict) else None
+def parse_message(
+    offset: int, data: bytes | str, key: bytes | str | None, headers: Mapping[str, str] | None = None
+) -> Record[object]:
+    """Parse a Kafka record's value, or a caller's message. `key` names its source if it does not itself."""
+    try:
+        text = data if isinstance(data, str) else data.decode()
+    except UnicodeDecodeError:
+        return Record(offset, InputError("not valid UTF-8; send the record in that encoding"))
+    if isinstance(
+        key, bytes
+    ):  # bytes that are not UTF-8 stay as surrogates, and are refused if they are used
+        key = key.decode(errors="surrogateescape")
+    return _parsed(offset, Line(1, text), key or None, headers)
+
+
+def parse_line(line: Line, default_source: str) -> Record[object]:
+    """Parse a JSON record that has come down a pipe."""
+    return _parsed(line.number, line, default_source, None)
+
+
+def _parsed(offset: int, line: Line, key: str | None, headers: Mapping[str, str] | None) -> Record[object]:
+    try:
+        if len(line.raw) > limits.RECORD_OBJECTS and not line.fault:
+            _check_bulk(line.raw)
+        message = parse_record(line)
+        return Record(offset, message, source_of(message, key), headers)
+    except InputError as error:
+        return Record(offset, error)
+
+
+def _check_bulk(text: str) -> None:
+    """Refuse a message that would take too much time or memory, by counting its bytes before it is parsed."""
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    objects = text.count("{") + text.count("[")
+    for count, limit, unit in (
+        (size, limits.RECORD_BYTES, "bytes"),
+        (objects, limits.RECORD_OBJECTS, "objects and lists"),
+        (text.count(","), limits.RECORD_VALUES, "values"),
+    ):
+        if count > limit:
+            raise InputError(f"the record has {count} {unit}; the limit is {limit}")
+
+
+def source_of(message: object, key: str | None) -> str:
+    """Name the recogniser that a parsed message comes from. Its messages are decoded in order."""
+    named = message.get("stream") if isinstance(message, dict) else None
     source = key if named is None else named
     if source is None:
         raise InputError('the record has neither a key nor a "stream"; key it by its stream\'s name')
-    return Hypothesis(stream=source).stream
+    return _checked_name(source) if isinstance(source, str) else Hypothesis(stream=source).stream
+
+
+@lru_cache(maxsize=1 << 14)
+def _checked_name(name: str) -> str:
+    return Hypothesis(stream=name).stream
 
 
 def decode(
-    record: object,
+    message: object,
     source: str,
     memory: Json,
     format: str | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> list[Hypothesis]:
-    """The hypotheses in one parsed message, which may be none, or be for several channels.
+    """Return the hypotheses in one parsed message. There may be none, or some for each of several channels.
 
     `memory` is the source's own. An `InputError` leaves it unchanged. `headers` may give `language`,
     `origin`, `break` and `close`. A hypothesis is understood whatever the `format`.
     """
     if memory and memory.get("version") != MEMORY_VERSION:
         raise InputError("a later Virgule saved this stream's state; upgrade to go on with it")
+    if isinstance(message, Hypothesis):
+        return _for_all_channels(message, memory) if memory else [message]
     given = _header_fields(headers) if headers else {}
-    if not isinstance(record, dict) or (recogniser := _recogniser(record, format)) is None:
-        own = hypothesis_from_json(given | record if given and isinstance(record, dict) else record, source)
+    if not isinstance(message, dict) or (recogniser := _recogniser(message, format)) is None:
+        own = hypothesis_from_json(
+            given | message if given and isinstance(message, dict) else message, source
+        )
         return _for_all_channels(own, memory) if memory else [own]
 
     envelope = hypothesis_from_json(given | {"final": False}, source)
     draft: Json = load_json(dump_json(memory)) or {"version": MEMORY_VERSION, "clocks": {}, "formats": {}}
     _note(envelope, draft)
     hypotheses = [
-        _labelled(steadied(it, draft["clocks"].setdefault(it.stream, {})), envelope, draft)
-        for it in _decode_as(recogniser, record, source, draft)
+        _labelled(steadied(decoded, draft["clocks"].setdefault(decoded.stream, {})), envelope, draft)
+        for decoded in _decode_as(recogniser, message, source, draft)
     ]
     if len(draft["clocks"]) > _MAX_CHANNELS:
         raise InputError(f"more than {_MAX_CHANNELS} channels; send each under a key of its own")
@@ -73,48 +130,31 @@ def decode(
     return hypotheses
 
 
-class Decoder:
-    """`decode` for any number of sources. It holds a source's memory only while there is something in it."""
-
-    def __init__(self) -> None:
-        self._memories: dict[str, Json] = {}
-
-    def decode(
-        self, record: object, source: str, format: str | None, headers: Mapping[str, str] | None = None
-    ) -> list[Hypothesis]:
-        memory = self._memories.pop(source, {})
-        try:
-            return decode(record, source, memory, format, headers)
-        finally:
-            if memory:
-                self._memories[source] = memory
-
-
-def _recogniser(record: Json, format: str | None) -> str | None:
-    """The format to read a message in, or None if it is meant as a hypothesis."""
-    if format == HYPOTHESES or _OWN_FIELDS.issuperset(record):
+def _recogniser(message: Json, format: str | None) -> str | None:
+    """Return the format to read a message in, or None if it is meant as a hypothesis."""
+    if format == HYPOTHESES or _OWN_FIELDS.issuperset(message):
         return None
-    if "words" in record and not record.keys().isdisjoint(_TELLING_FIELDS):
+    if "words" in message and not message.keys().isdisjoint(_TELLING_FIELDS):
         return None
     if format in message_formats():
-        return format if _is_from(format, record) else None
-    return detect_message(record)
+        return format if _is_from(format, message) else None
+    return detect_message(message)
 
 
-def _is_from(format: str, record: Json) -> bool:
-    """Whether to read a message in the format named. It may be of a kind too new to be detected."""
-    detected = detect_message(record)
+def _is_from(format: str, message: Json) -> bool:
+    """Say whether to read a message in the format named. It may be of a kind too new to be detected."""
+    detected = detect_message(message)
     if detected is None:
-        return record.keys().isdisjoint(_TELLING_FIELDS)
-    if claims(message_formats()[format], record) or {detected, format} == {"google", "riva"}:
+        return message.keys().isdisjoint(_TELLING_FIELDS)
+    if claims(message_formats()[format], message) or {detected, format} == {"google", "riva"}:
         return True
     raise InputError(f"this message looks like {detected}'s, not {format}'s; check --from")
 
 
-def _decode_as(format: str, record: Json, source: str, memory: Json) -> list[Hypothesis]:
+def _decode_as(format: str, message: Json, source: str, memory: Json) -> list[Hypothesis]:
     own = memory["formats"].setdefault(format, {})
     try:
-        hypotheses = list(message_formats()[format].decode(record, source, own))
+        hypotheses = list(message_formats()[format].decode(message, source, own))
         for word in (word for hypothesis in hypotheses for word in hypothesis.words):
             check_size(word)
         dump_json(own)
@@ -137,7 +177,7 @@ def _note(envelope: Hypothesis, memory: Json) -> None:
 
 
 def _labelled(hypothesis: Hypothesis, envelope: Hypothesis, memory: Json) -> Hypothesis:
-    """A recogniser's hypothesis with the language and origin that hold for its source."""
+    """Give a recogniser's hypothesis the language and origin that hold for its source."""
     if "language" not in memory and "origin" not in memory:
         return hypothesis
     standing = hypothesis_from_json({name: memory.get(name) for name in ("language", "origin")})

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from virgule.core.continuity import RESTART_FALL_S
+from virgule.core.continuity import has_restarted
 from virgule.messages import Hypothesis
 
 WORD_S = 0.35
@@ -16,7 +16,7 @@ HEARTBEAT_S = 0.25
 
 
 def schedule(hypotheses: Iterable[Hypothesis], *, heartbeats: bool) -> Iterator[tuple[float, Hypothesis]]:
-    """Each hypothesis with the second at which to send it. All streams start together, and each is closed.
+    """Pair each hypothesis with the second to send it at. All streams start together, and each is closed.
 
     `heartbeats` fills the silences of a recording that has none of its own.
     """
@@ -33,7 +33,7 @@ def _one_stream(hypotheses: Sequence[Hypothesis], heartbeats: bool) -> Iterator[
         time = hypothesis.time if hypothesis.time is not None else max(ends, default=None)
         if time is None:
             now += WORD_S * max(0, len(hypothesis.words) - partial_words)
-        elif clock is None or time < clock - RESTART_FALL_S:
+        elif clock is None or has_restarted(time, clock):
             clock = time
         else:
             while heartbeats and not partial_words and clock + HEARTBEAT_S < time:

@@ -1,4 +1,4 @@
-"""Whole files, and pipes, to hypotheses, in whichever format they turn out to be."""
+"""Reading whole files and pipes into records, in whichever format they turn out to be."""
 
 import re
 import unicodedata
@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from virgule import limits
 from virgule.errors import InputError
@@ -25,10 +24,12 @@ from virgule.formats.files import (
     uncompressed_name,
 )
 from virgule.formats.json_records import is_comment, json_records, looks_like_json, parse_record
-from virgule.formats.live import Decoder, source_of
+from virgule.formats.live import decode, parse_line, source_of
 from virgule.formats.registry import CORPUS, LineFormat, detect_lines, line_formats
 from virgule.formats.transcripts import corpus
 from virgule.messages import Hypothesis
+from virgule.records import DecodedRecord, Record
+from virgule.wire import Json
 
 _SNIFFED_LINES = 20
 _JSON = "json"
@@ -38,23 +39,16 @@ _SUFFIXES = {".json": _JSON, ".jsonl": _JSON, ".ndjson": _JSON} | {
 _TIME_FIELD = re.compile(r"(?<![^\s,;|\"])\d+(?:\.\d+|:\d\d[\d:.,]*)(?![^\s,;|\"])")
 
 
-class Entry(NamedTuple):
-    """What one line gave: a hypothesis, or the reason why it gave none."""
-
-    line: int
-    content: Hypothesis | InputError
-
-
 def stream_name(path: Path) -> str:
-    """The name for a file's words, where the file gives none."""
+    """Return the stream name for a file's words, where the file gives none."""
     name = "default" if path == STDIN else uncompressed_name(path).stem
     return name.encode(errors="replace").decode()[: limits.NAME_CHARACTERS // 2]
 
 
 def read_file(
     path: Path, name: str | None = None, format: str | None = None, encoding: str | None = None
-) -> Iterator[Entry]:
-    """`read_recording` for a path, whose suffix counts where the content leaves the format in doubt."""
+) -> Iterator[DecodedRecord]:
+    """Read the recording at a path, whose suffix counts where the content leaves the format in doubt."""
     with open_input(path) as file:
         lines = read_blocks(file, encoding, longest=DOCUMENT_BYTES)
         yield from read_recording(lines, name or stream_name(path), format, uncompressed_name(path).suffix)
@@ -62,23 +56,23 @@ def read_file(
 
 def read_recording(
     lines: Iterable[Line], name: str, format: str | None = None, suffix: str = ""
-) -> Iterator[Entry]:
-    """Words keep their marks and capitals. `name` is for the stream, where the file does not name it.
+) -> Iterator[DecodedRecord]:
+    """Decode a file's lines. Words keep their marks, and `name` is for a stream that the file does not name.
 
-    A bad line gives an entry that says so. A file that cannot be read at all raises `InputError`.
+    A bad line gives a record that holds the error. A file that cannot be read at all raises `InputError`.
     """
     head, lines = _peek(iter(lines), _SNIFFED_LINES)
     check_text(head)
     format = format or _detect(head, suffix)
     if format in line_formats():
-        entries = _read_lines(_in_utf8(split_lines(lines)), line_formats()[format](name))
+        records = _read_lines(_in_utf8(split_lines(lines)), line_formats()[format](name))
     else:
-        entries = _read_json(json_records(lines, DOCUMENT_BYTES), name, format)
-    return map(_composed, entries)
+        records = _read_json(json_records(lines, DOCUMENT_BYTES), name, format)
+    return map(_composed, records)
 
 
-def read_pipe(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[Line | Entry]:
-    """For input that is still arriving: each JSON record whole but not yet parsed, or each line's entries.
+def read_pipe(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[Line | DecodedRecord]:
+    """Read input that is still arriving. JSON comes as whole, unparsed records, and the rest comes decoded.
 
     Only the first line is waited for, and nothing is taken for plain text unless `format` says so.
     """
@@ -95,13 +89,13 @@ def read_pipe(lines: Iterable[Line], name: str, format: str | None = None) -> It
         yield from json_records(lines)
 
 
-def read_as_it_comes(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[Entry]:
-    """The same, with the JSON records decoded too."""
-    return _read_json(read_pipe(lines, name, format), name, format, documents=False)
+def read_as_it_comes(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[DecodedRecord]:
+    """Read input that is still arriving, and decode its JSON records too."""
+    return _read_json(read_pipe(lines, name, format), name, format, live=True)
 
 
 def _peek(lines: Iterator[Line], count: int) -> tuple[list[str], Iterator[Line]]:
-    """The first lines that are neither blank nor comments, and all the lines once more."""
+    """Return the first lines that are neither blank nor comments, and all the lines once more."""
     head: list[str] = []
     seen, size = [], 0
     for block in lines:
@@ -134,49 +128,53 @@ def _in_utf8(lines: Iterator[Line]) -> Iterator[Line]:
         yield line
 
 
-def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[Entry]:
+def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[DecodedRecord]:
     clocks = defaultdict[str, TranscriptClock](TranscriptClock)
 
-    def entry(number: int, content: Hypothesis | InputError) -> Entry:
+    def record(number: int, content: Hypothesis | InputError) -> DecodedRecord:
         if isinstance(content, Hypothesis):
             content = clocks[content.stream].steadied(content)
             if content.close:
                 del clocks[content.stream]
-        return Entry(number, content)
+        return Record(number, content)
 
     number = 0
     for line in chain(lines, [None]):
         number = line.number if line else number
         try:
-            yield from map(partial(entry, number), reader.read(line.text) if line else reader.finish())
+            yield from map(partial(record, number), reader.read(line.text) if line else reader.finish())
         except InputError as error:
-            yield Entry(number, error)
+            yield Record(number, error)
 
 
 def _read_json(
-    records: Iterable[Line | Entry], name: str, format: str | None, *, documents: bool = True
-) -> Iterator[Entry]:
-    decoder = Decoder()
-    for record in records:
-        if isinstance(record, Entry):
-            yield record
+    lines: Iterable[Line | DecodedRecord], name: str, format: str | None, *, live: bool = False
+) -> Iterator[DecodedRecord]:
+    """A `live` message has the limits of one on a topic, whereas a file's record may be a whole document."""
+    memories = defaultdict[str, Json](dict)
+    for line in lines:
+        if not isinstance(line, Line):
+            yield line
             continue
         try:
-            message = parse_record(record)
-            if format == CORPUS or (documents and format == _JSON and corpus.detect(message)):
+            message = parse_line(line, name).content if live else parse_record(line)
+            if isinstance(message, InputError):
+                raise message
+            if format == CORPUS or (format == _JSON and corpus.detect(message)):
                 hypotheses = corpus.read(message, name)
             else:
-                hypotheses = decoder.decode(message, source_of(message, name), format)
+                source = source_of(message, name)
+                hypotheses = decode(message, source, memories[source], format)
         except InputError as error:
-            yield Entry(record.number, error)
+            yield Record(line.number, error)
         else:
-            yield from (Entry(record.number, hypothesis) for hypothesis in hypotheses)
+            yield from (Record(line.number, hypothesis) for hypothesis in hypotheses)
 
 
-def _composed(entry: Entry) -> Entry:
-    """Accents as single characters, so that a file saved on a Mac gives the same bytes."""
-    hypothesis = entry.content
+def _composed(record: DecodedRecord) -> DecodedRecord:
+    """Write accents as single characters, so that a file saved on a Mac gives the same bytes."""
+    hypothesis = record.content
     if isinstance(hypothesis, InputError) or all(word.word.isascii() for word in hypothesis.words):
-        return entry
+        return record
     words = [replace(word, word=unicodedata.normalize("NFC", word.word)) for word in hypothesis.words]
-    return Entry(entry.line, replace(hypothesis, words=words))
+    return Record(record.offset, replace(hypothesis, words=words))

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
 from virgule import limits
-from virgule.core.continuity import RESTART_FALL_S
+from virgule.core.continuity import has_restarted, is_new_session
 from virgule.messages import Hypothesis, Word
 
 _KEPT_WORDS = limits.PENDING_WORDS + 100
@@ -20,7 +21,7 @@ _RECORD_WORDS = 900_000 // limits.WORD_BYTES
 class _Partial(NamedTuple):
     words: int = 0
     time: float | None = None
-    origin: object = None
+    origin: datetime | None = None
 
 
 def trimmed(hypotheses: Iterable[Hypothesis]) -> Iterator[Hypothesis]:
@@ -28,19 +29,16 @@ def trimmed(hypotheses: Iterable[Hypothesis]) -> Iterator[Hypothesis]:
     partials: dict[str, _Partial] = {}
     for hypothesis in hypotheses:
         last = partials.pop(hypothesis.stream, _Partial())
-        sent = 0 if _starts_afresh(hypothesis, last) else last.words
+        is_afresh = is_new_session(hypothesis.origin, last.origin) or has_restarted(
+            hypothesis.time, last.time
+        )
+        sent = 0 if is_afresh else last.words
         yield from (_final if hypothesis.final else _partial)(hypothesis, sent)
         if not (hypothesis.final or hypothesis.break_ or hypothesis.close):
             time = last.time if hypothesis.time is None else hypothesis.time
             partials[hypothesis.stream] = _Partial(
                 len(hypothesis.words) or sent, time, hypothesis.origin or last.origin
             )
-
-
-def _starts_afresh(hypothesis: Hypothesis, last: _Partial) -> bool:
-    if hypothesis.origin and last.origin and hypothesis.origin != last.origin:
-        return True
-    return hypothesis.time is not None and hypothesis.time < (last.time or 0.0) - RESTART_FALL_S
 
 
 def _partial(hypothesis: Hypothesis, sent: int) -> Iterator[Hypothesis]:

@@ -1,1 +1,1 @@
-"""Many streams at once: their windows batched through the model, and their wall-clock timers."""
+"""The way from input records to updates, for many streams at once. Start reading at `processor`."""

@@ -1,32 +1,51 @@
-"""Each stream's setup: the models loaded once, and the glossaries kept up with their files."""
+"""Each stream's settings and models, with the glossaries kept up with their files."""
 
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from virgule.config import Profile, Profiles
 from virgule.core.config import Model, StreamConfig
 from virgule.errors import InputError
 from virgule.formats.glossary import read_glossary
+from virgule.pipeline.bundles import Bundles
 
 log = logging.getLogger(__name__)
 
 
 class StreamConfigs:
-    def __init__(self, profiles: Profiles, load_model: Callable[[str | None], Model]) -> None:
-        """Load everything that any profile names, so that a slip shows at the start and not on air."""
-        self.profile_for = lru_cache(maxsize=1 << 14)(profiles.for_stream)
-        self._profiles = profiles
+    """Call it with a stream's name to get that stream's config.
+
+    Each profile's files, and the bundle for its own language, are loaded at once, so that a slip shows at
+    the start and not on air. `bundles` may be a function that loads a bundle by its name.
+    """
+
+    def __init__(self, profiles: Profiles, bundles: Bundles | Callable[[str | Path], Model]) -> None:
+        self.profiles = profiles
+        self.bundles = bundles if isinstance(bundles, Bundles) else Bundles(bundles)
+        self._profile_for = lru_cache(maxsize=1 << 14)(profiles.for_stream)
         paths = {profile.glossary for profile in profiles.all() if profile.glossary}
         self._stamps = {path: _stamp(path) for path in paths}
         self._glossaries = {path: read_glossary(path) for path in paths}
-        self.models = {name: load_model(name) for name in dict.fromkeys(it.model for it in profiles.all())}
-        self._setups = self._build()
+        self._configs = self._build()
+        for profile in profiles.all():
+            self.bundles.model_for(profile.model, profile.settings.language)
 
     def __call__(self, stream: str) -> StreamConfig:
-        return self._setups[id(self.profile_for(stream))]
+        return self._configs[id(self._profile_for(stream))]
+
+    @property
+    def models(self) -> dict[str | Path, Model]:
+        """The models that have been loaded so far, by the names of their bundles."""
+        return dict(self.bundles.loaded)
+
+    def format_for(self, source: str) -> str | None:
+        return self._profile_for(source).format
+
+    def is_loaded(self, stream: str, language: str) -> bool:
+        return self.bundles.is_loaded(self._profile_for(stream).model, language)
 
     def refresh_glossaries(self) -> int:
         """Take up edited glossaries. A broken one is reported once and its old list stays; count those."""
@@ -42,17 +61,17 @@ class StreamConfigs:
                 broken += 1
             else:
                 log.info("read %d entries from %s", len(self._glossaries[path]), path)
-                self._setups = self._build()
+                self._configs = self._build()
         return broken
 
     def _build(self) -> dict[int, StreamConfig]:
-        return {id(profile): self._setup(profile) for profile in self._profiles.all()}
+        return {id(profile): self._config(profile) for profile in self.profiles.all()}
 
-    def _setup(self, profile: Profile) -> StreamConfig:
+    def _config(self, profile: Profile) -> StreamConfig:
         settings = profile.settings
         if profile.glossary:
             settings = replace(settings, glossary=self._glossaries[profile.glossary])
-        return StreamConfig(self.models[profile.model], settings)
+        return StreamConfig(partial(self.bundles.model_for, profile.model), settings)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from virgule.kafka.history import Aired
 from virgule.messages import RestoredWord, Update, text_of
-from virgule.replay.replay import Outcome, Replayed
+from virgule.replay.replay import Replayed, ReplayOutcome
 from virgule.scoring.alignment import align
 from virgule.scoring.slots import slots_of
 from virgule.text.labels import Mark
@@ -109,7 +109,7 @@ class Comparison:
         self.live_configs: set[str] = set()
         self._streams: dict[str, _ComparedStream] = {}
 
-    def add(self, outcomes: Iterable[Outcome]) -> list[Difference]:
+    def add(self, outcomes: Iterable[ReplayOutcome]) -> list[Difference]:
         touched = {}
         for outcome in outcomes:
             if isinstance(outcome, Aired | Replayed):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from virgule.errors import quoted
 from virgule.kafka.history import Notice
 from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.records import Rejection
 from virgule.replay.comparison import CAUSES, Comparison, Difference
-from virgule.replay.replay import Outcome, Refused, Replayed
-from virgule.replay.rerun import describe_setup
+from virgule.replay.replay import Replayed, ReplayOutcome
+from virgule.replay.rerun import describe_config
 from virgule.scoring.metrics import detection, kappa
 from virgule.wire import Json
 
@@ -28,14 +29,14 @@ class ReplayReport:
         self._differences: list[Difference] = []
         self._notices: list[str] = []
 
-    def add(self, outcomes: Sequence[Outcome]) -> None:
+    def add(self, outcomes: Sequence[ReplayOutcome]) -> None:
         for outcome in outcomes:
             if isinstance(outcome, Replayed):
                 update = outcome.update
                 self._words += len(update.committed)
                 if update.config not in self._used:
-                    self._used[update.config] = describe_setup(self._configs(update.stream))
-            elif isinstance(outcome, Refused):
+                    self._used[update.config] = describe_config(self._configs(update.stream), update.language)
+            elif isinstance(outcome, Rejection):
                 self.refused += 1
                 self._tell(f"{outcome.place}: {outcome.reason}")
             elif isinstance(outcome, Notice):

@@ -6,75 +6,72 @@ from typing import Any
 
 from virgule.config import Profiles
 from virgule.core.config import StreamConfig
+from virgule.core.continuity import LONGEST_OVERLAP_S
 from virgule.formats.pacing import schedule
-from virgule.formats.recordings import Entry
 from virgule.kafka.history import Event, Notice
 from virgule.messages import Hypothesis
 from virgule.pipeline.stream_configs import StreamConfigs
-from virgule.replay.replay import Refused, Replayed, replay
+from virgule.records import DecodedRecord, Record, Rejection
+from virgule.replay.replay import Replayed, replay
 from virgule.scoring.slots import Slot
 from virgule.scoring.transcripts import SystemOutput
 from virgule.wire import Json
 
-_OVERLAP_S = 60.0
-"""Speakers who overlap make times step back a little. A longer step is a clock that restarted."""
-
 
 def rerun(
-    events: Iterable[Event | Entry], setups: StreamConfigs, aired: SystemOutput | None = None
+    events: Iterable[Event | DecodedRecord], configs: StreamConfigs, aired: SystemOutput | None = None
 ) -> SystemOutput:
-    """Any updates that went on air are added to `aired`."""
-    version = SystemOutput("replay")
-    for outcomes in replay(events, setups):
+    """Replay the events and gather the text. Any updates that went on air are added to `aired`."""
+    output, described = SystemOutput("replay"), dict[str, Json]()
+    for outcomes in replay(events, configs):
         for outcome in outcomes:
             if isinstance(outcome, Replayed):
-                version.add_update(outcome.update)
-            elif isinstance(outcome, Refused):
-                version.notices.append(f"{outcome.place} was not replayed: {outcome.reason}")
+                output.add_update(update := outcome.update)
+                if update.config not in described:
+                    described[update.config] = describe_config(configs(update.stream), update.language)
+            elif isinstance(outcome, Rejection):
+                output.notices.append(f"{outcome.place} was not replayed: {outcome.reason}")
             elif isinstance(outcome, Notice):
-                version.add_event(outcome)
+                output.add_event(outcome)
             elif aired:
                 aired.add_event(outcome)
-    version.about["setups"] = {
-        setups(name).name_for(setups(name).settings.language): describe_setup(setups(name))
-        for name in version.streams
-    }
-    return version
+    output.about["setups"] = described
+    return output
 
 
 def as_fed(
     hypotheses: Sequence[Hypothesis], progress: Callable[[float], None] = lambda _: None
-) -> Iterator[Entry]:
-    """A recording as `virgule feed` sends it: streams side by side, with heartbeats in their silences."""
-    paced = list(schedule(hypotheses, heartbeats=all(it.final for it in hypotheses)))
+) -> Iterator[DecodedRecord]:
+    """Yield a recording as `virgule feed` sends it: streams side by side, with heartbeats in silences."""
+    paced = list(schedule(hypotheses, heartbeats=all(hypothesis.final for hypothesis in hypotheses)))
     for number, (_, hypothesis) in enumerate(paced, 1):
-        yield Entry(number, hypothesis)
+        yield Record(number, hypothesis)
         progress(number / len(paced))
 
 
 def as_heard(stream: str, slots: Iterable[Slot], language: str) -> Iterator[Hypothesis]:
-    """Each word as a final of its own, with its times but without the marks and case that it is scored on."""
+    """Yield each word as a final, with its times but without the marks and case that it is scored on."""
     time: float | None = None
     for slot in slots:
         end = slot.source.end
-        if end is not None and (time is None or not time - _OVERLAP_S < end < time):
+        if end is not None and (time is None or not time - LONGEST_OVERLAP_S < end < time):
             time = end
         yield Hypothesis(
             [replace(slot.source, word=slot.word.lower())], time=time, stream=stream, language=language
         )
 
 
-def with_settings(setups: StreamConfigs, profiles: Profiles, **changes: Any) -> StreamConfigs:
-    """The same loaded models, with some settings changed for every stream."""
-    default, *others = (replace(it, settings=replace(it.settings, **changes)) for it in profiles.all())
+def with_settings(configs: StreamConfigs, profiles: Profiles, **changes: Any) -> StreamConfigs:
+    """Return configs that share the loaded models, with some settings changed for every stream."""
+    default, *others = (replace(own, settings=replace(own.settings, **changes)) for own in profiles.all())
     return StreamConfigs(
-        Profiles(default, dict(zip(profiles.by_pattern, others, strict=True))), setups.models.__getitem__
+        Profiles(default, dict(zip(profiles.by_pattern, others, strict=True))), configs.bundles
     )
 
 
-def describe_setup(setup: StreamConfig) -> Json:
-    settings = setup.settings
-    model = setup.model_for(settings.language)
+def describe_config(config: StreamConfig, language: str) -> Json:
+    """List the model and the settings that lie behind the `config` of an update in this language."""
+    settings, model = config.settings, config.model_for(language)
     return {
         "model": model.name,
         "model_digest": model.digest,
@@ -84,5 +81,5 @@ def describe_setup(setup: StreamConfig) -> Json:
             for name in ("preset", "style", "keep_marks", "settle_words", "settle_s")
         },
         "glossary_entries": len(settings.glossary),
-        **asdict(setup.preset),
+        **asdict(config.preset),
     }

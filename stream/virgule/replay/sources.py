@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from virgule.errors import InputError, SettingsError
-from virgule.formats.recordings import Entry
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Event, Range
 from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.records import DecodedRecord
 from virgule.replay.rerun import as_fed, as_heard, rerun
 from virgule.replay.saved import read_saved
 from virgule.scoring.slots import slots_of
@@ -76,7 +76,7 @@ class FileSource:
         if self.chosen.is_bounded:
             raise SettingsError("--since, --until and --offsets are for a topic; a file is read whole")
 
-    def events(self, progress: Progress) -> Iterator[Event | Entry]:
+    def events(self, progress: Progress) -> Iterator[Event | DecodedRecord]:
         with opened(self.path, self.encoding) as file:
             if file.is_updates:
                 raise InputError("these are updates; give hypotheses, a recording or a saved range")
@@ -105,14 +105,14 @@ class FileSource:
     def about(self) -> Json:
         return describe(self.path)
 
-    def _events(self, file: TranscriptFile, progress: Progress) -> Iterator[Event | Entry]:
+    def _events(self, file: TranscriptFile, progress: Progress) -> Iterator[Event | DecodedRecord]:
         for event in (
             filter(self.chosen.has_event, read_saved(file.lines)) if file.is_range else self._entries(file)
         ):
             yield event
             progress(file.share_read())
 
-    def _entries(self, file: TranscriptFile) -> Iterator[Entry]:
+    def _entries(self, file: TranscriptFile) -> Iterator[DecodedRecord]:
         for entry in file.entries(self.format):
             if isinstance(entry.content, InputError) or self.chosen.has_stream(entry.content.stream):
                 yield entry

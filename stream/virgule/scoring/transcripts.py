@@ -14,10 +14,11 @@ from virgule.core.continuity import RepeatFilter
 from virgule.errors import InputError
 from virgule.formats.files import Line, open_input, read_lines, uncompressed_name
 from virgule.formats.json_records import json_records
-from virgule.formats.recordings import Entry, read_recording, stream_name
+from virgule.formats.recordings import read_recording, stream_name
 from virgule.kafka.history import Aired, Event, Notice
 from virgule.messages import Hypothesis, RestoredWord, Update
 from virgule.reader import Reader
+from virgule.records import DecodedRecord
 from virgule.replay.saved import HEADER_KEY, read_saved
 from virgule.scoring.stability import Stability
 from virgule.text.languages import primary_language
@@ -144,7 +145,7 @@ class TranscriptFile:
         self.is_range = bool(_RANGE.match(first.raw))
         self.is_updates = bool(_UPDATE.match(first.raw))
 
-    def entries(self, format: str | None) -> Iterator[Entry]:
+    def entries(self, format: str | None) -> Iterator[DecodedRecord]:
         """Read a file that is neither a saved range nor updates."""
         return read_recording(
             self.lines, stream_name(self._path), format, uncompressed_name(self._path).suffix
@@ -186,9 +187,9 @@ def describe(path: Path) -> Json:
         return {"file": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
-def usable(entries: Iterable[Entry]) -> Iterator[Hypothesis]:
+def usable(entries: Iterable[DecodedRecord]) -> Iterator[Hypothesis]:
     """Pass on the hypotheses, and raise at the first line that could not be read."""
     for entry in entries:
         if isinstance(entry.content, InputError):
-            raise InputError(f"line {entry.line}: {entry.content}")
+            raise InputError(f"line {entry.offset}: {entry.content}")
         yield entry.content

@@ -1,4 +1,4 @@
-"""The engine's thread. Whatever the partitions hand in while it is busy becomes its next batch."""
+"""The thread that runs the model. Whatever the partitions hand in while it is busy becomes its next batch."""
 
 import asyncio
 import time
@@ -13,9 +13,9 @@ from virgule.features.windows import Window
 from virgule.messages import Hypothesis, Word
 from virgule.pipeline.batching import Task, run_alone, run_together
 from virgule.pipeline.engine import Engine, Job, JobCrashed
+from virgule.pipeline.processor import log_crash
 from virgule.settings import Settings
 from virgule.worker.metrics import Metrics
-from virgule.worker.quarantine import log_crash
 
 _SMOOTHING_JOBS = 300
 
@@ -51,9 +51,11 @@ class _Request:
 
 
 class Inference:
+    """Runs all partitions' jobs in shared batches, off the event loop, and measures what they cost."""
+
     def __init__(self, metrics: Metrics) -> None:
         self.job_cost_s = 0.0
-        """What a hypothesis has lately cost at full care."""
+        """What a hypothesis has lately cost when no step was skipped."""
         self.busy_since: float | None = None
         self._metrics = metrics
         self._requests: asyncio.Queue[_Request] = asyncio.Queue()
@@ -79,7 +81,9 @@ class Inference:
                 self.busy_since = started = time.monotonic()
                 await loop.run_in_executor(thread, _run, requests)
                 self.busy_since = None
-                self._account([job for it in requests for job in it.jobs], time.monotonic() - started)
+                self._account(
+                    [job for request in requests for job in request.jobs], time.monotonic() - started
+                )
                 for request in requests:
                     request.done.set_result(None)
         finally:

@@ -21,7 +21,7 @@ from virgule.errors import BrokerError
 from virgule.kafka.clients import FETCH_OPTIONS
 from virgule.kafka.cluster import Cluster
 from virgule.worker.partition_reader import End
-from virgule.worker.records import Record
+from virgule.worker.records import KafkaRecord
 
 SESSION_TIMEOUT_S = 8
 """How long the group waits for a silent worker: most of the stall after `kill -9`."""
@@ -39,7 +39,7 @@ class Intake:
         cluster: Cluster,
         group: str,
         scratch: Path,
-        on_record: Callable[[int, Record], None],
+        on_record: Callable[[int, KafkaRecord], None],
         on_assigned: Callable[[set[int]], None],
     ) -> None:
         self._topic = cluster.topics.hypotheses
@@ -70,7 +70,9 @@ class Intake:
         async def forward(stream: Any) -> None:
             async for event in stream.events():
                 it = event.message
-                on_record(it.partition, Record(it.offset, it.key, it.value, it.headers or (), it.timestamp))
+                on_record(
+                    it.partition, KafkaRecord(it.offset, it.key, it.value, it.headers or (), it.timestamp)
+                )
 
         async def assigned(_app: Any, partitions: set[TP], **_: Any) -> None:
             app.polled_at = time.monotonic()

@@ -22,13 +22,14 @@ from virgule.kafka import clients
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.transactions import TransactionalWriter, open_writer
 from virgule.pipeline.engine import JobCrashed
+from virgule.pipeline.processor import log_crash
 from virgule.worker.inference import Inference
 from virgule.worker.intake import Intake
 from virgule.worker.metrics import Metrics
 from virgule.worker.partition_processor import PartitionProcessor, Rules
 from virgule.worker.partition_reader import PartitionReader
-from virgule.worker.quarantine import Quarantine, log_crash
-from virgule.worker.records import Record, load_checkpoints
+from virgule.worker.quarantine import Quarantine
+from virgule.worker.records import KafkaRecord, load_checkpoints
 
 _SAVE_EVERY_S = 2.0
 _SILENT_S = 5.0
@@ -79,7 +80,7 @@ class Partition:
             return f"partition {self.number} has had no answer from Kafka for over {_SILENT_S:g} s"
         return None
 
-    def deliver(self, record: Record) -> None:
+    def deliver(self, record: KafkaRecord) -> None:
         if self._supply:
             self._supply.deliver(record)
 

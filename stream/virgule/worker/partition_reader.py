@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from virgule.kafka.ranges import read_range
 from virgule.worker.backlog import Backlog
-from virgule.worker.records import Record
+from virgule.worker.records import KafkaRecord
 
 _TICK_S = 0.1
 _QUIET_S = 0.4
@@ -77,7 +77,7 @@ class PartitionReader:
         unread = max(self.horizon.end, self._passed) - self._backlog.next_offset
         return self._backlog.waiting_records + max(0, unread)
 
-    def deliver(self, record: Record) -> None:
+    def deliver(self, record: KafkaRecord) -> None:
         """It never waits for room, so a flood in one partition does not hold up the worker's others."""
         if record.offset == self._backlog.next_offset and self._backlog.has_room:
             self._backlog.admit(record)
@@ -91,7 +91,7 @@ class PartitionReader:
     async def top_up(self) -> int:
         """Wait a moment if there is nothing to do. Return how many records were read directly."""
         backlog, horizon = self._backlog, self.horizon
-        if not backlog.waiting_records and backlog.next_offset >= self._passed:
+        if not backlog.has_turns and backlog.next_offset >= self._passed:
             self._has_news.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TICK_S):
@@ -118,7 +118,7 @@ class PartitionReader:
         async with aclosing(read_range(self._consumer, self._partition, backlog.next_offset, end)) as batches:
             async for batch in batches:
                 for it in batch:
-                    backlog.admit(Record(it.offset, it.key, it.value, it.headers, it.timestamp / 1000))
+                    backlog.admit(KafkaRecord(it.offset, it.key, it.value, it.headers, it.timestamp / 1000))
                 count += len(batch)
                 if not backlog.has_room:
                     return count

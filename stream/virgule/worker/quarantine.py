@@ -7,18 +7,12 @@ The record in hand may be innocent: the model reads earlier words too. So each c
 3. If the break crashes, the stream's state is at fault, and is dropped.
 """
 
-import logging
-import traceback
 from collections.abc import Collection, Mapping, Sequence
 
 from virgule.core.config import Scores, StreamConfig
 from virgule.features.windows import Window
 from virgule.pipeline.engine import Job
 from virgule.text.labels import Label
-
-CRASHED = "this record made Virgule fail; the worker's log has the details"
-
-log = logging.getLogger(__name__)
 
 
 class Quarantine:
@@ -30,7 +24,7 @@ class Quarantine:
         self.abandoned: set[str] = set()
 
     def note(self, job: Job, offsets: Collection[int]) -> None:
-        """`offsets` are those of the stream's records in the batch that crashed."""
+        """Take the next measure against a crash. `offsets` are those of the stream's records in its batch."""
         if job.cause == "overload" or job.stream not in self.unmodelled:
             self.unmodelled[job.stream] = max(offsets, default=-1)
         elif job.hypothesis is not None:
@@ -47,8 +41,8 @@ class Quarantine:
         self.abandoned.clear()
 
 
-def without_model(setup: StreamConfig) -> StreamConfig:
-    return StreamConfig(_NoModel(), setup.settings)
+def without_model(config: StreamConfig) -> StreamConfig:
+    return StreamConfig(_NoModel(), config.settings)
 
 
 class _NoModel:
@@ -67,8 +61,3 @@ class _NoModel:
 
     def score(self, windows: Sequence[Window], /) -> list[Scores]:
         return []
-
-
-def log_crash(what: str, error: BaseException) -> None:
-    """Say where it happened, but leave out the exception's message, which may quote the transcript."""
-    log.error("%s with %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))

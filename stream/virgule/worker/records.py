@@ -29,8 +29,8 @@ _QUOTED_VALUE_BYTES = 128 * 1024
 log = logging.getLogger(__name__)
 
 
-class Record(NamedTuple):
-    """A record of the hypotheses topic."""
+class KafkaRecord(NamedTuple):
+    """A record of the hypotheses topic, as Kafka holds it."""
 
     offset: int
     key: bytes | None
@@ -40,23 +40,21 @@ class Record(NamedTuple):
     """Kafka's timestamp, in seconds since 1970."""
 
     @property
-    def key_text(self) -> str | None:
-        """Bytes that are not UTF-8 stay in it as surrogates, for validation to refuse if it is needed."""
-        return self.key.decode(errors="surrogateescape") if self.key else None
-
-    @property
     def size(self) -> int:
-        return sum(
-            len(key or b"") + len(value or b"") for key, value in ((self.key, self.value), *self.headers)
+        size = len(self.key or b"") + len(self.value or b"")
+        return (
+            size + sum(len(name) + len(value or b"") for name, value in self.headers)
+            if self.headers
+            else size
         )
 
 
 @dataclass(slots=True)
-class Source:
-    """One recogniser, as it stood after the record at `offset`."""
+class SourceCheckpoint:
+    """One recogniser's decoder, as it stood after the record at `offset`."""
 
-    offset: int = -1
-    memory: Json = field(default_factory=dict)
+    offset: int
+    memory: Json
 
 
 @dataclass(slots=True)
@@ -64,9 +62,9 @@ class Checkpoints:
     """All that a state partition holds."""
 
     position: int | None = None
-    sources: dict[str, Source] = field(default_factory=dict)
+    sources: dict[str, SourceCheckpoint] = field(default_factory=dict)
     streams: dict[str, tuple[str, StreamState]] = field(default_factory=dict)
-    """Each with the name of its source."""
+    """Each open stream's source and state, by the stream's name."""
     unusable: list[bytes] = field(default_factory=list)
     """The keys of records that could not be read, and are to be deleted."""
 
@@ -83,7 +81,7 @@ def dump_position(offset: int) -> bytes:
     return dump_json({"version": FORMAT_VERSION, "offset": offset})
 
 
-def dump_source(source: Source) -> bytes:
+def dump_source(source: SourceCheckpoint) -> bytes:
     return dump_json({"version": FORMAT_VERSION, "offset": source.offset, "memory": source.memory})
 
 
@@ -112,12 +110,12 @@ def _load_into(checkpoints: Checkpoints, key: bytes, record: Json) -> None:
     if kind == "position":
         checkpoints.position = int(record["offset"])
     elif kind == "source":
-        checkpoints.sources[name] = Source(int(record["offset"]), dict(record["memory"]))
+        checkpoints.sources[name] = SourceCheckpoint(int(record["offset"]), dict(record["memory"]))
     else:
         checkpoints.streams[name] = (str(record["source"]), snapshot.load_state(record["state"]))
 
 
-def dump_rejection(record: Record, topic: str, partition: int, reason: str) -> bytes:
+def dump_rejection(record: KafkaRecord, topic: str, partition: int, reason: str) -> bytes:
     """A long record is quoted in part. The whole of it is still in its topic, at the position given."""
     rejection: Json = {"version": FORMAT_VERSION, "reason": reason[:2000].encode(errors="replace").decode()}
     rejection |= {"topic": topic, "partition": partition, "offset": record.offset}

@@ -18,7 +18,7 @@ from virgule.worker.intake import Intake
 from virgule.worker.metrics import Metrics
 from virgule.worker.partition import Partition, Shared
 from virgule.worker.partition_processor import Rules
-from virgule.worker.records import Record
+from virgule.worker.records import KafkaRecord
 
 _STUCK_S = 300
 """Longer than the largest record that the limits allow takes on one core."""
@@ -117,14 +117,14 @@ class Worker:
         rules = Rules(self._setups, options.expire_after_s, self._has_room, self._is_late)
         return Shared(self._cluster, options.group, rules, intake, self._inference, self._metrics)
 
-    def _deliver(self, number: int, record: Record) -> None:
+    def _deliver(self, number: int, record: KafkaRecord) -> None:
         if partition := self._partitions.get(number):
             partition.deliver(record)
 
     def _has_room(self) -> bool:
         return self._open_streams() < self._options.max_streams
 
-    def _is_late(self, record: Record) -> bool:
+    def _is_late(self, record: KafkaRecord) -> bool:
         """Skip steps only if the record has waited too long and the backlog would take too long as well."""
         limit_s = self._options.overload_after_s
         return time.time() - record.sent_at > limit_s and self._lag() * self._inference.job_cost_s > limit_s

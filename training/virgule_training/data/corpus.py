@@ -85,7 +85,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 def _hypotheses(path: Path, format: str | None, encoding: str | None) -> Iterator[Hypothesis]:
     """Captions go on past a bad line. Training stops, since the file can be mended first."""
-    for number, content in read_file(path, format=format, encoding=encoding):
+    for number, content, *_ in read_file(path, format=format, encoding=encoding):
         if isinstance(content, InputError):
             raise InputError(f"line {number}: {content}")
         yield content
