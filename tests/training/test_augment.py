@@ -12,9 +12,10 @@ from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 from support.training import run, source, write_lines, write_recipe
 from virgule.errors import ModelError
 from virgule.text.labels import Label
+from virgule_training.augment.errors import add_errors
+from virgule_training.augment.numbers import spell_numbers
 from virgule_training.augment.timing import Rhythm, retime
 from virgule_training.augment.translation import back_translated
-from virgule_training.augment.words import add_errors, spell_numbers
 from virgule_training.data.archive import Archive
 from virgule_training.data.corpus import from_text
 from virgule_training.data.labelling import LabelledWord

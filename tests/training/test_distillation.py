@@ -80,7 +80,7 @@ def test_the_future_is_what_follows_the_students_words(encoder, tmp_path):
     path = write_recipe(tmp_path / "r.toml", {"encoder": encoder}, [source("en")], **keys)
     recipe, sources, _ = prepare(path, tmp_path)
     sampler, random = Sampler(sources, recipe), Random(0)
-    for drawn in (sampler.draw(random, 24) for _ in range(50)):
+    for [drawn] in (sampler.draw(random, 24) for _ in range(50)):
         last = int(drawn.words[-1].written)
         assert [int(word.written) for word in drawn.future] == [last + 1, last + 2, last + 3]
 

@@ -11,7 +11,11 @@ from virgule.errors import InputError
 from virgule_training import recipe as recipes
 from virgule_training.recipe import SHIPPED, load_recipe
 
-NAMES = sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.rglob("*.toml"))
+NAMES = sorted(
+    path.relative_to(SHIPPED).with_suffix("").as_posix()
+    for path in SHIPPED.rglob("*.toml")
+    if path.parent.name != "budgets"
+)
 DOCS = ROOT / "docs" / "training.md"
 
 
@@ -49,7 +53,7 @@ def test_extending_merges_tables_and_replaces_lists_and_the_budget(tmp_path):
         ("[training]\nlerning_rate = 1", "training.lerning_rate: there is no such key"),
         ("[training]\nlearning_rate = inf", "training.learning_rate: Input should be a finite number"),
         ("[model]\nencoder = ''", "model: name an encoder or a bundle"),
-        ("[[train]]\npath = 'a'\nlanguage = 'English'", "train.1.language: 'English' is not a language"),
+        ("[[train]]\npath = 'a'\nlanguage = 'Inglish'", "train.1.language: 'Inglish' is not a language"),
         ("train = []", "there is nothing to learn from"),
         ("name = '../up'", "name: String should match"),
         ("format_version = 2", "is for a later Virgule"),

@@ -1,6 +1,7 @@
 """Reading text, subtitles and the corpus format, and timing them from saved hypotheses."""
 
 import gzip
+import re
 import unicodedata
 
 import pytest
@@ -126,14 +127,14 @@ def test_a_bad_file_is_named_with_its_line(name, content, message, tmp_path):
     assert str(raised.value).startswith(f"{tmp_path}/{message}")
 
 
-def test_subtitles_take_their_times_from_the_recording_of_the_same_name(tmp_path):
+def test_subtitles_take_their_times_from_the_recording_of_the_same_name(tmp_path, capsys):
     (tmp_path / "asr").mkdir()
     (tmp_path / "monday.srt").write_text(SRT, encoding="utf-8")
     (tmp_path / "tuesday.srt").write_text(SRT, encoding="utf-8")
     write_lines(tmp_path / "asr/monday.jsonl", hypotheses(HEARD))
     source = Source(path="*.srt", language="en", hypotheses="asr")
-    with pytest.raises(InputError, match=r"has no hypotheses for .*tuesday\.srt"):
-        Archive(tmp_path).read(source)
+    assert [document.times for document in Archive(tmp_path).read(source)] == [spans(HEARD), None]
+    assert re.search(r"has no hypotheses for 1 of 2 files, such as .*tuesday\.srt", capsys.readouterr().err)
     write_lines(tmp_path / "asr/tuesday.jsonl", hypotheses(f"/ / {HEARD}"))
     assert [document.times for document in Archive(tmp_path).read(source)] == [
         spans(HEARD),

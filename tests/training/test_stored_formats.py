@@ -52,7 +52,7 @@ def test_the_recipe_draws_the_same_lessons(corpora):
         sampler = Sampler(
             [Corpus(it, Archive(corpora).read(it), recipe.model) for it in recipe.train], recipe
         )
-    examples = (make_example(student, sampler.draw(random, 32), 32) for _ in range(300))
+    examples = (make_example(student, *sampler.draw(random, 32), 32) for _ in range(300))
     drawn = repr([(tuple(it.window), it.labels, it.cases) for it in examples])
     assert hashlib.sha256(drawn.encode()).hexdigest()[:16] == "1f6f652d306a4ce8"
 

@@ -21,6 +21,7 @@ from virgule.text.languages import known_language
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("recipes")
+MIXES = Path(__file__).with_name("mixes")
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Language = Annotated[str, AfterValidator(known_language)]
@@ -42,13 +43,22 @@ class Source(_Table):
     """Use the file's word times, and lend its pauses to untimed text."""
     hypotheses: str | None = None
     """What a recogniser heard, to take word times from: a file, or a folder with one for each source file."""
+    words: Literal["written", "recognised"] = "written"
+    """Whose words to learn from: the text's own, or those of `hypotheses` with the text's marks."""
     credit: str = ""
     licence: str = ""
+
+    @model_validator(mode="after")
+    def _has_words(self) -> Self:
+        if self.words == "recognised" and not self.hypotheses:
+            raise ValueError('words = "recognised" needs hypotheses to take them from')
+        return self
 
     @property
     def title(self) -> str:
         """What its scores are listed under."""
-        return self.path if self.times else f"{self.path} without times"
+        heard = f" as heard in {self.hypotheses}" if self.words == "recognised" else ""
+        return self.path + heard + ("" if self.times else " without times")
 
 
 class Model(_Table):
@@ -62,10 +72,12 @@ class Model(_Table):
     label_percentile: Annotated[float, Field(ge=0, le=100)] = 99
     """The share of each language's marks that the label set covers. 0 gives the basic set."""
     labels: Literal["induced", "speech", "12-class"] = "induced"
+    extra_labels: list[Annotated[str, Field(pattern=r"^[.,;:!?…–]+$")]] = []
+    """Marks to learn however rare they are, such as `!`."""
     split_words: bool = False
     """Cut words at every character that is no letter or digit, and learn those characters as labels."""
-    adapter_rank: PositiveInt | None = None
-    """Freeze the layers' matrices and learn changes of this rank, which is much faster on a CPU."""
+    adapter_rank: NonNegativeInt | None = None
+    """Freeze the layers' matrices and learn changes of this rank, which is faster on a CPU. 0 is none."""
 
     @model_validator(mode="after")
     def _has_a_start(self) -> Self:
@@ -101,12 +113,16 @@ class BackTranslation(_Table):
 class Augment(_Table):
     word_errors: Share = 0.04
     """Words inserted, deleted or substituted."""
+    recogniser_errors: Share = 0.0
+    """Passages that are given a real recogniser's errors, as the sources with recognised words show them."""
     spelled_numbers: Share = 0.3
     """Passages whose numbers are written out."""
     untimed: Share = 0.35
     """Passages shown without times."""
     questions: Share = 0.05
-    """Passages chosen because they end near a question mark."""
+    """Windows chosen because they end near a question mark."""
+    windows_per_passage: PositiveInt = 1
+    """Windows cut from each passage. Several share its cost, so that the cores keep up with a GPU."""
     back_translation: list[BackTranslation] = []
 
 
@@ -158,6 +174,8 @@ class Recipe(_Table):
     def _has_text_for_each_language(self) -> Self:
         if not self.train and not (self.model.bundle and self.training.steps == 0):
             raise ValueError("there is nothing to learn from; add a [[train]] source")
+        if self.augment.recogniser_errors and not any(source.words == "recognised" for source in self.train):
+            raise ValueError('augment.recogniser_errors needs a train source with words = "recognised"')
         if strange := {it.language for it in self.augment.back_translation} - set(self.languages):
             raise ValueError(f"back_translation is for {min(strange)!r}, but no train source is in it")
         return self
@@ -187,17 +205,39 @@ def _find(name: str, folder: Path) -> Path:
 def _read(path: Path, children: list[Path]) -> dict[str, Any]:
     if path.resolve() in children:
         raise InputError(f"{path} extends itself; name another recipe")
-    try:
-        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    keys = _read_toml(path)
     if isinstance(version := keys.get("format_version"), int) and version > FORMAT_VERSION:
         raise InputError(f"{path} is for a later Virgule; upgrade to use it")
-    if (parent := keys.pop("extends", None)) is None:
-        return keys
-    if not isinstance(parent, str):
-        raise InputError(f"{path}: extends: name one recipe, not {quoted(parent)}")
-    return _overlay(_read(_find(parent, path.parent), [*children, path.resolve()]), keys)
+    _add_mixes(keys, path)
+    parents = keys.pop("extends", [])
+    inherited: dict[str, Any] = {}
+    for parent in parents if isinstance(parents, list) else [parents]:
+        if not isinstance(parent, str):
+            raise InputError(f"{path}: extends: name a recipe or a list of them, not {quoted(parent)}")
+        inherited = _overlay(inherited, _read(_find(parent, path.parent), [*children, path.resolve()]))
+    return _overlay(inherited, keys)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+
+
+def _add_mixes(keys: dict[str, Any], path: Path) -> None:
+    """Add the sources of each shipped mix that `[mix]` names, scaled to the weight that it gives."""
+    mixes = keys.pop("mix", {})
+    shipped = sorted(file.stem for file in MIXES.glob("*.toml"))
+    for name, weight in mixes.items() if isinstance(mixes, dict) else [(mixes, None)]:
+        if name not in shipped or not isinstance(weight, int | float):
+            raise InputError(f"{path}: mix: {quoted(name)}: give a weight for any of: {', '.join(shipped)}")
+        mix = _read_toml(MIXES / f"{name}.toml")
+        scale = weight / sum(source["weight"] for source in mix["train"])
+        train = [source | {"weight": source["weight"] * scale} for source in mix["train"]]
+        for split, sources in (("train", train), ("dev", mix["dev"])):
+            if isinstance(own := keys.setdefault(split, []), list):
+                own += [source | {"language": name} for source in sources]
 
 
 def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

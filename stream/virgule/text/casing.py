@@ -43,21 +43,21 @@ def recase(
     elif (known := spellings.get(spoken_form(stem))) is not None:
         written = _copy_case(known, _lower(stem))
     else:
-        written = _in_case(_lower(stem), case)
+        written = _in_case(_lower(stem), case, language)
     written = _lower(elided) + written
     if starts_sentence and (elided or not is_mixed(written)):
-        written = _capitalise(written)
+        written = _capitalise(written, language)
     return written if composed == word else unicodedata.normalize("NFD", written)
 
 
-def respell(word: str, spelling: str, *, starts_sentence: bool) -> str:
+def respell(word: str, spelling: str, language: str = "", *, starts_sentence: bool) -> str:
     """Give `word` the capitals of a glossary's `spelling`, which may lack its `l'` or its `'s`."""
     composed = unicodedata.normalize("NFC", word)
     written = _lower(composed)
     at = max(0, spoken_form(written).find(spoken_form(spelling)))
     written = written[:at] + _copy_case(spelling, written[at:])
     if starts_sentence and (at or not (is_mixed(written) or is_address(written))):
-        written = _capitalise(written)
+        written = _capitalise(written, language)
     return written if composed == word else unicodedata.normalize("NFD", written)
 
 
@@ -74,12 +74,12 @@ def is_mixed(word: str) -> bool:
     return any(left.islower() and right.isupper() for left, right in pairwise(word))
 
 
-def _in_case(word: str, case: Case) -> str:
+def _in_case(word: str, case: Case, language: str) -> str:
     match case:
         case Case.LOWER:
             return word
         case Case.CAPITAL:
-            return _capitalise(word)
+            return _capitalise(word, language)
         case Case.UPPER:
             end = suffix.start() if (suffix := _POSSESSIVE.search(word)) else len(word)
             return _upper(word[:end]) + word[end:]
@@ -87,9 +87,13 @@ def _in_case(word: str, case: Case) -> str:
             return _PART_START.sub(lambda letter: _upper(letter[0]), word)
 
 
-def _capitalise(word: str) -> str:
+def _capitalise(word: str, language: str) -> str:
+    known = conventions(language)
+    if spoken_form(word) in known.proclitics:
+        return word
     first = next((at for at, character in enumerate(word) if character.isalnum()), 0)
-    return word[:first] + _upper(word[first : first + 1]) + word[first + 1 :]
+    end = first + (2 if word[first : first + 2].lower() in known.digraphs else 1)
+    return word[:first] + _upper(word[first:end]) + word[end:]
 
 
 def _copy_case(pattern: str, word: str) -> str:

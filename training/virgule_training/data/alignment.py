@@ -11,26 +11,37 @@ from virgule.errors import InputError
 from virgule.messages import Word
 from virgule.text.words import split_token, spoken_form
 from virgule_training.data.corpus import Document, Span, read_hypotheses
+from virgule_training.data.recognised import as_recognised
+from virgule_training.recipe import Source
 
 _LEAST_MATCHED = 0.3
 
 
-def add_times(
-    documents: Sequence[Document], path: Path, language: str, encoding: str | None
+def join_recording(
+    documents: Sequence[Document], path: Path, source: Source, encoding: str | None
 ) -> list[Document]:
-    """Time each document from the recording at `path`. Where there are several, ids name their streams."""
+    """Each document with the times, or the very words, of the recording at `path`.
+
+    Where the recording has several streams, a document's id names its own. One with no stream stays untimed.
+    """
     streams = _final_words(path, encoding)
-    timed = []
+    if len(streams) == len(documents) == 1:
+        streams = {documents[0].id: next(iter(streams.values()))}
+    if not any(document.id in streams for document in documents):
+        raise InputError(f"{path} has no timed words in a stream named {documents[0].id!r}, as the text is")
+    joined = []
     for document in documents:
-        is_only_one = len(streams) == len(documents) == 1
-        heard = next(iter(streams.values())) if is_only_one else streams.get(document.id)
-        if heard is None:
-            raise InputError(f"{path} has no timed words in a stream named {document.id!r}, as the text is")
-        times, matched = align(document.tokens, heard, language)
+        if (heard := streams.get(document.id)) is None:
+            joined.append(document)
+            continue
+        times, matched = align(document.tokens, heard, source.language)
         if matched < _LEAST_MATCHED:
             raise InputError(f"{path} has only {matched:.0%} of the text's words; is it the same programme?")
-        timed.append(replace(document, times=times))
-    return timed
+        if source.words == "recognised":
+            joined += as_recognised(document, heard, source.language)
+        else:
+            joined.append(replace(document, times=times))
+    return joined
 
 
 def align(tokens: Sequence[str], heard: Sequence[Word], language: str) -> tuple[list[Span], float]:

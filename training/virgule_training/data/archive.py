@@ -1,12 +1,13 @@
 """From a recipe's source to its files and their documents."""
 
 import glob
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from virgule.errors import InputError
 from virgule.formats.files import uncompressed_name
-from virgule_training.data.alignment import add_times
+from virgule_training.data.alignment import join_recording
 from virgule_training.data.corpus import Document, read_documents
 from virgule_training.recipe import Source
 
@@ -25,8 +26,8 @@ class Archive:
         documents = []
         for path in files:
             read = read_documents(path, self.encoding)
-            if recordings and read:
-                read = add_times(read, recordings[path], source.language, self.encoding)
+            if path in recordings and read:
+                read = join_recording(read, recordings[path], source, self.encoding)
             documents += read
         if not documents:
             raise InputError(f"{self.folder / source.path} has no words to learn from")
@@ -52,9 +53,14 @@ def _recordings(files: list[Path], place: Path) -> dict[Path, Path]:
             raise InputError(f"{place} is no folder; several files need a folder of hypotheses, one for each")
         return {files[0]: place}
     by_stem = {_stem(path): path for path in sorted(set(place.iterdir()) - set(files)) if path.is_file()}
-    if missing := [path for path in files if _stem(path) not in by_stem]:
-        raise InputError(f"{place} has no hypotheses for {missing[0]}; add {_stem(missing[0])}.jsonl")
-    return {path: by_stem[_stem(path)] for path in files}
+    recordings = {path: by_stem[_stem(path)] for path in files if _stem(path) in by_stem}
+    if missing := [path for path in files if path not in recordings]:
+        print(
+            f"{place} has no hypotheses for {len(missing)} of {len(files)} files, such as {missing[0]}; "
+            "those count as untimed",
+            file=sys.stderr,
+        )
+    return recordings
 
 
 def _stem(path: Path) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -27,6 +27,13 @@ _SUBTITLES = ("srt", "vtt")
 Span = tuple[float | None, float | None]
 
 
+class Edit(NamedTuple):
+    """A spoken word and what a recogniser made of it. One side is empty for an insertion or a deletion."""
+
+    said: str
+    heard: str
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """Tokens as written, with what is known about each."""
@@ -37,6 +44,10 @@ class Document:
     times: list[Span] | None = None
     cased: bool = True
     id: str = ""
+    misheard: frozenset[int] = frozenset()
+    """Where the tokens are a recogniser's: those that it got wrong, whose right case is unknown."""
+    edits: Sequence[Edit] = ()
+    """Where the tokens are a recogniser's: their alignment with the transcript."""
 
 
 def read_documents(path: Path, encoding: str | None = None) -> list[Document]:

@@ -1,11 +1,11 @@
 """What the sources teach before any training: the label set, mixed spellings and word counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from virgule.text.casing import Case, recase, split_elision
+from virgule.text.casing import Case, is_mixed, recase, split_elision
 from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label
 from virgule.text.words import is_address, is_tag, split_token, spoken_form
 from virgule_training.data.mixture import Corpus, choose
@@ -14,6 +14,7 @@ from virgule_training.recipe import Model
 
 _SAMPLED_PASSAGES = 2000
 _PASSAGE_WORDS = 100
+_SHORTEST_SHARED_NAME = 5
 
 
 @dataclass
@@ -43,7 +44,7 @@ def take_inventory(corpora: Sequence[Corpus], model: Model, seed: int) -> Invent
             inventory.labels += induce_labels(count_labels(own, Random(seed)), model.label_percentile)
         inventory.words[language] = words = sum(map(count_words, own), Counter[str]())
         inventory.spellings[language] = mixed_spellings(words, language)
-    inventory.labels = list(dict.fromkeys(inventory.labels))
+    inventory.labels = list(dict.fromkeys([*inventory.labels, *map(Label, model.extra_labels)]))
     return inventory
 
 
@@ -93,6 +94,21 @@ def mixed_spellings(words: Counter[str], language: str) -> list[str]:
         if written.replace("’", "'") not in by_rule and _is_name(written):
             spellings.append(written)
     return sorted(spellings)
+
+
+def borrowed_names(names: Iterable[str], words: Counter[str]) -> list[str]:
+    """Those of other languages' spellings, such as `LinkedIn`, that a language with these `words` can take.
+
+    A spelling overrules the model, so one that is short or is an ordinary word here stays behind: Polish has
+    the party `PiS`, and French the word `pis`.
+    """
+    return [
+        name
+        for name in names
+        if is_mixed(name)
+        and len(name) >= _SHORTEST_SHARED_NAME
+        and words[name.lower()] <= max(2, words[name])
+    ]
 
 
 _PLAIN_CASES = (Case.LOWER, Case.CAPITAL, Case.UPPER)

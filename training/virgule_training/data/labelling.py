@@ -8,8 +8,8 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label
-from virgule.text.languages import conventions
+from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label, Opener
+from virgule.text.languages import Conventions, conventions
 from virgule.text.words import APOSTROPHES, is_tag, split_token
 from virgule_training.data.corpus import Document
 
@@ -19,10 +19,7 @@ _NO_MARK = Label()
 _DOT_BEFORE_COMMA = re.compile(r"^\.(?=[”)]*[,;:])")
 _INITIAL = re.compile(r"[^\W\d_I]")
 
-# `U.S. Army` goes on and `U.S. The` does not, though both have a capital.
-_SENTENCE_OPENERS = frozenset(
-    "The This That There These It It's We We're They He She I And But So In Now".split()
-)
+_LONGEST_ORDINAL_DIGITS = 3
 
 
 @dataclass(slots=True)
@@ -37,13 +34,14 @@ class LabelledWord:
     cased: bool = True
     """Whether `written` can be trusted for case."""
     starts_sentence: bool = False
+    opener: Opener = Opener.NONE
 
 
 def label_words(document: Document, span: range, language: str) -> list[LabelledWord]:
     """Label a run of tokens. The last word is left out unless it ends the document: its marks may go on."""
     words: list[LabelledWord] = []
     runs: list[_Run] = []
-    speaker = 0
+    speaker, opener = 0, Opener.NONE
     in_quote = in_single_quote = False
     for at in span:
         before, word, after = split_token(document.tokens[at], language)
@@ -59,21 +57,27 @@ def label_words(document: Document, span: range, language: str) -> list[Labelled
             word, after = word[:-1], word[-1] + after
         if runs and before:
             runs[-1].add_leading(before)
-        in_quote |= not _QUOTES.isdisjoint(before)
+        if before:
+            in_quote |= not _QUOTES.isdisjoint(before)
+            opener = Opener.QUESTION if "¿" in before else Opener.EXCLAMATION if "¡" in before else opener
         if word and not is_tag(word):
             start, end = document.times[at] if document.times else (None, None)
-            words.append(LabelledWord(word, _NO_MARK, start, end, speaker, document.cased))
+            cased = document.cased and at not in document.misheard
+            words.append(LabelledWord(word, _NO_MARK, start, end, speaker, cased, False, opener))
+            opener = Opener.NONE
             runs.append(_Run())
         if runs and after:
             runs[-1].add_trailing(after)
         if not _QUOTES.isdisjoint(after):
             in_quote = in_single_quote = False
 
+    proclitics = conventions(language).proclitics
     for at, (example, run) in enumerate(zip(words, runs, strict=True)):
         following = words[at + 1] if at + 1 < len(words) else None
         example.label = run.label(example, following, language)
         if following:
-            following.starts_sentence = example.label.capitalises or run.ends_line
+            passes_capital_on = example.starts_sentence and example.written in proclitics
+            following.starts_sentence = example.label.capitalises or run.ends_line or passes_capital_on
     if words:
         words[0].starts_sentence = True  # or it may: what came before is out of sight
     return words if span.stop == len(document.tokens) else words[:-1]
@@ -103,6 +107,12 @@ def share_time(word: LabelledWord, parts: list[LabelledWord]) -> list[LabelledWo
     ]
 
 
+def _is_initial_or_ordinal(written: str, known: Conventions) -> bool:
+    if written.isdigit():
+        return known.ordinal_dot and len(written) <= _LONGEST_ORDINAL_DIGITS
+    return written.isupper() and bool(_INITIAL.fullmatch(written))
+
+
 @dataclass(slots=True)
 class _Run:
     """The marks between a word and the next, as they are collected."""
@@ -125,17 +135,18 @@ class _Run:
         after = "".join(mark for mark, _ in groupby(self.after))
         goes_on = following is not None and not self.ends_line
         next_word = following.written if following else ""
+        known = conventions(language)
+        opens_sentence = next_word[:1].isupper() and next_word.lower() in known.sentence_openers
         if word.written.endswith("."):
             stem = word.written[:-1]
-            known = conventions(language)
             if "." in stem:
-                stops = next_word in _SENTENCE_OPENERS
+                stops = opens_sentence
             else:
                 stops = stem.lower() not in known.titles and next_word[:1].isupper()
             ends = (stops or not goes_on) and not after.strip("”)")
             after = ("." if ends else ABBREVIATION_DOT) + after
-        elif after == "." and goes_on and word.written.isupper() and _INITIAL.fullmatch(word.written):
-            after = "." if next_word in _SENTENCE_OPENERS else ABBREVIATION_DOT
+        elif after == "." and goes_on and _is_initial_or_ordinal(word.written, known):
+            after = "." if opens_sentence else ABBREVIATION_DOT
         elif after == "…" and goes_on and word.cased and next_word[:1].islower():
             after = ","  # a hesitation, where the label would start a sentence
         return Label(after, "".join(mark for mark, _ in groupby(self.opens)))

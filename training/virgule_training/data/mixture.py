@@ -28,7 +28,7 @@ class Corpus:
             (document, at)
             for document in self.documents
             for at, token in enumerate(document.tokens)
-            if "?" in token
+            if "?" in token or "¿" in token
         ]
 
     def __len__(self) -> int:
@@ -37,7 +37,7 @@ class Corpus:
     def passage(
         self, random: Random, length: int, *, question: bool = False, further: int = 0
     ) -> list[LabelledWord]:
-        """About `length` words that end anywhere, or just after a question mark, and `further` more."""
+        """About `length` words that end anywhere, or just after a `?` or `¿`, and `further` more."""
         for _ in range(_ATTEMPTS):
             document, end = self._question_end(random) if question and self._questions else self.place(random)
             end = min(end + 2 + further, len(document.tokens))

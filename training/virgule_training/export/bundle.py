@@ -72,9 +72,11 @@ def _write_files(run: Checkpoint, folder: Path) -> None:
 
 
 def _write_head(tagger: Tagger, centres: Tensor, path: Path) -> None:
-    """The head, and what training on from a bundle needs: the cue embeddings unsummed, and the centres."""
+    """The heads, and what fine-tuning a bundle needs: the timing embeddings unsummed, and the centres."""
     parts = {"weight": tagger.head.weight, "bias": tagger.head.bias}
     parts |= {"pause": tagger.pause, "stretch": tagger.stretch, "turn": tagger.turn, "centres": centres}
+    if tagger.opener:
+        parts |= {"opener_weight": tagger.opener.weight, "opener_bias": tagger.opener.bias}
     np.savez(path, allow_pickle=False, **{name: to_array(part) for name, part in parts.items()})
 
 

@@ -59,7 +59,7 @@ def _named(model: str) -> str:
 
 def _sources(run: Checkpoint) -> str:
     total = sum(source.weight for source in run.recipe.train)
-    rows = [(f"`{it.path}`", f"{it.weight / total:.1%}", it.credit, it.licence) for it in run.recipe.train]
+    rows = [(f"`{it.title}`", f"{it.weight / total:.1%}", it.credit, it.licence) for it in run.recipe.train]
     return "## Training data\n\n" + _table(("Source", "Share", "Credit", "Licence"), rows) if rows else ""
 
 

@@ -1,13 +1,15 @@
-"""Lessons stacked into tensors, and the loss on them."""
+"""Training examples stacked into tensors, and the loss on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss
-from torch.nn.utils.rnn import pad_sequence
 
+from virgule.text.casing import Case
 from virgule_training.data.schemes import NO_CLASS
 from virgule_training.fit.examples import TrainingExample
 from virgule_training.network.tagger import Heads, Tagger
@@ -26,6 +28,7 @@ class Batch(NamedTuple):
     labels: Tensor
     cases: Tensor
     classes: Tensor
+    openers: Tensor
     words_before: Tensor
     words_after: Tensor
 
@@ -47,18 +50,26 @@ class SoftTargets(NamedTuple):
 
 def stack(examples: Sequence[TrainingExample]) -> Batch:
     windows = [example.window for example in examples]
-    tokens = pad_sequence([torch.tensor(window.tokens) for window in windows], batch_first=True)
-    width = tokens.shape[1]
+    width = max(len(window.tokens) for window in windows)
+    words = [len(window.positions) for window in windows]
+
+    def padded(rows: Iterable[tuple[int, ...]]) -> Tensor:
+        return joined(row + (0,) * (width - len(row)) for row in rows).view(-1, width)
+
+    def joined(rows: Iterable[Iterable[int]]) -> Tensor:
+        return torch.from_numpy(np.fromiter(chain.from_iterable(rows), np.int64))
+
     return Batch(
-        tokens=tokens,
-        timings=pad_sequence([torch.tensor(window.timings) for window in windows], batch_first=True),
+        tokens=padded(window.tokens for window in windows),
+        timings=padded(window.timings for window in windows),
         mask=torch.arange(width) < torch.tensor([[len(window.tokens)] for window in windows]),
-        places=torch.tensor([row * width + at for row, it in enumerate(windows) for at in it.positions]),
-        labels=torch.tensor([label for example in examples for label in example.labels]),
-        cases=torch.tensor([cases for example in examples for cases in example.cases]),
-        classes=torch.tensor([joint for example in examples for joint in example.classes], dtype=torch.long),
-        words_before=torch.cat([torch.arange(len(window.positions)) for window in windows]),
-        words_after=torch.cat([torch.arange(len(window.positions)).flip(0) for window in windows]),
+        places=joined([row * width + at for at in window.positions] for row, window in enumerate(windows)),
+        labels=joined(example.labels for example in examples),
+        cases=joined(cases for example in examples for cases in example.cases).view(-1, len(Case)).bool(),
+        classes=joined(example.classes for example in examples),
+        openers=joined(example.openers for example in examples),
+        words_before=joined(map(range, words)),
+        words_after=joined(reversed(range(count)) for count in words),
     )
 
 
@@ -66,12 +77,13 @@ def predict(tagger: Tagger, batch: Batch) -> Heads:
     """Log-probabilities from each head, a row for each word."""
     device = batch.tokens.device
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        marks, cases, joint = tagger(batch.tokens, batch.timings, batch.mask)
+        marks, cases, *optional = tagger(batch.tokens, batch.timings, batch.mask)
 
     def at_words(logits: Tensor) -> Tensor:
         return logits.flatten(0, 1)[batch.places].log_softmax(-1)
 
-    return Heads(at_words(marks), at_words(cases), None if joint is None else at_words(joint))
+    joint, openers = (None if logits is None else at_words(logits) for logits in optional)
+    return Heads(at_words(marks), at_words(cases), joint, openers)
 
 
 def loss_of(tagger: Tagger, batch: Batch, soft_targets: SoftTargets | None = None) -> Tensor:
@@ -83,8 +95,9 @@ def loss_of(tagger: Tagger, batch: Batch, soft_targets: SoftTargets | None = Non
     if soft_targets:
         mixed = losses[soft_targets.rows].lerp(_disagreement(said, soft_targets), soft_targets.weight)
         losses = losses.index_put((soft_targets.rows,), mixed)
-    if said.joint is not None:
-        losses = losses + nll_loss(said.joint, batch.classes, ignore_index=NO_CLASS, reduction="none")
+    for head, answers in ((said.joint, batch.classes), (said.openers, batch.openers)):
+        if head is not None:
+            losses = losses + nll_loss(head, answers, ignore_index=NO_CLASS, reduction="none")
     weights = torch.where(batch.words_after <= 4, 1.6, torch.where(batch.words_before < 3, 0.4, 1.0))
     return (losses * weights).sum() / weights.sum()
 

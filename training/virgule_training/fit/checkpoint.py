@@ -12,7 +12,7 @@ from virgule.errors import InputError
 from virgule_training.network.student import Student
 from virgule_training.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "checkpoint.pt"
 
 
@@ -24,6 +24,8 @@ class Progress:
     """Time spent in training steps, over all sittings."""
     curve: list[dict[str, Any]] = field(default_factory=list)
     """The loss and dev scores at each report."""
+    before: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The dev scores of the bundle that the run started from, if it started from one."""
     test: dict[str, dict[str, float]] = field(default_factory=dict)
     """Scores on the test sources, once the budget is spent."""
 

@@ -1,14 +1,16 @@
 """Excerpts turned into windows with their answers, as the live path would present them."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from virgule.features.timing import timing_between, timing_of_newest
 from virgule.features.windows import Window, WordInput, build_window, reach_back
 from virgule.text.casing import Case, is_mixed, recase
+from virgule.text.languages import conventions
 from virgule.text.words import spoken_form
 from virgule_training.data.labelling import LabelledWord
-from virgule_training.data.schemes import joint_class
+from virgule_training.data.schemes import NO_CLASS, joint_class
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
 
@@ -22,6 +24,8 @@ class TrainingExample(NamedTuple):
     """For each word, the cases that would spell it right. At a sentence's start, several do."""
     classes: list[int]
     """Each word's class in the 12-class scheme, for a student with that head."""
+    openers: list[int]
+    """Each word's `Opener`, or `NO_CLASS` in a language that has none."""
 
 
 def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExample:
@@ -30,11 +34,13 @@ def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExa
     pieces = word_inputs(student, excerpt)
     start = reach_back(pieces, len(pieces), min(budget, student.max_tokens))
     words = excerpt.words[start:]
+    has_openers = conventions(excerpt.language).inverted_marks
     return TrainingExample(
         build_window(student.vocabulary.language_ids[excerpt.language], pieces[start:]),
         [student.label_id(word.label) for word in words],
         [_right_cases(word, excerpt.language) for word in words],
         [joint_class(word) for word in words] if student.tagger.joint else [],
+        [word.opener for word in words] if has_openers else [NO_CLASS] * len(words),
     )
 
 
@@ -52,14 +58,18 @@ def word_inputs(student: Student, excerpt: Excerpt) -> list[WordInput]:
 def _right_cases(word: LabelledWord, language: str) -> list[bool]:
     if not word.cased:
         return [True] * len(Case)
-    lower = word.written.lower()
-    if word.written == lower:
+    if word.written == word.written.lower():
         return _ONLY_LOWER
+    return _cases_that_spell(word.written, word.starts_sentence, language)
+
+
+@lru_cache(maxsize=1 << 16)
+def _cases_that_spell(written: str, starts_sentence: bool, language: str) -> list[bool]:
     right = [
-        recase(lower, case, language, starts_sentence=word.starts_sentence, spellings={}) == word.written
+        recase(written.lower(), case, language, starts_sentence=starts_sentence, spellings={}) == written
         for case in Case
     ]
-    if right[Case.CAPITAL] and not is_mixed(word.written):
+    if right[Case.CAPITAL] and not is_mixed(written):
         right[Case.UPPER] = right[Case.MIXED] = False  # `I` and `Paris` teach one case, not three
     elif right[Case.UPPER]:
         right[Case.MIXED] = False

@@ -5,7 +5,7 @@ A batch depends only on the seed and the step's number, so it does not matter wh
 
 import multiprocessing
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count, islice
 from random import Random
 from typing import NamedTuple
 
@@ -59,7 +59,8 @@ class Feed(Dataset[Step | VirguleError]):
         dropout_seed = random.getrandbits(63)
         budget = min(random.choice(settings.window_tokens), student.max_tokens)
         windows = max(1, settings.batch_tokens // budget)
-        excerpts = [self._sampler.draw(random, budget) for _ in range(windows)]
+        passages = (self._sampler.draw(random, budget) for _ in count())
+        excerpts = list(islice(chain.from_iterable(passages), windows))
         examples = [make_example(student, excerpt, budget) for excerpt in excerpts]
         question = self._teacher.question(excerpts, examples) if self._teacher else None
         return Step(dropout_seed, stack(examples), question)

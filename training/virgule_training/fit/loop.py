@@ -45,9 +45,12 @@ def train(recipe: Recipe, archive: Archive, work: Path, device: torch.device) ->
     if _spent(recipe.training, run.progress) < 1:
         translations = recipe.augment.back_translation
         corpora += [back_translated(it, corpora, recipe.seed, work, device) for it in translations]
-        _fit(
-            run, Sampler(corpora, recipe), DevSet(run.student, dev, recipe.training.dev_windows), work, device
-        )
+        dev_set = DevSet(run.student, dev, recipe.training.dev_windows)
+        if recipe.model.bundle and not run.progress.step:
+            run.progress.before = dev_set.score(device)
+        _fit(run, Sampler(corpora, recipe), dev_set, work, device)
+        if recipe.model.bundle:
+            print(_before_and_after(run.progress), file=sys.stderr)
     for corpus in test:
         scores = evaluate(run.student, corpus, recipe.training.test_words, device)
         run.progress.test[corpus.source.title] = scores
@@ -111,7 +114,7 @@ def _workers(device: torch.device) -> int:
 
 
 def _adapters(run: Checkpoint, device: torch.device) -> Adapters | None:
-    if (rank := run.recipe.model.adapter_rank) is None:
+    if not (rank := run.recipe.model.adapter_rank):
         return None
     torch.manual_seed(run.recipe.seed)
     adapters = Adapters(run.student.tagger, rank).to(device)
@@ -135,6 +138,19 @@ def _report(progress: Progress, loss: float, scores: dict[str, dict[str, float]]
     )
     listing = ", ".join(f"{name} {score['f1']}" for name, score in scores.items())
     return f"step {progress.step}: loss {loss:.4f}" + (f"; dev F1 {listing}" if scores else "")
+
+
+def _before_and_after(progress: Progress) -> str:
+    """Whether fine-tuning helped, on each dev source that was scored both times."""
+    lines = []
+    for name, after in progress.curve[-1]["dev"].items():
+        if before := progress.before.get(name):
+            changes = (
+                f"{key} {before[key]} before, {after[key]} after ({after[key] - before[key]:+.1f})"
+                for key in before
+            )
+            lines.append(f"dev {name}: {'; '.join(changes)}")
+    return "\n".join(lines) or "to see the scores before and after, start a run with a [[dev]] source"
 
 
 def _step(

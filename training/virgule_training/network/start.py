@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import torch
 from tokenizers import Tokenizer
 
 from virgule.errors import ModelError
 from virgule.model.bundle import locate
+from virgule.text.languages import conventions
 from virgule.text.words import spoken_form
-from virgule_training.data.inventory import Inventory, take_inventory
+from virgule_training.data.inventory import Inventory, borrowed_names, take_inventory
 from virgule_training.data.labelling import repaired
 from virgule_training.data.mixture import Corpus
 from virgule_training.network.encoders import WORDS, load_pretrained
@@ -34,6 +36,8 @@ def start_student(recipe: Recipe, corpora: Sequence[Corpus]) -> Student:
         student = _from_encoder(recipe, inventory)
     if model.labels == "12-class":
         student.tagger.add_joint_head()
+    if not student.tagger.opener and any(conventions(code).inverted_marks for code in recipe.languages):
+        student.tagger.add_opener_head()
     for language, words in inventory.words.items():
         _check_readable(student, language, words)
     return student
@@ -46,7 +50,8 @@ def _from_encoder(recipe: Recipe, inventory: Inventory) -> Student:
         prune_vocabulary(encoder, inventory.frequencies(), recipe.model.vocabulary_size)
     languages, labels = recipe.languages, inventory.labels
     tagger = Tagger.from_pretrained(encoder, len(languages), len(labels), max(recipe.training.window_tokens))
-    return Student(tagger, encoder.tokenizer_json, encoder.unknown_id, languages, labels, inventory.spellings)
+    spellings = _spellings({}, inventory, languages)
+    return Student(tagger, encoder.tokenizer_json, encoder.unknown_id, languages, labels, spellings)
 
 
 def _extended(old: Student, inventory: Inventory, model: Model) -> Student:
@@ -55,14 +60,24 @@ def _extended(old: Student, inventory: Inventory, model: Model) -> Student:
     labels = [it for it in dict.fromkeys(map(repaired, inventory.labels)) if it not in old.labels]
     old.tagger.add_languages(len(languages) - len(old.languages))
     old.tagger.add_labels([old.label_id(label) for label in labels])
-    spellings = {}
-    for language in languages:
-        forms = [*old.spellings.get(language, []), *inventory.spellings.get(language, [])]
-        spellings[language] = sorted({spoken_form(form): form for form in forms}.values())
+    spellings = _spellings(old.spellings, inventory, languages)
     student = replace(old, languages=languages, labels=old.labels + labels, spellings=spellings)
     if (model.vocabulary_size or 0) > student.tagger.architecture["vocab_size"]:
         return _with_more_pieces(student, inventory.frequencies(), model)
     return student
+
+
+def _spellings(
+    known: Mapping[str, list[str]], inventory: Inventory, languages: Sequence[str]
+) -> dict[str, list[str]]:
+    """Each language's mixed spellings: names from the other languages, then those `known`, then its own."""
+    spellings = {}
+    for language in languages:
+        lenders = [*inventory.spellings.values(), *(() if language in known else known.values())]
+        forms = borrowed_names(chain(*lenders), inventory.words.get(language, Counter()))
+        forms += [*known.get(language, []), *inventory.spellings.get(language, [])]
+        spellings[language] = sorted({spoken_form(form): form for form in forms}.values())
+    return spellings
 
 
 def _with_more_pieces(student: Student, frequencies: Mapping[str, float], model: Model) -> Student:

@@ -74,6 +74,8 @@ class Student:
         tagger = Tagger(state["architecture"], len(languages), len(labels))
         if "joint.weight" in state["weights"]:
             tagger.add_joint_head()
+        if "opener.weight" in state["weights"]:
+            tagger.add_opener_head()
         tagger.load_state_dict(state["weights"])
         parent = Parent(**state["parent"]) if state.get("parent") else None
         return cls(

@@ -9,6 +9,7 @@ from transformers import BertConfig, BertModel
 
 from virgule.features.timing import PAUSES, STRETCHES, TURNS
 from virgule.text.casing import Case
+from virgule.text.labels import Opener
 from virgule_training.data.schemes import JOINT_CLASSES
 from virgule_training.network.encoders import POSITIONS, TYPES, WORDS, Pretrained
 
@@ -19,10 +20,11 @@ class Heads(NamedTuple):
     marks: Tensor
     cases: Tensor
     joint: Tensor | None
+    openers: Tensor | None
 
 
 class Tagger(nn.Module):
-    """A BERT-shaped encoder that also reads timing cues, with one linear head for marks and case.
+    """A BERT-shaped encoder that also reads timing features, with one linear head for marks and case.
 
     The word embeddings stay frozen, so that words unseen in training keep their place among the rest.
     Language tokens take the ids just past the vocabulary.
@@ -47,6 +49,7 @@ class Tagger(nn.Module):
         self.turn = nn.Parameter(torch.zeros(TURNS, width))
         self.head = nn.Linear(width, labels + len(Case))
         self.joint: nn.Linear | None = None
+        self.opener: nn.Linear | None = None
 
     @classmethod
     def from_pretrained(cls, encoder: Pretrained, languages: int, labels: int, max_tokens: int) -> "Tagger":
@@ -67,7 +70,8 @@ class Tagger(nn.Module):
         with torch.autocast(hidden.device.type, enabled=False):
             logits = self.head(hidden.float())
             joint = self.joint(hidden.float()) if self.joint else None
-        return Heads(logits[..., : self.labels], logits[..., self.labels :], joint)
+            openers = self.opener(hidden.float()) if self.opener else None
+        return Heads(logits[..., : self.labels], logits[..., self.labels :], joint, openers)
 
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():
@@ -77,6 +81,12 @@ class Tagger(nn.Module):
     def add_joint_head(self) -> None:
         """One softmax over marks and capitals together, for the 12-class scores. It is not exported."""
         self.joint = nn.Linear(self.head.in_features, JOINT_CLASSES)
+
+    def add_opener_head(self) -> None:
+        """A softmax over the `¿` or `¡` in front of a word. It starts out saying that there is none."""
+        self.opener = nn.Linear(self.head.in_features, len(Opener))
+        nn.init.zeros_(self.opener.weight)
+        self.opener.bias.data[Opener.NONE + 1 :] = _NEW_LABEL_LOGIT
 
     def add_languages(self, count: int) -> None:
         """Each starts as the mean of the known ones."""
@@ -101,10 +111,10 @@ class Tagger(nn.Module):
         return torch.cat([self.bert.get_parameter(WORDS), self.language])
 
     def timing_table(self) -> Tensor:
-        """The token-type table that does the work of the three cue embeddings."""
+        """The token-type table that does the work of the three timing embeddings."""
         return self._timing_offsets() + self.bert.get_parameter(TYPES)
 
     def _timing_offsets(self) -> Tensor:
-        """One row for each cue, in the order of `TimingFeature.fold`."""
+        """One row for each timing feature, in the order of `TimingFeature.fold`."""
         grid = self.pause[:, None, None] + self.stretch[None, :, None] + self.turn[None, None, :]
         return grid.flatten(0, 2)

@@ -46,9 +46,12 @@ def read_tagger(
     own |= {f"head.{name}": torch.tensor(head[name]) for name in ("weight", "bias")}
     own["language"] = tokens[pieces:]
     tagger = Tagger(architecture, len(own["language"]), labels)
+    if "opener_weight" in head:
+        tagger.add_opener_head()
+        own |= {f"opener.{name}": torch.tensor(head[f"opener_{name}"]) for name in ("weight", "bias")}
     tagger.load_state_dict(own | {f"bert.{name}": weight for name, weight in bert.items()})
     with torch.no_grad():
-        # Every row of the cue table holds BERT's one token type, so its rounding averages out.
+        # Every row of the timing table holds BERT's one token type, so its rounding averages out.
         rest = _restored(stored, "encoder/embeddings_1/weight") - tagger.timing_table()
         tagger.bert.get_parameter(TYPES)[:] = rest.mean(0)
     if "centres" in head:
