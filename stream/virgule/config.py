@@ -7,12 +7,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
 
+from virgule.display.style import is_shipped
 from virgule.errors import SettingsError, quoted
 from virgule.settings import Settings
 
 FORMAT_VERSION = 1
 
-_STREAM_KEYS = ("model", "language", "preset", "style", "format", "glossary")
+_STREAM_KEYS = ("model", "language", "preset", "style", "format", "glossary", "display", "gate")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,7 @@ class ConfigFile:
     path: Path = Path()
     options: Mapping[str, Any] = field(default_factory=dict)
     """Defaults for the commands' options, and a table of them for any one command."""
-    streams: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    streams: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -70,15 +71,21 @@ class ConfigFile:
     def profiles(self, default: Profile) -> Profiles:
         return Profiles(default, {pattern: self._profile(pattern, default) for pattern in self.streams})
 
+    def house_style(self, name: str) -> str | Path | None:
+        """What a `display` in this file names: a shipped style, a path from the file's folder, or none."""
+        return None if not name else name if is_shipped(name) else self.path.parent / name
+
     def _profile(self, pattern: str, default: Profile) -> Profile:
         table: dict[str, Any] = dict(self.streams[pattern])
         try:
             for key, value in table.items():
                 if key not in _STREAM_KEYS:
                     raise SettingsError(f"{quoted(key)} is not one of: {', '.join(_STREAM_KEYS)}")
-                if not isinstance(value, str):
+                if key != "gate" and not isinstance(value, str):
                     raise SettingsError(f"{key} must be a string, not {quoted(value)}")
-            own = {key: table.pop(key) for key in ("language", "preset", "style") if key in table}
+            own = {key: table.pop(key) for key in ("language", "preset", "style", "gate") if key in table}
+            if "display" in table:
+                own["display"] = self.house_style(table.pop("display"))
             if "glossary" in table:
                 table["glossary"] = self.path.parent / table["glossary"]
             return replace(default, settings=replace(default.settings, **own), **table)

@@ -1,9 +1,11 @@
 """How a stream is restored: its language, style and glossary, and when its words are committed."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Literal, get_args
 
+from virgule.display.style import HouseStyle, read_style
 from virgule.errors import SettingsError, quoted
 from virgule.text.glossary import Glossary
 from virgule.text.languages import known_language
@@ -31,7 +33,7 @@ PRESETS: dict[PresetName, Preset] = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Settings:
     """A value left at `None` comes from the preset."""
 
@@ -53,6 +55,26 @@ class Settings:
     """A word in a partial counts as settled once it has stayed the same for this many more words…"""
     settle_s: float = 1.0
     """…or for this long."""
+    display: str | Path | HouseStyle | None = None
+    """A house style: the name of a shipped one, such as `news`, or a file. It is read here and now."""
+    gate: bool = True
+    """Under the preset `live`, let the bundle's gate decide plain words without the encoder."""
+
+    @property
+    def house_style(self) -> HouseStyle | None:
+        """The house style that `display` named."""
+        return self.display if isinstance(self.display, HouseStyle) else None
+
+    @property
+    def hides_fillers(self) -> bool:
+        """Whether the model reads the words without their filled pauses."""
+        return self.style == "speech" or (self.house_style is not None and self.house_style.fillers == "hide")
+
+    def __repr__(self) -> str:
+        """An update's `config` is a digest of this, so a newer setting is left out at its default."""
+        unset = {"display": self.display is None, "gate": self.gate}
+        names = (field.name for field in fields(self) if not unset.get(field.name))
+        return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", known_language(self.language))
@@ -60,6 +82,12 @@ class Settings:
         _check_choice("style", self.style, get_args(Style))
         if not isinstance(self.glossary, Glossary):
             raise SettingsError(f"glossary must be a Glossary, not {quoted(self.glossary)}")
+        if isinstance(self.display, str | Path):
+            object.__setattr__(self, "display", read_style(self.display))
+        elif self.display is not None and not self.house_style:
+            raise SettingsError(f"display must be a house style's name or file, not {quoted(self.display)}")
+        if not isinstance(self.gate, bool):
+            raise SettingsError(f"gate must be true or false, not {quoted(self.gate)}")
         _check_range("max_words", self.max_words, 1, 240)
         _check_range("max_wait_s", self.max_wait_s, 0.1, math.inf)
         _check_range("confidence", self.confidence, 0, 1)

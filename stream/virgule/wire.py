@@ -18,7 +18,7 @@ Json = dict[str, Any]
 _NUMBERS = ("start", "end", "confidence")
 _WORD_FIELDS = frozenset(("word", *_NUMBERS, "speaker", "stable"))
 _OUR_FIELDS = frozenset(("text", "score", "sentence_end", "join"))
-_STYLE_FIELDS = ("display", "speaker_name")
+STYLE_FIELDS = ("display", "speaker_name")
 _HYPOTHESIS_FIELDS = frozenset(("words", "final", "time", "language", "origin", "break", "close"))
 _UPDATE_FIELDS: dict[str, type | tuple[type, ...]] = {
     "stream": str,
@@ -181,7 +181,7 @@ def restored_to_json(word: RestoredWord) -> Json:
 def restored_from_json(item: Json) -> RestoredWord:
     if not isinstance(item, dict):
         raise InputError(f"a restored word must be an object, not {quoted(item)}")
-    styled = {name: item[name] for name in _STYLE_FIELDS if isinstance(item.get(name), str)}
+    styled = {name: item[name] for name in STYLE_FIELDS if isinstance(item.get(name), str)}
     ours = _OUR_FIELDS.union(styled)
     source = word_from_json({name: value for name, value in item.items() if name not in ours})
     if not isinstance(item.get("text"), str) or not isinstance(item.get("score"), int | float):

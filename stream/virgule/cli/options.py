@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
+from click.core import ParameterSource
 
 from virgule.cli.sources import config_file
 from virgule.config import Profile, Profiles
@@ -53,10 +54,19 @@ def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Dec
     """
     options = [
         click.option("--language", default="en", show_default=True, help="For streams that name none."),
-        click.option("--model", help="A shipped bundle's name, a folder or a hub id.  [default: accurate]"),
+        click.option(
+            "--model",
+            help="auto, a shipped bundle, a folder or a hub id.  "
+            "[default: auto, the best shipped bundle for each language]",
+        ),
         click.option("--preset", type=click.Choice(get_args(PresetName)), default=preset, show_default=True),
         click.option("--style", type=click.Choice(get_args(Style)), default="full", show_default=True),
         click.option("--glossary", type=FILE, help="House spellings, one a line."),
+        click.option(
+            "--display",
+            metavar="NAME|FILE",
+            help="A house style: news, or a station's own file.",
+        ),
         click.option(
             "--keep-marks", is_flag=True, help="Keep the input's marks and capitals; fill the gaps."
         ),
@@ -73,6 +83,9 @@ def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Dec
             "--settle-time", "settle_s", default=1.0, show_default=True, help="Seconds that do the same."
         ),
         click.option(
+            "--gate/--no-gate", default=True, help="Let the bundle's gate decide plain words.  [default: on]"
+        ),
+        click.option(
             "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
         ),
         click.option("--threads", type=click.IntRange(min=1), help="Cores for the model.  [default: all]"),
@@ -80,6 +93,9 @@ def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Dec
 
     def gather(values: dict[str, Any]) -> RestoreOptions:
         model, format, glossary = (values.pop(name) for name in ("model", "format", "glossary"))
+        if click.get_current_context().get_parameter_source("display") is ParameterSource.DEFAULT_MAP:
+            values["display"] = config_file().house_style(values["display"])
+        values["display"] = values["display"] or None
         settings = Settings(**{it.name: values.pop(it.name) for it in fields(Settings) if it.name in values})
         profiles = config_file().profiles(Profile(settings, model, format, glossary))
         for profile in profiles.all():

@@ -5,11 +5,12 @@ from operator import attrgetter
 
 from virgule import limits
 from virgule.core.state import StreamState
+from virgule.display.style import SPAN_WORDS
 from virgule.messages import Cause, RestoredWord, Update
 from virgule.wire import dump_json, restored_to_json
 
 _LARGEST_WORD_BYTES = 2 * limits.WORD_BYTES + 200
-_VISIBLE = attrgetter("text", "source")
+_VISIBLE = attrgetter("text", "source", "display", "speaker_name")
 
 
 def build_updates(
@@ -53,11 +54,16 @@ def looks_the_same(new: Sequence[RestoredWord], old: Sequence[RestoredWord]) -> 
 
 
 def _portions(words: Sequence[RestoredWord]) -> Iterator[Sequence[RestoredWord]]:
-    start = size = 0
+    start = size = cut = size_at_cut = 0
     if len(words) * _LARGEST_WORD_BYTES > limits.COMMITTED_BYTES:
         for at, word in enumerate(words):
             word_size = len(dump_json(restored_to_json(word))) + 1
-            if (size := size + word_size) > limits.COMMITTED_BYTES:
-                yield words[start:at]
-                start, size = at, word_size
+            if word.display != "":  # a span goes out whole, so a portion never starts inside one
+                cut, size_at_cut = at, size
+            size += word_size
+            if size > limits.COMMITTED_BYTES:
+                if at - cut >= SPAN_WORDS or cut <= start:
+                    cut, size_at_cut = at, size - word_size
+                yield words[start:cut]
+                start, size = cut, size - size_at_cut
     yield words[start:]

@@ -15,7 +15,14 @@ from virgule.messages import RestoredWord
 from virgule.text.casing import Case
 from virgule.text.labels import Label
 from virgule.text.words import Token, spoken_form
-from virgule.wire import Json, word_from_json, word_to_json
+from virgule.wire import (
+    STYLE_FIELDS,
+    Json,
+    restored_from_json,
+    restored_to_json,
+    word_from_json,
+    word_to_json,
+)
 
 FORMAT_VERSION = 1
 
@@ -52,6 +59,7 @@ def save_state(state: StreamState) -> Json:
             "doubtful": transcript.prefix.interrupted,
         },
         "pending": [_save_word(word, shown) for word, shown in pending],
+        **({"recent": [restored_to_json(word) for word in state.recent]} if state.recent else {}),
     }
 
 
@@ -86,14 +94,16 @@ def _load_state(record: Json) -> StreamState:
         sentence=SentenceState(**record["pen"] | {"phrase": tuple(record["pen"]["phrase"])}),
         last_inference=LastInference(record["look"]["heard"], record["look"]["silence"]),
         reported=[
-            RestoredWord(word.source, item["text"], 0.0)
+            RestoredWord(word.source, item["text"], 0.0, **item.get("styled", {}))
             for word, item in zip(pending, record["pending"], strict=True)
         ],
+        recent=[restored_from_json(item) for item in record.get("recent", ())],
     )
 
 
 def _save_word(word: PendingWord, shown: RestoredWord) -> Json:
     before, stem, after = word.token
+    styled = {name: text for name in STYLE_FIELDS if (text := getattr(shown, name)) is not None}
     return {
         "source": word_to_json(word.source),
         "token": [before, None if stem == word.source.word else stem, after],
@@ -103,6 +113,7 @@ def _save_word(word: PendingWord, shown: RestoredWord) -> Json:
         "guess": word.prediction and _save_guess(word.prediction),
         "shown": _save_guess(word.preview),
         "text": shown.text,
+        **({"styled": styled} if styled else {}),
     }
 
 

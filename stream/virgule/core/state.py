@@ -44,3 +44,5 @@ class StreamState:
     last_inference: LastInference = field(default_factory=LastInference)
     reported: list[RestoredWord] = field(default_factory=list)
     """The pending words of the last update."""
+    recent: list[RestoredWord] = field(default_factory=list)
+    """The last few committed words, which a house style looks back at. Without one, none are kept."""

@@ -7,7 +7,8 @@ updates, so that a driver can batch many streams' windows without the core knowi
 2. If the recogniser's clock has restarted, or the language has changed, the old words are committed.
 3. The hypothesis replaces the pending words of the last partial (`transcript`, `revisions`).
 4. The model runs if need be, and some words at the front become ready (`commit_policy`).
-5. Those are written out and committed, and the rest are previewed (`typesetting`).
+5. Those are written out and committed, and the rest are previewed (`typesetting`). A house style gives both
+   their display text, and keeps back any that may become part of a span (`virgule.display`).
 6. What has changed goes out as updates (`reporting`).
 
 Each of those modules changes only its own part of the state, when this one calls it. These always hold:
@@ -31,9 +32,12 @@ from virgule.core.revisions import Boundary, midpoint
 from virgule.core.state import LastInference, StreamState
 from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
 from virgule.core.words import ParsedWords, PendingWord, SpokenWord, WordKind, parse_words
+from virgule.display.passage import Progress
+from virgule.display.rendering import RECENT_WORDS, renderer_for
+from virgule.display.style import HouseStyle
 from virgule.errors import InputError
 from virgule.features.timing import SILENCE_EDGES_S
-from virgule.messages import Cause, Hypothesis, Update
+from virgule.messages import Cause, Hypothesis, RestoredWord, Update
 from virgule.text.languages import primary_language
 
 Step = ScoreRequests[list[Update]]
@@ -100,7 +104,7 @@ class Stream:
         """
         state, language = self.state, self._language_of(hypothesis)
         cause: Cause = "overload" if skip_inference else "input"
-        parsed = parse_words(hypothesis.words, language, hide_fillers=self.config.settings.style == "speech")
+        parsed = parse_words(hypothesis.words, language, hide_fillers=self.config.settings.hides_fillers)
         digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
         updates: list[Update] = []
         if not digest or digest != state.last_final or state.clock.is_new_session(hypothesis.origin):
@@ -234,7 +238,7 @@ class Stream:
             typeset = Typesetter(state.sentence, self.config, state.language).write_ready(
                 state.transcript.pending, ready, policy.due, policy.is_settled, policy.silence_s
             )
-        return self._commit(typeset, cause)
+        return self._commit(typeset, Progress(len(typeset), policy.settled, policy.due), cause)
 
     def _commit_all(
         self,
@@ -254,18 +258,23 @@ class Stream:
             typeset = Typesetter(state.sentence, self.config, state.language).write_all(
                 words, must_end=must_end
             )
-        return self._commit(typeset, cause)
+        return self._commit(typeset, Progress(len(words), len(words), len(words), True, must_end), cause)
 
-    def _commit(self, typeset: Sequence[Typeset], cause: Cause) -> list[Update]:
+    def _commit(self, typeset: Sequence[Typeset], progress: Progress, cause: Cause) -> list[Update]:
         """Commit the first pending words as they were typeset, preview the rest, and report any change."""
         state, transcript = self.state, self.state.transcript
         committed = [word for word, _ in typeset]
-        if typeset:
-            words = transcript.commit(len(typeset))
-            state.sentence = typeset[-1].sentence
+        sentence = typeset[-1].sentence if typeset else state.sentence
+        pending = self._preview.write(
+            transcript.pending[len(typeset) :], sentence, self.config, state.language
+        )
+        if style := self.config.settings.house_style:
+            committed, pending = self._in_house_style(style, committed + pending, progress)
+        if committed:
+            words = transcript.commit(len(committed))
+            state.sentence = typeset[len(committed) - 1].sentence
             state.context.extend([word.spoken for word in words if word.kind is WordKind.WORD])
             state.clock.cover([word.spoken for word in words])
-        pending = self._preview.write(transcript.pending, state.sentence, self.config, state.language)
 
         is_event = cause == "break" or state.closed or transcript.late_revisions
         if not committed and not is_event and looks_the_same(pending, state.reported):
@@ -273,6 +282,18 @@ class Stream:
         updates = build_updates(state, committed, pending, cause, self.config.name_for(state.language))
         state.seq, state.reported, transcript.late_revisions = state.seq + len(updates), pending, 0
         return updates
+
+    def _in_house_style(
+        self, style: HouseStyle, words: list[RestoredWord], progress: Progress
+    ) -> tuple[list[RestoredWord], list[RestoredWord]]:
+        """Give the words their display text, and return those to commit and those that stay pending."""
+        state, tags = self.state, []
+        if style.sound_tags == "hide":
+            tags = [at for at, word in enumerate(state.transcript.pending) if word.kind is WordKind.TAG]
+        count, words = renderer_for(style, state.language).render(state.recent, words, progress, tags)
+        if count or progress.is_complete:
+            state.recent = [] if progress.is_complete else (state.recent + words[:count])[-RECENT_WORDS:]
+        return words[:count], words[count:]
 
 
 def _lies_before(word: SpokenWord, time: float) -> bool:

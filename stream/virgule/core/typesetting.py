@@ -202,7 +202,9 @@ class Typesetter:
             return speech_label(label, _place_of(word, ahead, self._sentence, silence_s), self._language)
         if style != "full":
             return label.basic()
-        return label.unpaired() if self._settings.keep_marks else label
+        house_style = self._settings.house_style
+        may_enclose = not self._settings.keep_marks and (house_style is None or house_style.quotes)
+        return label if may_enclose else label.unpaired()
 
 
 class Preview:

@@ -6,7 +6,8 @@ with no file gets plain conventions.
 """
 
 import tomllib
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from importlib import resources
 from typing import Any
 
@@ -65,12 +66,15 @@ class Conventions:
     function_words: WordList = frozenset()
     """Possessives, subject pronouns, auxiliaries and negations, which a caption keeps with the next word."""
 
+    display: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The words that house styles need, as the file has them. `virgule.display.vocabulary` reads them."""
+
 
 def _read(text: str) -> Conventions:
     keys: dict[str, Any] = tomllib.loads(text)
-    for field in fields(Conventions):
-        if field.name in keys and isinstance(field.default, frozenset):
-            keys[field.name] = field.default | frozenset(keys[field.name].split())
+    for key in fields(Conventions):
+        if key.name in keys and isinstance(key.default, frozenset):
+            keys[key.name] = key.default | frozenset(keys[key.name].split())
     keys["quotes"] = tuple(keys["quotes"])
     return Conventions(**keys)
 

@@ -1,0 +1,189 @@
+"""The words that the rules read: a few that are committed, and then those that are pending.
+
+A rule never asks whether more words may come. It reads what it needs, and the passage notes whether any of
+that could still change. If so, the rule's answer is provisional, and its words wait.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from virgule.display.numerals import numerals_of
+from virgule.display.vocabulary import Phrases, Vocabulary
+from virgule.messages import RestoredWord
+from virgule.text.casing import split_elision
+from virgule.text.words import is_tag, split_token, spoken_form
+
+Value = TypeVar("Value")
+
+PAUSE_S = 0.45
+"""A silence this long is evidence that two numbers are apart. A breath inside one number is shorter."""
+SENTENCE_PAUSE_S = 0.15
+"""A sentence end with less silence than this, in what could be one number, may be the model's mistake."""
+LONG_PAUSE_S = 2.0
+
+_DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+class Gap(IntEnum):
+    """How firmly two neighbouring words are set apart."""
+
+    NONE = 0
+    PAUSE = 1
+    """A pause or a hidden filler, with no mark."""
+    MARK = 2
+    """A comma or the like, with no pause."""
+    BREAK = 3
+    """A mark and a pause together, or a long pause."""
+    DOUBTFUL_END = 4
+    """A sentence ends with no pause, or a word was not recognised. No span crosses it."""
+    END = 5
+    """A sentence ends at a pause, or the speaker changes."""
+
+
+class Progress(NamedTuple):
+    """How far a step has got with the pending words. Each count is of words from the front."""
+
+    ready: int
+    """Words whose marks are decided, and which would be committed if there were no house style."""
+    settled: int
+    due: int
+    is_flush: bool = False
+    """The ready words must all be committed, so no span may reach past them."""
+    is_complete: bool = False
+    """Nothing will follow the words, since the programme or the stream has ended."""
+
+
+class Parts(NamedTuple):
+    """A word's text, taken apart."""
+
+    before: str
+    """Opening marks, and the elided word in `l'ottanta` if a number follows it."""
+    stem: str
+    after: str
+    spoken: str
+
+
+class Span(NamedTuple):
+    """A rule's reading of the words from its starting place up to `end`."""
+
+    end: int
+    text: str | None = None
+    """The written form, or `None` if the words stay as they are."""
+
+
+@lru_cache(maxsize=1 << 14)
+def parts_of(text: str, vocabulary: Vocabulary) -> Parts:
+    before, stem, after = split_token(text, vocabulary.language)
+    elided, rest = split_elision(stem, vocabulary.language)
+    if elided and numerals_of(spoken_form(rest), vocabulary):
+        before, stem = before + elided, rest
+    return Parts(before, stem, after, spoken_form(stem))
+
+
+def is_digits(spoken: str) -> bool:
+    """Whether the recogniser has already written this word as a plain figure, such as `12` or `2.5`."""
+    return spoken[:1].isdigit() and bool(_DIGITS.fullmatch(spoken))
+
+
+class Passage:
+    """The visible words, by place. Hidden words are left out, and count only towards the gaps."""
+
+    def __init__(
+        self,
+        words: Sequence[RestoredWord],
+        places: Sequence[int],
+        vocabulary: Vocabulary,
+        progress: Progress,
+    ) -> None:
+        """Read those of `words` that are at `places`. The counts of `progress` are of all the words."""
+        self.vocabulary = vocabulary
+        self.is_provisional = False
+        self._words, self._places = words, places
+        self._parts = [parts_of(words[place].text, vocabulary) for place in places]
+        self._ready, self._settled, self._is_complete = progress.ready, progress.settled, progress.is_complete
+        self._gaps: dict[int, Gap] = {}
+
+    def word(self, at: int) -> RestoredWord:
+        return self._words[self._places[at]]
+
+    def parts(self, at: int) -> Parts:
+        return self._parts[at]
+
+    def spoken(self, at: int) -> str:
+        """The word at a place that is known to be filled."""
+        return self._parts[at].spoken
+
+    def next(self, at: int, across: Gap = Gap.PAUSE) -> str:
+        """The word at `at`, or an empty string if there is none or the gap before it exceeds `across`."""
+        if at > len(self._parts):
+            return ""
+        is_fixed = self._places[at - 1] < self._ready
+        if at == len(self._parts):
+            last = self.word(at - 1)
+            is_closed = last.sentence_end or (across < Gap.MARK and self._has_mark(at - 1))
+            self.is_provisional |= not (self._is_complete or (is_closed and is_fixed))
+            return ""
+        if self.gap(at) > across:
+            self.is_provisional |= not is_fixed
+            return ""
+        self.is_provisional |= self._places[at] >= self._settled
+        return self._parts[at].spoken
+
+    def glance(self, at: int) -> str:
+        """The word at `at` if it has been heard. Unlike `next`, this never makes an answer provisional."""
+        return self._parts[at].spoken if at < len(self._parts) else ""
+
+    def previous(self, at: int, across: Gap = Gap.PAUSE) -> str:
+        """The word before `at`, or an empty string if there is none or the gap is wider than `across`."""
+        return self._parts[at - 1].spoken if at > 0 and self.gap(at) <= across else ""
+
+    def follows(self, at: int, cues: frozenset[str], within: int) -> bool:
+        """Whether one of `cues` is among the `within` words before `at`, in the same sentence."""
+        for place in range(at, max(0, at - within), -1):
+            if self.gap(place) >= Gap.DOUBTFUL_END:
+                break
+            if self._parts[place - 1].spoken in cues:
+                return True
+        return False
+
+    def match(self, at: int, first: str, phrases: Phrases[Value]) -> tuple[int, Value] | None:
+        """Find the longest phrase that starts with `first`, the word at `at`. Return its end and value."""
+        found, words = None, tuple[str, ...]([first])
+        while True:
+            if words in phrases.entries:
+                found = at + len(words), phrases.entries[words]
+            if words not in phrases.beginnings:
+                return found
+            words += (self.next(at + len(words), Gap.MARK),)
+
+    def gap(self, at: int) -> Gap:
+        """The gap before the word at `at`."""
+        if (gap := self._gaps.get(at)) is None:
+            gap = self._gaps[at] = self._measure(at)
+        return gap
+
+    def _measure(self, at: int) -> Gap:
+        first, last = self._places[at - 1], self._places[at]
+        left, right, hidden = self._words[first], self._words[last], self._words[first + 1 : last]
+        speakers = {left.source.speaker, right.source.speaker} - {None}
+        end, start = left.source.end, right.source.start
+        silence_s = 0.0 if end is None or start is None else start - end
+        if len(speakers) > 1:
+            return Gap.END
+        if left.sentence_end or any(word.sentence_end for word in hidden):
+            return Gap.END if silence_s >= SENTENCE_PAUSE_S else Gap.DOUBTFUL_END
+        if any(is_tag(word.text) or word.text.startswith("%") for word in hidden):
+            return Gap.DOUBTFUL_END
+        is_paused = silence_s >= PAUSE_S or bool(hidden)
+        if self._has_mark(at - 1) or self._parts[at].before:
+            return Gap.BREAK if is_paused else Gap.MARK
+        if silence_s >= LONG_PAUSE_S:
+            return Gap.BREAK
+        return Gap.PAUSE if is_paused else Gap.NONE
+
+    def _has_mark(self, at: int) -> bool:
+        """Whether a mark follows the word. The dot of an initial does not count, and nor does a hyphen."""
+        return self._parts[at].after not in ("", ".", "-")

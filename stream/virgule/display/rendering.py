@@ -1,0 +1,278 @@
+"""Giving a stream's words their display text, and saying how many of them may be committed.
+
+The house style acts before the commit. Words that may yet become part of a span simply stay pending, where
+the recogniser can still revise them, and they are read afresh at every step. So the only state is the last
+few committed words, which the rules look back at.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from virgule.display.cardinals import is_number
+from virgule.display.masking import Masker
+from virgule.display.passage import Passage, Progress, Span, parts_of
+from virgule.display.rules import FigureRules
+from virgule.display.style import SPAN_WORDS, HouseStyle
+from virgule.display.vocabulary import Phrases, vocabulary_of
+from virgule.messages import RestoredWord
+from virgule.text.casing import respell
+from virgule.text.labels import Label
+from virgule.text.languages import conventions
+from virgule.text.words import is_tag
+
+RECENT_WORDS = 8
+"""How many committed words the rules can look back at."""
+
+
+class _Role(IntEnum):
+    PLAIN = 0
+    START = 1
+    """A figure or a replacement may start here."""
+    SECOND = 2
+    """The word before this one may start an address."""
+    MASKED = 3
+    DELETED = 4
+    """An offensive word that is hidden. Its marks are the sentence's, so they all move to a neighbour."""
+    NOISE = 5
+    """A filler, debris or a hidden tag. Its commas go with it."""
+
+
+class _Reading(NamedTuple):
+    """What the rules made of a run of words, by their places among all the words."""
+
+    start: int
+    end: int
+    text: str | None
+    is_provisional: bool
+
+
+class Renderer:
+    """Applies one house style in one language. It keeps nothing of any stream's, so streams share it."""
+
+    def __init__(self, style: HouseStyle, language: str) -> None:
+        self._style = style
+        self._vocabulary = vocabulary = vocabulary_of(language)
+        self._masker = Masker(style, vocabulary)
+        self._figures = (
+            FigureRules(vocabulary, style.words_below) if style.figures and vocabulary.numbers else None
+        )
+        self._noise = style.debris | (
+            conventions(language).fillers if style.fillers == "hide" else frozenset()
+        )
+        fixed = {" ".join(words): text for words, text in vocabulary.phrases.entries.items() if style.figures}
+        fixed |= style.replacements
+        self._replacements = Phrases(
+            {f"{heard}'s": f"{text}'s" for heard, text in fixed.items() if text} | fixed
+        )
+        self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
+
+    def render(
+        self,
+        recent: Sequence[RestoredWord],
+        words: list[RestoredWord],
+        progress: Progress,
+        tags: Sequence[int] = (),
+    ) -> tuple[int, list[RestoredWord]]:
+        """Return how many of `words` to commit, and all of them with their display text.
+
+        `recent` are the words committed last, and `tags` the places of the sound tags that are to be hidden.
+        The count falls short of `progress.due` only inside a span, which waits as long as its last word may.
+        """
+        if progress.is_flush and (ready := progress.ready) < len(words):
+            _, flushed = self.render(recent, words[:ready], progress, [at for at in tags if at < ready])
+            later_tags = [at - ready for at in tags if at >= ready]
+            _, later = self.render([*recent, *flushed], words[ready:], Progress(0, 0, 0), later_tags)
+            return ready, flushed + later
+        roles = [self._role_of(word.text) for word in words]
+        follows_hidden = any(word.display == "" for word in recent[-2:])
+        if not (any(roles) or tags or follows_hidden):
+            return progress.ready, self._finished(words, {})
+
+        first, everything = len(recent), [*recent, *words]
+        roles = [self._role_of(word.text) for word in recent] + roles
+        for at in tags:
+            roles[first + at] = _Role.NOISE
+        ready, settled, due, is_flush, is_complete = progress
+        progress = Progress(first + ready, first + settled, first + due, is_flush, is_complete)
+        readings = list(self._read(everything, roles, first, progress))
+        count = self._count_to_commit(everything, roles, readings, first, progress)
+        shown = self._write(everything, roles, readings, first, count)
+        return count - first, self._finished(words, {at - first: text for at, text in shown.items()})
+
+    def _find_role(self, text: str) -> _Role:
+        spoken, figures = parts_of(text, self._vocabulary).spoken, self._figures
+        if spoken in self._noise or self._replacements.entries.get((spoken,)) == "":
+            return _Role.NOISE
+        if (spoken,) not in self._replacements.entries and self._masker.masked(text) != text:
+            return _Role.DELETED if self._style.mask == "hide" else _Role.MASKED
+        if figures and figures.may_be_second(spoken):
+            return _Role.SECOND
+        may_start = spoken in self._replacements.first_words or (figures and figures.may_start(spoken))
+        return _Role.START if may_start else _Role.PLAIN
+
+    # Finding spans
+
+    def _read(
+        self, words: list[RestoredWord], roles: list[_Role], first: int, progress: Progress
+    ) -> Iterator[_Reading]:
+        """Apply the rules from left to right. A reading with no text only makes its words wait."""
+        self._keep_units(words, roles)
+        places = [at for at, role in enumerate(roles) if role < _Role.DELETED]
+        passage = Passage(words, places, self._vocabulary, progress)
+        end, after_span = first, bool(first) and words[first - 1].display is not None
+        for at, place in enumerate(places):
+            if place < end:
+                continue
+            precedes_joiner = at + 1 < len(places) and roles[places[at + 1]] is _Role.SECOND
+            if not (roles[place] or precedes_joiner):
+                after_span = False
+                continue
+            passage.is_provisional = False
+            span = self._replacement(passage, at)
+            if self._figures and not span:
+                span = self._figures.read(passage, at, after_span=after_span)
+            span = span or Span(at + 1)
+            end, text = places[span.end - 1] + 1, span.text
+            is_cut_short = passage.is_provisional and end <= progress.due and self._may_grow(words[end - 1])
+            if is_cut_short or end - place > SPAN_WORDS or (words[end - 1].join and end - place > 1):
+                text = None
+            after_span = text is not None
+            yield _Reading(place, end, text, passage.is_provisional)
+
+    def _keep_units(self, words: list[RestoredWord], roles: list[_Role]) -> None:
+        """Show a filler that is a unit here, as in `five mm`."""
+        vocabulary = self._vocabulary
+        for at, role in enumerate(roles[1:], 1) if _Role.NOISE in roles else ():
+            is_unit = role is _Role.NOISE and (self._spoken(words[at]),) in vocabulary.symbols.entries
+            if is_unit and is_number(self._spoken(words[at - 1]), vocabulary):
+                roles[at] = _Role.PLAIN
+
+    def _replacement(self, passage: Passage, at: int) -> Span | None:
+        word = passage.spoken(at)
+        if word not in self._replacements.first_words or not (
+            found := passage.match(at, word, self._replacements)
+        ):
+            return None
+        return Span(*found)
+
+    def _may_grow(self, last: RestoredWord) -> bool:
+        """Whether a figure that ends with this word could have grown, had there been time to wait."""
+        parts = parts_of(last.text, self._vocabulary)
+        return not parts.after and is_number(parts.spoken, self._vocabulary)
+
+    def _spoken(self, word: RestoredWord) -> str:
+        return parts_of(word.text, self._vocabulary).spoken
+
+    # Holding words back
+
+    def _count_to_commit(
+        self,
+        words: list[RestoredWord],
+        roles: list[_Role],
+        readings: list[_Reading],
+        first: int,
+        progress: Progress,
+    ) -> int:
+        count = progress.ready
+        for start, end, text, is_provisional in readings:
+            if start < count and (end > count or (is_provisional and end > progress.due)):
+                count = start if text is not None else min(count, max(start, progress.due))
+        if not first < count < len(words) or roles[count] < _Role.DELETED:
+            return count
+        if roles[count] is _Role.NOISE and not parts_of(words[count].text, self._vocabulary).after:
+            return count
+        # The next word is hidden and may hand on a mark, so the last visible word waits for it.
+        last = max((at for at in range(first, count) if roles[at] < _Role.DELETED), default=count)
+        start = next((start for start, end, text, _ in readings if start <= last < end and text), last)
+        return start if last >= progress.due else count
+
+    # Writing
+
+    def _write(
+        self, words: list[RestoredWord], roles: list[_Role], readings: list[_Reading], first: int, count: int
+    ) -> dict[int, str]:
+        """The display text of the words from `first` on, by place. The first `count` places are committed."""
+        spans = {reading.start: reading for reading in readings if reading.text is not None}
+        shown: dict[int, str] = {}
+        starts_sentence, owes_capital, opening, previous, at = True, False, "", -1, 0
+        while at < len(words):
+            word, span = words[at], spans.get(at)
+            end = span.end if span else at + 1
+            if roles[at] >= _Role.DELETED or (span and not span.text):
+                shown |= dict.fromkeys(range(at, end), "")
+                opening += parts_of(word.text, self._vocabulary).before
+                owes_capital = starts_sentence
+                if previous >= first and (previous < count) == (at < count):
+                    text = shown.get(previous, words[previous].text)
+                    shown[previous] = self._with_marks_of(words[end - 1], roles[at], text)
+            elif not (is_tag(word.text) and roles[at] is _Role.PLAIN):
+                if span:
+                    shown |= dict.fromkeys(range(at, end), "")
+                    shown[at] = self._span_text(span, words, starts_sentence=starts_sentence)
+                elif roles[at] is _Role.MASKED:
+                    shown[at] = self._masker.masked(word.text)
+                if owes_capital or opening:
+                    text = shown.get(at, word.text)
+                    shown[at] = opening + (_capitalised(text) if owes_capital else text)
+                starts_sentence, owes_capital, opening, previous = False, False, "", at
+            starts_sentence |= words[end - 1].sentence_end
+            at = end
+        return shown
+
+    def _span_text(self, span: _Reading, words: list[RestoredWord], *, starts_sentence: bool) -> str:
+        """A span's written form, with its capital and the outer marks of its words."""
+        last, text = words[span.end - 1], span.text or ""
+        if text not in self._style.replacements.values():
+            text = self._masker.masked(text)
+        closing = parts_of(last.text, self._vocabulary).after
+        if last.sentence_end and not Label(closing).ends_sentence:  # an abbreviation's dot served for both
+            closing = f".{closing}"
+        if not last.sentence_end or text.endswith("."):
+            closing = closing.removeprefix(".")
+        opening = parts_of(words[span.start].text, self._vocabulary).before
+        is_elided = opening[-1:] in ("'", "’")
+        return opening + (_capitalised(text) if starts_sentence and not is_elided else text) + closing
+
+    def _with_marks_of(self, hidden: RestoredWord, role: _Role, text: str) -> str:
+        """The text of the word before a hidden one, once that has handed on its marks or taken its commas."""
+        marks, own = (parts_of(written, self._vocabulary).after for written in (hidden.text, text))
+        if role is _Role.NOISE and marks == ",":
+            return text.removesuffix(",")
+        if Label(marks).mark < Label(own).mark or not marks or Label(own).ends_sentence:
+            return text
+        return text.removesuffix(own) + (marks.removeprefix(".") if text.endswith(".") else marks)
+
+    def _finished(self, words: list[RestoredWord], shown: dict[int, str]) -> list[RestoredWord]:
+        """Give the words their display text and their speakers' names."""
+        names = self._style.speakers
+        if not (shown or names or any(word.source.extra for word in words)):
+            return words
+        finished = list(words)
+        for at, word in enumerate(words):
+            source, display = word.source, shown.get(at, word.text)
+            name = names.get(str(source.speaker)) if names and source.speaker is not None else None
+            # A recogniser's own `display` field would pass through, and be taken for the house style's.
+            is_changed = display != word.text or (source.extra and "display" in source.extra)
+            if is_changed or name:
+                finished[at] = RestoredWord(
+                    source,
+                    word.text,
+                    word.score,
+                    word.sentence_end,
+                    word.join,
+                    display if is_changed else None,
+                    name,
+                )
+        return finished
+
+
+@lru_cache(maxsize=64)
+def renderer_for(style: HouseStyle, language: str) -> Renderer:
+    return Renderer(style, language)
+
+
+def _capitalised(text: str) -> str:
+    first, space, rest = text.partition(" ")
+    return respell(first, first, starts_sentence=True) + space + rest
