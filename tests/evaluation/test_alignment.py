@@ -68,6 +68,7 @@ def test_other_speech_overlaps_far_less_than_a_poor_recogniser(length):
         ("yes—but no -- well... so-so", "en", "yes|– but| no|– well|... so-so|"),
         ("so, [cough], then <unk>. Now", "en", "so|, then|. now|"),
         ("Il dit : « Pourquoi ? » L’an", "fr", 'il| dit|:" pourquoi|?" l\'an|'),
+        ("the 'quiet night', the boys' room", "en", 'the|" quiet| night|", the| boys\'| room|'),
         ("— Cze\u0301s\u0301, 3.5% th- the", "pl", "czéś|, 3.5%| th| the|"),
     ],
 )

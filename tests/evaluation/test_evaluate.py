@@ -200,6 +200,63 @@ def test_two_systems_are_compared_only_on_the_speech_that_both_have(figures):
     assert {"file": "out", "stream": "sport", "reason": "the other system lacks it"} in result["unscored"]
 
 
+@pytest.mark.parametrize(("short", "whole"), [("out", "old"), ("old", "out")])
+@pytest.mark.parametrize("lost", [(0, 400), (300, 700), (600, 1000)], ids=["start", "middle", "end"])
+def test_a_part_of_a_programme_has_no_gain_over_the_whole(figures, short, whole, lost):
+    reference, (first, last) = prose(1000), lost
+    marked = reference[:first] + repunctuated(reference[first:last], 0.8) + reference[last:]
+    files = {"ref": reference, whole: marked, short: marked[:first] + marked[last:]}
+    texts = {name: " ".join(tokens) for name, tokens in files.items()}
+
+    result = figures("evaluate", "out", "--reference", "ref", "--baseline", "old", **texts)
+
+    assert result["words"] == result["baseline"]["words"] == 600
+    assert result["difference"]["f1"] == {"gain": 0, "interval": [0, 0]}
+    [stretch] = result["missing"]
+    assert (stretch["file"], stretch["first_word"], stretch["last_word"]) == (short, first + 1, last)
+    assert stretch["text"].startswith(" ".join(reference[first : first + 4]))
+
+
+def test_parts_that_do_not_overlap_cannot_be_compared(run):
+    text = prose(400)
+    files = {"ref": " ".join(text), "out": " ".join(text[:150]), "old": " ".join(text[250:])}
+    done = run("evaluate", "out", "--reference", "ref", "--baseline", "old", **files)
+    assert "the other system lacks it" in error_of(done)
+
+
+def test_a_programme_in_two_streams_lacks_nothing(figures):
+    text = prose(400)
+    out = [document("before", text[:200]), document("after", text[200:])]
+    result = figures("evaluate", "out", "--reference", "ref", ref=" ".join(text), out=out)
+    assert (result["words"], result["missing"]) == (400, [])
+
+
+def test_display_text_is_scored_in_place_of_the_spoken_words(figures):
+    shown = [("Um,", ""), ("it", "It"), ("cost", None), ("two", "£2.5 billion,"), ("point", ""), ("five", "")]
+    shown += [("billion", ""), ("pounds,", ""), ("or", None), ("three", "3%."), ("percent.", "")]
+    update = json_lines((SAMPLES / "messages" / "updates-v1.jsonl").read_text("utf-8"))[0]
+    words = [
+        {"word": text.strip(",."), "text": text, "score": 0.9}
+        | ({} if display is None else {"display": display})
+        for text, display in shown
+    ]
+    files = {"ref": "It cost £2.5 billion, or 3%.", "out": [update | {"committed": words, "pending": []}]}
+
+    displayed = figures("evaluate", "out", "--reference", "ref", **files)
+    spoken = figures("evaluate", "out", "--reference", "ref", "--spoken")
+
+    names = "f1", "case_f1", "same_words", "words", "output_words"
+    assert [displayed[name] for name in names] == [100, 100, 100, 6, 6]
+    assert (spoken["output_words"], spoken["case_f1"]) == (11, 0)
+
+
+@pytest.mark.parametrize(("language", "share"), [("es", 50), ("en", None)])
+def test_spanish_question_marks_are_checked_for_their_opener(figures, language, share):
+    text = "¿Viene? Pero, « ¿ cuándo, Ana? » Y usted? ¿Hoy no. Mañana?"
+    result = figures("evaluate", "out", "--reference", "ref", "--language", language, ref=text, out=text)
+    assert result["opened_questions"] == share
+
+
 def test_updates_are_scored_with_their_live_behaviour_and_once_each(run, figures, use_model):
     use_model(Script(certainty=0.9, **SCRIPT))
     updates = run("replay", "in", **{"in": hypotheses("good evening all is it raining it is")}).stdout

@@ -124,6 +124,11 @@ def test_the_normaliser_knows_french_spacing_and_fillers():
     )
 
 
+def test_the_normaliser_keeps_the_opener_of_a_question_that_is_still_one():
+    text = "¿Viene? ¡Qué bien! Pero, ¿cuándo? «¿Hoy?» preguntó."
+    assert normalised(text, "es") == "¿Viene? Qué bien. Pero, ¿cuándo? Hoy, preguntó."
+
+
 def test_the_normaliser_ends_a_sentence_at_a_long_silence_but_not_at_a_long_filler():
     times = [(0, 0.3), (0.4, 1.6), (1.7, 2.0), (3.1, 3.4), (None, None)]
     assert normalised("We um won they left.", times=times) == "We um won. They left."

@@ -93,8 +93,9 @@ def command(
     """Score OUTPUT, or with --broker what went on air, against references.
 
     OUTPUT is updates, a saved range, or any system's punctuated words. --style also rewrites the references
-    in that style. The model's other options matter only to --replay and --sweep.
+    in that style. The model's other options matter only to --replay, --sweep and --html.
     """
+    from virgule.replay.rerun import identify_presets
     from virgule.replay.sweep import sweep, sweep_to_json
     from virgule.scoring import tables
     from virgule.scoring.evaluation import evaluate
@@ -107,7 +108,7 @@ def command(
     sweep_words = _REPORT_SWEEP_WORDS * bool(html) if sweep_words is None else sweep_words
     references = [_read(path, encoding, chosen) for path in reference_files]
     baseline = _read(baseline_file, encoding, chosen) if baseline_file else None
-    configs = restoring.load() if replay or sweep_words else None
+    configs = restoring.load() if replay or sweep_words or html else None
 
     with progress("Replaying" if replay else "Reading") as show:
         if replay and configs:
@@ -116,9 +117,11 @@ def command(
             baseline = baseline or (own if own.is_punctuated else None)
         else:
             system = source.written(show)
-    if not spoken:
-        for output in filter(None, [system, baseline, *references]):
+    for output in filter(None, [system, baseline, *references]):
+        if not spoken:
             output.use_display_text()
+        if configs:
+            identify_presets(output, configs)
     evaluation = evaluate(system, references, profiles, baseline)
     with progress("Sweeping") as show:
         swept = sweep(evaluation, configs, profiles, sweep_words, show) if sweep_words and configs else []

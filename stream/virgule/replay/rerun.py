@@ -1,7 +1,8 @@
-"""Virgule's own version of some input, to be scored beside what was written at the time."""
+"""Virgule's own text for some input, to be scored beside what was written at the time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import product
 from typing import Any
 
 from virgule.config import Profiles
@@ -10,11 +11,14 @@ from virgule.core.continuity import LONGEST_OVERLAP_S
 from virgule.formats.pacing import schedule
 from virgule.kafka.history import Event, Notice
 from virgule.messages import Hypothesis
+from virgule.model.bundle import shipped_bundles
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord, Record, Rejection
 from virgule.replay.replay import Replayed, replay
 from virgule.scoring.slots import Slot
 from virgule.scoring.transcripts import SystemOutput
+from virgule.settings import PRESETS
+from virgule.text.languages import CONVENTIONS
 from virgule.wire import Json
 
 
@@ -83,3 +87,21 @@ def describe_config(config: StreamConfig, language: str) -> Json:
         "glossary_entries": len(settings.glossary),
         **asdict(config.preset),
     }
+
+
+def identify_presets(output: SystemOutput, configs: StreamConfigs) -> None:
+    """Note which preset wrote a file of updates, whose `config` has only a digest of the settings.
+
+    Each preset is tried with the stream's settings in `configs`, and with its model or a shipped one.
+    """
+    names, known = set(output.about.get("configs", ())), output.about.get("setups", {})
+    if not (unknown := names - known.keys()):
+        return
+    shipped = [bundle for bundle in shipped_bundles() if any(name.startswith(bundle) for name in unknown)]
+    for config, language in {(configs(name), own.language or "") for name, own in output.streams.items()}:
+        models = [configs.bundles.model_for(bundle, language) for bundle in shipped]
+        languages = {config.settings.language, language} & CONVENTIONS.keys()
+        for model, preset, default in product([*models, config.model_for(language)], PRESETS, languages):
+            tried = StreamConfig(model, replace(config.settings, preset=preset, language=default))
+            if (name := tried.name_for(language)) in unknown:
+                output.about.setdefault("setups", {})[name] = {"model": model.name, "preset": preset}

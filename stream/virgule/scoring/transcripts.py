@@ -6,13 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import dropwhile, tee
+from itertools import tee
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from virgule.core.continuity import RepeatFilter
 from virgule.errors import InputError
-from virgule.formats.files import Line, open_input, read_lines, uncompressed_name
+from virgule.formats.files import (
+    DOCUMENT_BYTES,
+    Line,
+    open_input,
+    read_blocks,
+    split_lines,
+    uncompressed_name,
+)
 from virgule.formats.json_records import json_records
 from virgule.formats.recordings import read_recording, stream_name
 from virgule.kafka.history import Aired, Event, Notice
@@ -23,9 +30,6 @@ from virgule.replay.saved import HEADER_KEY, read_saved
 from virgule.scoring.stability import Stability
 from virgule.text.languages import primary_language
 from virgule.wire import Json
-
-_LINE_BYTES = 1 << 30
-"""A line may be a whole day's transcript."""
 
 _RANGE = re.compile(rf'\s*\{{\s*"{HEADER_KEY}"\s*:')
 _UPDATE = re.compile(r'\s*\{.*"committed"\s*:\s*\[', re.DOTALL)
@@ -90,7 +94,7 @@ class SystemOutput:
 
     def add_updates(self, lines: Iterable[Line]) -> None:
         reader = Reader()
-        for line in json_records(lines, _LINE_BYTES):
+        for line in json_records(lines, DOCUMENT_BYTES):
             try:
                 if update := reader.read(line.text):
                     self.add_update(update)
@@ -139,16 +143,16 @@ class TranscriptFile:
     def __init__(self, path: Path, file: BinaryIO, encoding: str | None) -> None:
         self._path, self._file = path, file
         self._size = path.stat().st_size if path.is_file() else 0
-        lines = dropwhile(lambda line: not line.raw.strip(), read_lines(file, encoding, longest=_LINE_BYTES))
-        self.lines, ahead = tee(lines)
-        first = next(json_records(ahead, _LINE_BYTES), Line(1, ""))
+        self._blocks, ahead = tee(read_blocks(file, encoding, longest=DOCUMENT_BYTES))
+        self.lines = split_lines(self._blocks)
+        first = next(json_records(ahead, DOCUMENT_BYTES), Line(1, ""))
         self.is_range = bool(_RANGE.match(first.raw))
         self.is_updates = bool(_UPDATE.match(first.raw))
 
     def entries(self, format: str | None) -> Iterator[DecodedRecord]:
         """Read a file that is neither a saved range nor updates."""
         return read_recording(
-            self.lines, stream_name(self._path), format, uncompressed_name(self._path).suffix
+            self._blocks, stream_name(self._path), format, uncompressed_name(self._path).suffix
         )
 
     def share_read(self) -> float:
