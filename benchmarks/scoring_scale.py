@@ -20,17 +20,18 @@ RUNS = 3
 
 def documents(path: Path) -> dict[str, list[dict]]:
     with lzma.open(path, "rt", encoding="utf-8") as file:
-        return {it["id"]: it["words"] for it in map(json.loads, file)}
+        return {document["id"]: document["words"] for document in map(json.loads, file)}
 
 
 def write_speech(corpora: Path, hours: float, folder: Path) -> int:
     """Write `output` and `reference`, and count the output's words. The last call is cut in proportion."""
     calls, references = (
-        documents(corpora / "en" / f"earnings21.test{it}.jsonl.xz") for it in (".asr-speechmatics", "")
+        documents(corpora / "en" / f"earnings21.test{suffix}.jsonl.xz")
+        for suffix in (".asr-speechmatics", "")
     )
     output, reference, left_s = [], [], 3600 * hours
     for name, words in calls.items():
-        heard = [it for it in words if it["end"] <= left_s]
+        heard = [word for word in words if word["end"] <= left_s]
         output += heard
         reference += references[name][: len(references[name]) * len(heard) // len(words)]
         left_s -= words[-1]["end"]
