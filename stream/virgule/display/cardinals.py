@@ -93,6 +93,8 @@ def _ends_at(joint: Cardinal, longest: Cardinal, passage: Passage) -> bool:
         return True
     if joint.state.value == joint.state.millions:
         return longest.value - joint.value < HUNDRED or following in vocabulary.points
+    if joint.state.thousands and following in vocabulary.points:
+        return longest.value - joint.value < HUNDRED
     has_and = is_and(passage.spoken(joint.end), vocabulary)
     return longest.value - joint.value < HUNDRED and (passage.gap(joint.end) is Gap.MARK or not has_and)
 

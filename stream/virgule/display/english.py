@@ -61,16 +61,20 @@ def _decades() -> dict[str, int]:
 def date(passage: Passage, at: int) -> Span | None:
     """Write `march twenty sixth` as `March 26th`, and with a year as `March 26, 2026`."""
     month = passage.spoken(at)
-    if month not in cues().months or not passage.next(at + 1):
+    if month not in cues().months:
         return None
-    day = read_cardinal(passage, at + 1, below=32, ordinal=True)
+    start = at + 1 + (passage.next(at + 1) == "the")
+    day = read_cardinal(passage, start, below=32, ordinal=True) if passage.next(start) else None
     if not day or not day.value:
         return None
     if passage.next(day.end, Gap.BREAK) and (in_year := _read_year(passage, day.end, is_announced=True)):
         return Span(in_year[0], f"{month.capitalize()} {day.value}, {in_year[1]}")
     is_named = passage.parts(at).stem.istitle() and bool(passage.previous(at, Gap.BREAK))
     is_month = month not in cues().verb_months or is_named or passage.previous(at) in cues().before_dates
-    if not day.state.is_ordinal or not is_month or passage.next(day.end) in ("quarter", "half"):
+    following = passage.next(day.end)
+    # In `in march the first patients came`, the ordinal belongs to the noun after it.
+    is_day = start == at + 1 or passage.previous(at) == "on" or not following
+    if not day.state.is_ordinal or not is_month or not is_day or following in ("quarter", "half"):
         return None
     return Span(day.end, f"{month.capitalize()} {_ordinal(day.value)}")
 
@@ -79,6 +83,8 @@ def year(passage: Passage, at: int) -> Span | None:
     """Write a year, or a decade such as `the nineteen eighties`."""
     previous = passage.previous(at, Gap.MARK)
     is_announced = previous in cues().before_years or previous in cues().months
+    if not is_announced and passage.follows(at, cues().prices, 2):
+        return None
     found = _read_year(passage, at, is_announced=is_announced)
     return Span(*found) if found else None
 
@@ -257,7 +263,7 @@ def fraction(passage: Passage, at: int, words_below: int) -> Span | None:
     # `Three quarters` may be nine months, and `one third party` is no fraction at all.
     if (singular == "quarter" or above.value == 1) and passage.next(end) != "of":
         return None
-    if above.value >= below or above.end > at + 1:
+    if above.value >= below or (above.value, below) == (2, 4) or above.end > at + 1:
         return Span(end)
     return Span(end, f"{passage.parts(at).stem}-{word}" if below < words_below else f"{above.value}/{below}")
 

@@ -164,7 +164,7 @@ def _with_unit(passage: Passage, start: int, found: Quantity) -> Quantity:
         return found._replace(end=at + 1, unit=f" {passage.parts(at).stem}")
     if word in vocabulary.symbols.first_words and (symbol := passage.match(at, word, vocabulary.symbols)):
         return found._replace(end=symbol[0], unit=symbol[1])
-    is_article = at == start + 1 and passage.spoken(start) in vocabulary.indefinite
+    is_article = at == start + 1 + bool(found.scale) and passage.spoken(start) in vocabulary.indefinite
     if word in vocabulary.measures and not is_article:
         return found._replace(end=at + 1, unit=f" {passage.parts(at).stem}")
     return found
@@ -185,7 +185,8 @@ def _with_cents(passage: Passage, money: Quantity) -> Quantity:
     """Add the cents of `five dollars and ten cents`, or of `five dollars ten` where the phrase ends there."""
     vocabulary, at = passage.vocabulary, money.end
     if money.scale or not money.is_whole:
-        return money
+        has_tenths = not money.scale and not money.number[-2:-1].isdigit()
+        return money._replace(number=f"{money.number}0") if has_tenths else money
     link = passage.next(at)
     at += is_and(link, vocabulary) or link in vocabulary.cent_links
     if not passage.next(at) or not (cents := read_cardinal(passage, at, below=HUNDRED)):

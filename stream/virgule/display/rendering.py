@@ -10,7 +10,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from virgule.display.cardinals import is_number
+from virgule.display.cardinals import is_and, is_number, is_tied
 from virgule.display.masking import Masker
 from virgule.display.passage import Passage, Progress, Span, parts_of
 from virgule.display.rules import FigureRules
@@ -135,7 +135,8 @@ class Renderer:
                 span = self._figures.read(passage, at, after_span=after_span)
             span = span or Span(at + 1)
             end, text = places[span.end - 1] + 1, span.text
-            is_cut_short = passage.is_provisional and end <= progress.due and self._may_grow(words[end - 1])
+            is_forced = passage.is_provisional and end <= progress.due
+            is_cut_short = is_forced and self._may_grow(words[end - 1], words[end : progress.settled])
             if is_cut_short or end - place > SPAN_WORDS or (words[end - 1].join and end - place > 1):
                 text = None
             after_span = text is not None
@@ -151,16 +152,17 @@ class Renderer:
 
     def _replacement(self, passage: Passage, at: int) -> Span | None:
         word = passage.spoken(at)
-        if word not in self._replacements.first_words or not (
-            found := passage.match(at, word, self._replacements)
-        ):
-            return None
-        return Span(*found)
+        found = (
+            passage.match(at, word, self._replacements) if word in self._replacements.first_words else None
+        )
+        return Span(*found) if found and not is_tied(passage, at) and not is_tied(passage, found[0]) else None
 
-    def _may_grow(self, last: RestoredWord) -> bool:
-        """Whether a figure that ends with this word could have grown, had there been time to wait."""
-        parts = parts_of(last.text, self._vocabulary)
-        return not parts.after and is_number(parts.spoken, self._vocabulary)
+    def _may_grow(self, last: RestoredWord, following: list[RestoredWord]) -> bool:
+        """Whether a figure that ends with `last` could have grown, given the settled words that follow."""
+        vocabulary = self._vocabulary
+        parts, ahead = parts_of(last.text, vocabulary), self._spoken(following[0]) if following else ""
+        is_open = not ahead or ahead in vocabulary.points or is_and(ahead, vocabulary)
+        return is_open and not parts.after and is_number(parts.spoken, vocabulary)
 
     def _spoken(self, word: RestoredWord) -> str:
         return parts_of(word.text, self._vocabulary).spoken
@@ -202,7 +204,8 @@ class Renderer:
             end = span.end if span else at + 1
             if roles[at] >= _Role.DELETED or (span and not span.text):
                 shown |= dict.fromkeys(range(at, end), "")
-                opening += parts_of(word.text, self._vocabulary).before
+                before, _, after, _ = parts_of(word.text, self._vocabulary)
+                opening += "" if after else before
                 owes_capital = starts_sentence
                 if previous >= first and (previous < count) == (at < count):
                     text = shown.get(previous, words[previous].text)
@@ -237,7 +240,10 @@ class Renderer:
 
     def _with_marks_of(self, hidden: RestoredWord, role: _Role, text: str) -> str:
         """The text of the word before a hidden one, once that has handed on its marks or taken its commas."""
-        marks, own = (parts_of(written, self._vocabulary).after for written in (hidden.text, text))
+        opening, _, marks, _ = parts_of(hidden.text, self._vocabulary)
+        own = parts_of(text, self._vocabulary).after
+        if opening:  # the marks enclose the hidden word alone, as in `¡eh!`
+            marks = "." * hidden.sentence_end
         if role is _Role.NOISE and marks == ",":
             return text.removesuffix(",")
         if Label(marks).mark < Label(own).mark or not marks or Label(own).ends_sentence:

@@ -30,13 +30,13 @@ def letters(passage: Passage, start: int) -> Span | None:
         # In `a b b c reporter` the first letter is an article, and in `a b c news` it is not.
         if not known or (known[-1] < len(run) and run[known[-1]] not in _WORD_LETTERS):
             return None
-    if not ending and _ends_with_word(run):
+    while not ending and _ends_with_word(run):
         run = run[:-1]
     end = start + len(run)
     if not ending and (numbered := _with_numbers(passage, start, end, run.upper())):
         return numbered
-    is_doubtful = len(set(run)) == 1 or any(passage.gap(at) is Gap.MARK for at in range(start + 1, end))
-    if is_doubtful and run not in cues().initialisms:
+    is_stumble = len(set(run)) == 1 and run not in cues().initialisms
+    if is_stumble or (len(run) == 2 and passage.gap(start + 1) and set(run) & set(_WORD_LETTERS)):
         return None
     return Span(end, run + ending if run == "www" else run.upper() + ending)
 
