@@ -9,6 +9,12 @@ RECORD_OBJECTS = 150_000
 RECORD_VALUES = 2_000_000
 """Values of any kind in a live message, counted in the same way."""
 
+DOCUMENT_BYTES = 64 * 1024 * 1024
+"""A file's line or JSON value, which may hold a whole day's transcript."""
+
+TEXT_BYTES = 256 * 1024
+"""A subtitle's cue, or a recogniser's text for one result."""
+
 DECODER_BYTES = 512 * 1024
 """What a recogniser's decoder may remember from one message to the next."""
 

@@ -120,6 +120,62 @@ def whisper(words, final=True, turn=0):
     }
 
 
+def ibm_watson(words, final, turn=0, **fields):
+    timestamps = [[word.word, word.start, word.end] for word in words]
+    alternative = {"transcript": f"{text(words)} ", "timestamps": timestamps}
+    return {"result_index": turn, "results": [{"final": final, "alternatives": [alternative]}]} | fields
+
+
+def whisperlive(words, final, turn=0):
+    segment = whisper(words) | {"start": f"{words[0].start:.3f}", "completed": final}
+    return {"uid": "7", "segments": [segment]}
+
+
+def elevenlabs(words, final, turn=0):
+    if not final:
+        return {"message_type": "partial_transcript", "text": text(words)}
+    items = [
+        item
+        for word in words
+        for item in (
+            {"text": word.word, "start": word.start, "end": word.end, "type": "word", "logprob": -0.1},
+            {"text": " ", "start": word.end, "end": word.end, "type": "spacing", "logprob": 0},
+        )
+    ]
+    return {"message_type": "committed_transcript_with_timestamps", "text": text(words), "words": items[:-1]}
+
+
+def soniox(words, final, turn=0):
+    tokens = [
+        {"text": piece, "start_ms": ms(word.start) + lag, "end_ms": ms(word.end), "is_final": final}
+        for word in words
+        for piece, lag in ((f" {word.word[:3]}", 0), (word.word[3:], 80))
+        if piece
+    ]
+    ending = [{"text": "<end>", "is_final": True}] if final else []
+    return {"tokens": tokens + ending, "total_audio_proc_ms": ms(words[-1].end)}
+
+
+def gladia(words, final, turn=0, **fields):
+    data = {"id": str(turn), "is_final": final, "utterance": whisper(words) | {"channel": 0} | fields}
+    return {"session_id": "7", "type": "transcript", "data": data}
+
+
+def revai(words, final, turn=0):
+    if not final:
+        elements = [{"type": "text", "value": word.word} for word in words]
+    else:
+        elements = [
+            element
+            for word in words
+            for element in (
+                {"type": "text", "value": word.word, "ts": word.start, "end_ts": word.end},
+                {"type": "punct", "value": " "},
+            )
+        ]
+    return {"type": "final" if final else "partial", "end_ts": words[-1].end, "elements": elements}
+
+
 LIVE = {
     it.__name__.replace("_", "-"): it
     for it in (
@@ -134,6 +190,12 @@ LIVE = {
         speechmatics,
         sherpa_onnx,
         whisper,
+        ibm_watson,
+        whisperlive,
+        elevenlabs,
+        soniox,
+        gladia,
+        revai,
     )
 }
 
@@ -176,7 +238,37 @@ def _batch_jobs():
     ]
     google_results = [{"alternatives": google(it, True)["results"][0]["alternatives"]} for it in PHRASES]
     cpp = [{"text": f" {it.word}", "offsets": {"from": ms(it.start), "to": ms(it.end)}} for it in WORDS]
+    fast = [
+        {
+            "text": word.word,
+            "offsetMilliseconds": ms(word.start),
+            "durationMilliseconds": ms(word.end - word.start),
+        }
+        for word in WORDS
+    ]
+    named = [
+        {"name": word.word, "time": str(word.start), "duration": f"{word.end - word.start:.2f}"}
+        for word in WORDS
+    ]
+    frames = [row | {"start_offset": at, "end_offset": at + 1} for at, row in enumerate(rows)]
+    diarised = [{"word": word.word, "start_time": word.start, "end_time": word.end} for word in WORDS]
+    pieces = [
+        {"text": token["text"], "start": token["start_ms"] / 1000, "end": token["end_ms"] / 1000}
+        for token in soniox(WORDS, False)["tokens"]
+    ]
+    scribed = {"language_code": "eng", "language_probability": 1, "text": text(WORDS)}
+    utterances = [gladia(phrase, True)["data"]["utterance"] for phrase in PHRASES]
     return {
+        "azure (fast)": {"combinedPhrases": [], "phrases": [{"text": text(WORDS), "words": fast}]},
+        "elevenlabs": scribed | {"words": elevenlabs(WORDS, True)["words"]},
+        "gladia": {"id": "7", "status": "done", "result": {"transcription": {"utterances": utterances}}},
+        "ibm-watson": {"id": "7", "results": [ibm_watson(phrase, True) for phrase in PHRASES]},
+        "nemo": {"text": text(WORDS), "timestamp": {"word": frames}},
+        "nemo (diarised)": {"transcription": text(WORDS), "speaker_count": 1, "words": diarised},
+        "nemo (parakeet-mlx)": {"text": text(WORDS), "sentences": [{"tokens": pieces}]},
+        "revai": {"monologues": [{"elements": revai(phrase, True)["elements"]} for phrase in PHRASES]},
+        "soniox": {"id": "7", "text": text(WORDS), "tokens": soniox(WORDS, True)["tokens"][:-1]},
+        "speechmatics (v1)": {"format": "1.0", "job": {"lang": "en"}, "words": named},
         "amazon": {"jobName": "news", "results": {"transcripts": [], "items": amazon_items}},
         "assemblyai": {"id": "7", "status": "completed", "words": assemblyai(WORDS, True)["words"]},
         "azure": {"recognizedPhrases": [{"nBest": [{"display": text(WORDS), "words": azure_words}]}]},

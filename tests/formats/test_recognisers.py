@@ -11,6 +11,7 @@ from support.commands import SAMPLES
 from support.messages import timed
 from virgule import Word
 from virgule.errors import InputError
+from virgule.formats.registry import claims, message_formats
 
 HELLO, CAFE, BUSY = PHRASES
 
@@ -36,6 +37,25 @@ HELLO, CAFE, BUSY = PHRASES
         {"message": "AddTranscript", "metadata": {"end_time": 2}, "results": [{"type": "word"}]},
         {"message": "AddTranslation", "results": [{"content": "bonsoir"}]},
         {"text": "", "tokens": [], "timestamps": [], "segment": 0},
+        {"type": "ConfigureSuccess", "request_id": "7"},
+        {"type": "Warning", "code": "SLOW", "description": "send audio sooner"},
+        {"type": "Warning", "warning_code": 1, "warning": "the session ends soon"},
+        {"context": {"serviceTag": "7"}},
+        {"message": "SpeakerStarted", "speaker_id": "S1", "time": 0},
+        {"ts": 0, "audio_ts": 0, "payload": {"message": "AudioFormat"}},
+        {"state": "listening"},
+        {"warnings": ["Unknown arguments: x"]},
+        {"speaker_labels": [{"from": 0.3, "to": 0.6, "speaker": 0, "final": False}]},
+        {"uid": "7", "message": "SERVER_READY", "backend": "faster_whisper"},
+        {"uid": "7", "status": "WAIT", "message": 2.5},
+        {"uid": "7", "translated_segments": [{"start": "0", "end": "1", "text": "bonsoir"}]},
+        {"type": "session.created", "event_id": "7", "session": {}},
+        {"type": "response.output_audio_transcript.delta", "item_id": "7", "delta": "I am the assistant"},
+        {"message_type": "session_started", "config": {}},
+        {"message_type": "committed_transcript_entities", "text": "good", "entities": []},
+        {"tokens": [], "finished": True},
+        {"session_id": "7", "type": "speech_start", "data": {"time": 0, "channel": 0}},
+        {"type": "connected", "id": "7"},
     ],
     ids=str,
 )
@@ -47,18 +67,62 @@ def test_a_message_with_no_words_adds_none_and_restarts_no_clock(message):
 
 
 @pytest.mark.parametrize(
+    ("format", "message"),
+    [
+        ("speechmatics", {"message": "Error", "type": "not_authorised", "reason": "Forbidden"}),
+        ("deepgram", {"type": "Error", "description": "Forbidden"}),
+        ("google", {"results": [], "error": "Forbidden"}),
+        ("assemblyai", {"audio_url": "a.wav", "status": "error", "error": "Forbidden"}),
+        ("assemblyai", {"type": "Error", "error_code": 3005, "error": "Forbidden"}),
+        ("azure", {"RecognitionStatus": "Forbidden"}),
+        ("whisperlive", {"uid": "7", "status": "ERROR", "message": "Forbidden"}),
+        ("openai-realtime", {"type": "error", "error": {"message": "Forbidden"}}),
+        ("elevenlabs", {"message_type": "auth_error", "error": "Forbidden"}),
+        ("soniox", {"tokens": [], "error_code": 403, "error_message": "Forbidden"}),
+        ("gladia", {"session_id": "7", "type": "audio_chunk", "error": {"message": "Forbidden"}}),
+        (None, {"error": "Forbidden"}),
+    ],
+)
+def test_a_recognisers_own_error_is_passed_on_under_its_name(format, message):
+    with pytest.raises(InputError) as raised:
+        decoded(message)
+    assert str(raised.value) == f"{format}: the recogniser reports 'Forbidden'".removeprefix("None: ")
+
+
+@pytest.mark.parametrize(
+    "name", sorted(dialects.FILES.keys() - {"corpus", "ctm", "nlp", "srt", "vtt", "hypotheses"})
+)
+def test_no_format_claims_anothers_messages(name):
+    text = dialects.FILES[name]
+    for message in [json.loads(text)] if name.endswith("job") else map(json.loads, text.splitlines()):
+        claimants = {other for other, format in message_formats().items() if claims(format, message)}
+        assert claimants - ({"google"} if name == "riva" else set()) == {name.split()[0]}
+
+
+@pytest.mark.parametrize(
     "message",
     [
-        {"message": "Error", "type": "not_authorised", "reason": "no key"},
-        {"type": "Error", "description": "no key"},
-        {"results": [], "error": "no key"},
-        {"audio_url": "a.wav", "status": "error", "error": "no key"},
+        {"segments": [{"from": 0, "to": 1, "text": "good"}]},
+        {"type": "update", "segments": [{"start": 0, "end": 1, "text": "good"}]},
+        {"segments": [{"start": 0, "end": 1, "text": "good", "is_final": False}]},
+        {"chunks": [{"text": "good"}]},
+        {"results": [{"text": "good"}]},
+        {"results": [{"alternatives": [{"text": "good"}]}]},
+        {"IsPartial": False, "Transcript": "good", "Items": []},
+        {"message_type": "FinalTranscript", "text": "good", "words": [{"text": "good"}]},
+        {"language": "en", "utterances": [{"text": "good"}]},
+        {"transcript": "good", "final": True},
+        {"heard": "good"},
     ],
-    ids=["speechmatics", "deepgram", "google", "assemblyai"],
+    ids=str,
 )
-def test_a_recognisers_own_error_is_passed_on(message):
-    with pytest.raises(InputError, match="the recogniser reports 'no key'"):
+def test_an_unknown_format_is_refused_with_the_known_ones(message):
+    with pytest.raises(InputError, match=r"in no format that Virgule knows.* amazon, .* whisperlive"):
         decoded(message)
+
+
+def test_a_heartbeat_may_have_fields_of_its_senders_own():
+    assert [hypothesis.time for hypothesis in decoded({"time": 3, "studio": {"id": 2}, "tags": ["a"]})] == [3]
 
 
 @pytest.mark.parametrize(
@@ -67,6 +131,7 @@ def test_a_recognisers_own_error_is_passed_on(message):
         ("amazon", {"ChannelId": "ch_0"}, {"ChannelId": "ch_1"}),
         ("azure", {"Channel": 0}, {"Channel": 1}),
         ("deepgram", {"channel_index": [0, 2]}, {"channel_index": [1, 2]}),
+        ("gladia", {"channel": 0}, {"channel": 1}),
         ("google", {"channelTag": 1}, {"channelTag": 2}),
         ("riva", {"channel_tag": 1}, {"channel_tag": 2}),
         ("speechmatics", {"channel": "channel_1"}, {"channel": "channel_2"}),
@@ -172,9 +237,10 @@ def test_googles_diarised_finals_repeat_everything_so_far():
     assert [it.words for it in decoded(*messages)] == PHRASES
 
 
-def test_a_diarised_google_job_ends_with_every_word_again():
+@pytest.mark.parametrize("transcript", ["", "is it busy"])
+def test_a_diarised_google_job_ends_with_every_word_again(transcript):
     parts = [dialects.google(it, True)["results"][0]["alternatives"][0] for it in (*PHRASES, WORDS)]
-    again = {"words": [word | {"speakerTag": 2} for word in parts.pop()["words"]]}
+    again = {"transcript": transcript, "words": [word | {"speakerTag": 2} for word in parts.pop()["words"]]}
     words = heard(decoded({"results": [{"alternatives": [it]} for it in (*parts, again)]}))
 
     assert spans(words) == spans(WORDS)
@@ -325,3 +391,193 @@ def test_real_whisper_output_gives_the_words_of_its_own_text(name):
     assert dialects.text(words) == "".join(json.loads(it)["text"] for it in content.splitlines()).strip()
     assert any("-known" in word.word for word in words)
     assert all(word.start <= word.end for word in words)
+
+
+def test_an_untimed_word_gets_the_time_that_its_segment_has_left():
+    words = [{"word": "40"}, {"word": "boats", "start": 9.5, "end": 10}, {"word": "12"}, {"word": "15"}]
+    message = {"segments": [dialects.whisper(HELLO), {"start": 9, "end": 11, "words": words}]}
+
+    assert spans(heard(decoded(message))[2:]) == [
+        ("40", 9, 9.5),
+        ("boats", 9.5, 10),
+        ("12", 10, 10.5),
+        ("15", 10.5, 11),
+    ]
+
+
+def test_watson_gives_speakers_that_come_with_the_words_and_no_hesitation_marker():
+    labels = [{"from": 0.0, "to": 0.3, "speaker": 0}, {"from": 0.6, "to": 0.9, "speaker": 2}]
+    message = dialects.ibm_watson(timed("well %HESITATION no"), True, speaker_labels=labels)
+    message["results"][0]["alternatives"][0]["word_confidence"] = [
+        ["well", 1],
+        ["%HESITATION", 1],
+        ["no", 0.5],
+    ]
+
+    assert heard(decoded(message)) == [
+        Word("well", 0, 0.3, confidence=1, speaker=0),
+        Word("no", 0.6, 0.9, confidence=0.5, speaker=2),
+    ]
+
+
+@pytest.mark.parametrize(
+    "fields", [("text", "start", "end", "completed"), ("text", "start", "end"), ("text",)]
+)
+def test_whisperlives_restated_segments_come_out_once(fields):
+    said_in_turn = ["good evening", "no", "yes", "no", "good night"]
+
+    def message(first, count, is_open):
+        segments = [
+            {"text": said_in_turn[at], "start": at, "end": at + 1, "completed": at < count - is_open}
+            for at in range(first, count)
+        ]
+        return {"uid": "7", "segments": [{name: segment[name] for name in fields} for segment in segments]}
+
+    steps = [
+        (0, 1, True),
+        (0, 2, True),
+        (0, 1, False),
+        (0, 3, True),
+        (0, 3, False),
+        (0, 4, True),
+        (1, 5, True),
+    ]
+    hypotheses = decoded(
+        {"uid": "7", "language": "pl", "language_prob": 1}, *(message(*step) for step in steps)
+    )
+
+    assert played(hypotheses, settle_words=5, settle_s=9).spoken == " ".join(said_in_turn)
+    assert {hypothesis.language for hypothesis in hypotheses} == {"pl"}
+
+
+def voice_segment(words, final):
+    span = {"start_time": words[0].start, "end_time": words[-1].end}
+    segment = {"speaker_id": "S1", "text": dialects.text(words), "metadata": span}
+    return {
+        "message": "AddSegment" if final else "AddPartialSegment",
+        "segments": [segment],
+        "metadata": span,
+    }
+
+
+@pytest.mark.parametrize("kinds", [(dialects.speechmatics, voice_segment), (voice_segment,)], ids=len)
+def test_the_voice_sdks_words_come_out_once_as_results_or_as_segments(kinds):
+    messages = [kind(phrase, final) for phrase in PHRASES for final in (False, True) for kind in kinds]
+    finals = heard(hypothesis for hypothesis in decoded(*messages) if hypothesis.final)
+
+    assert dialects.text(finals) == dialects.text(WORDS)
+    assert (finals[0].start, finals[-1].end, finals[0].speaker) == (0.3, 5.3, None if kinds[1:] else "S1")
+
+
+def test_a_speechmatics_v1_job_has_marks_among_its_words_and_speakers_apart():
+    words = [{"name": name, "time": str(at), "duration": "0.5"} for at, name in enumerate(["Hi", ".", "Bye"])]
+    job = {"job": {}, "speakers": [{"name": "F1", "time": "0"}, {"name": "M2", "time": "2"}], "words": words}
+
+    assert heard(decoded(job)) == [Word("Hi.", 0, 0.5, speaker="F1"), Word("Bye", 2, 2.5, speaker="M2")]
+
+
+def test_azures_fast_transcription_has_channels_speakers_and_languages():
+    phrases = [
+        {"channel": 1, "speaker": 2, "locale": "fr-FR", "offset": 1000, "duration": 500, "text": "Oui."},
+        {"channel": 0, "offsetMilliseconds": 0, "durationMilliseconds": 400, "text": "Yes."},
+    ]
+    hypotheses = decoded({"combinedPhrases": [], "phrases": phrases})
+
+    assert [(final.stream, final.language, *final.words) for final in hypotheses] == [
+        ("news/2", "fr-FR", Word("Oui.", 1, 1.5, speaker=2)),
+        ("news", None, Word("Yes.", 0, 0.4)),
+    ]
+
+
+def test_each_line_of_a_nemo_manifest_is_a_recording_of_what_was_predicted():
+    lines = [{"audio_filepath": f"/a/{at}.wav", "text": "reference", "pred_text": "hi"} for at in range(70)]
+    lines[1] |= {"offset": 10, "word": [{"word": "hi", "start_offset": 5, "start": 0.4, "end": 0.8}]}
+    hypotheses = decoded(*lines)
+
+    assert [final.stream for final in hypotheses if final.close] == [f"news/{at}" for at in range(70)]
+    assert heard(hypotheses)[:3] == [Word("hi"), Word("hi", 10.4, 10.8), Word("hi")]
+
+
+def openai_event(kind, item, **fields):
+    topic = (
+        "conversation.item.input_audio_transcription"
+        if kind in ("delta", "completed")
+        else "input_audio_buffer"
+    )
+    return {"type": f"{topic}.{kind}", "event_id": "7", "item_id": item} | fields
+
+
+def test_openais_deltas_add_up_and_its_turns_come_out_in_the_order_spoken():
+    hypotheses = decoded(
+        openai_event("speech_started", "a", audio_start_ms=1000),
+        openai_event("speech_stopped", "a", audio_end_ms=2300),
+        openai_event("committed", "b"),
+        *(openai_event("delta", "a", delta=piece) for piece in ("Good", " n", "ews")),
+        openai_event("completed", "b", transcript="Thanks."),
+        *[openai_event("completed", "a", transcript="Good news.")] * 2,
+    )
+
+    partials = [said([partial]) for partial in hypotheses if not partial.final]
+    assert partials == ["Good", "Good n", "Good news", "Good news Thanks."]
+    assert spans(heard(hypotheses[4:])) == [("Good", 1, 1.6), ("news.", 1.6, 2.3), ("Thanks.", None, None)]
+
+
+@pytest.mark.parametrize("turns", [2, 20])
+def test_an_openai_turn_that_never_completes_holds_up_no_others(turns):
+    memory = {}
+    completed = [openai_event("completed", str(at), transcript=f"w{at}") for at in range(turns)]
+    hypotheses = decoded(openai_event("committed", "lost"), *completed, memory=memory)
+
+    assert played(hypotheses).spoken == " ".join(f"w{at}" for at in range(turns))
+    assert len(memory["formats"]["openai-realtime"]["open"]) <= 4
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+@pytest.mark.parametrize("is_announced", [False, True])
+def test_an_elevenlabs_segment_comes_out_once_and_with_times_if_any_follow(is_timed, is_announced):
+    messages = [
+        {"message_type": "session_started", "config": {"include_timestamps": is_timed}}
+    ] * is_announced
+    phrases = [timed("yes"), timed("yes", 1), timed("thank you", 2)]
+    for phrase in phrases:
+        messages.append({"message_type": "committed_transcript", "text": dialects.text(phrase)})
+        messages += [dialects.elevenlabs(phrase, True)] * is_timed
+    words = [word.source for word in played(decoded(*messages)).words]
+
+    assert dialects.text(words) == "yes yes thank you"
+    assert [word.start for word in words] == ([0, 1, 2, 2.3] if is_timed else [None] * 4)
+
+
+def test_a_soniox_word_may_run_over_messages_and_translations_are_left_out():
+    def message(final, changing="", **fields):
+        tokens = [{"text": text, "is_final": True} for text in final.split("|") if text]
+        tokens += [{"text": text, "is_final": False} for text in changing.split("|") if text]
+        translation = {"text": " bon", "is_final": True, "translation_status": "translation"}
+        return {"tokens": [*tokens, translation], "total_audio_proc_ms": 0} | fields
+
+    hypotheses = decoded(message("Good| ev", "e"), message("en", "ing| all"), message("ing|.", finished=True))
+
+    assert [(hypothesis.final, said([hypothesis])) for hypothesis in hypotheses] == [
+        (True, "Good"),
+        (False, "eve"),
+        (False, "evening all"),
+        (True, "evening."),
+    ]
+
+
+@pytest.mark.parametrize("sent_live", [0, 3])
+def test_gladias_closing_transcripts_count_only_if_nothing_was_sent_live(sent_live):
+    live = [dialects.gladia(phrase, True) for phrase in PHRASES]
+    whole = {"utterances": [message["data"]["utterance"] for message in live]}
+    closing = [
+        {"session_id": "7", "type": "post_transcript", "data": whole},
+        {"session_id": "7", "type": "post_final_transcript", "data": {"transcription": whole}},
+    ]
+    assert spans(heard(decoded(*live[:sent_live], *closing))) == spans(WORDS)
+
+
+def test_revais_marks_join_their_word_and_its_speakers_are_kept():
+    elements = [{"type": "text", "value": "Hi", "ts": 1, "end_ts": 2}, {"type": "punct", "value": ","}]
+    assert heard(decoded({"monologues": [{"speaker": 3, "elements": elements}]})) == [
+        Word("Hi,", 1, 2, speaker=3)
+    ]

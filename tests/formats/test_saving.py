@@ -154,7 +154,8 @@ def test_a_broken_record_takes_no_other_along(broken, indent):
     content = b"\n".join([first, broken, second])
 
     assert [line for line, _ in problems(content)] == [first.count(b"\n") + 2]
-    assert [len(it.words) for _, it in entries(content) if not isinstance(it, InputError)] == [2, 4]
+    found = [record.content for record in entries(content)]
+    assert [len(final.words) for final in found if not isinstance(final, InputError)] == [2, 4]
 
 
 def test_an_error_in_indented_json_names_its_own_line():

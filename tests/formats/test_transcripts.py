@@ -62,8 +62,13 @@ def test_nlp_columns_are_found_by_name_and_marks_and_case_are_kept():
     content = """token|speaker|ts|endTs|punctuation|prepunctuation|case|tags|wer_tags
         good|1|3.24|3.37||"|UC|[]|[]
         NexGen|2|||."||MC|['7:ORG']|['7']
+        think|2|4|.|||CA|[]|[]
     """
-    assert heard(read(content)) == [Word('"Good', 3.24, 3.37, speaker="1"), Word('NexGen."', speaker="2")]
+    assert heard(read(content)) == [
+        Word('"Good', 3.24, 3.37, speaker="1"),
+        Word('NexGen."', speaker="2"),
+        Word("think", 4, speaker="2"),
+    ]
 
 
 def test_srt_drops_styling_but_keeps_numbers_and_tags():
@@ -217,3 +222,10 @@ def test_a_bad_document_is_named_by_its_line(tmp_path, line, reason):
     (tmp_path / "a").write_text('{"text": "Hi."}\n\n' + line)
     with pytest.raises(InputError, match=f"^line 3: {reason}"):
         list(read_documents(tmp_path / "a"))
+
+
+def test_any_tag_that_a_cue_closes_is_styling():
+    content = (
+        "1\n00:00:01,000 --> 00:00:03,000\nat <s>ten</s> <Bold weight=9>noon <unk>\nsharp</bold> 2 < 3\n"
+    )
+    assert said(read(content)) == "at ten noon <unk> sharp 2 < 3"

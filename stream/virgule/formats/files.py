@@ -17,9 +17,6 @@ from virgule.errors import InputError, SettingsError, quoted
 
 STDIN = Path("-")
 
-DOCUMENT_BYTES = 64 * 1024 * 1024
-"""The limit on a file's line or JSON value, which may hold a whole day's transcript."""
-
 NOT_UTF8 = "not valid UTF-8; convert it, or pass --encoding with its encoding, such as windows-1252"
 
 _BLOCK_BYTES = 64 * 1024
@@ -30,6 +27,10 @@ _TERMINAL_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _LEGACY_LINE = re.compile("(?m)^.*(?:[\udc80-\udcff]|[A-Za-z][\u0180-\u0217\u021c-\u02af\u0370-\u07ff]).*")
 """A line that is not UTF-8, or only by accident: windows-1250's `ÓŁ` is also UTF-8 for a Cyrillic letter."""
+
+
+class OverlongError(InputError):
+    """Part of a file is past a limit. The reading ends there, since to pass over it could take minutes."""
 
 
 class Line(NamedTuple):

@@ -10,7 +10,7 @@ import orjson
 
 from virgule import limits
 from virgule.errors import InputError
-from virgule.formats.files import DOCUMENT_BYTES, Line, too_long
+from virgule.formats.files import Line, too_long
 from virgule.formats.recognisers import whisper
 
 _OPENS_OBJECT = re.compile(r'\s*\{\s*(?:["}]|$)')
@@ -94,7 +94,7 @@ class _Framer:
         if self._is_array is None and text.strip():
             self._is_array = bool(_OPENS_ARRAY.match(text))
         self.pending += text.encode(errors="surrogateescape")
-        has_grown = 4 * self._tried_bytes < len(self.pending) < DOCUMENT_BYTES // 2
+        has_grown = 4 * self._tried_bytes < len(self.pending) < limits.DOCUMENT_BYTES // 2
         looks_closed = "\n}" in f"\n{text}" and _INDENTED_OBJECT.match(self.pending)
         if self._tried_bytes < _MESSAGE_BYTES or has_grown or looks_closed:
             yield from self.records(is_last=False)

@@ -19,7 +19,7 @@ from virgule.errors import InputError, quoted
 from virgule.formats.clocks import steadied
 from virgule.formats.files import Line
 from virgule.formats.json_records import parse_record
-from virgule.formats.registry import HYPOTHESES, claims, detect_message, message_formats
+from virgule.formats.registry import message_formats, recogniser_of
 from virgule.messages import Hypothesis
 from virgule.records import Record
 from virgule.wire import Json, check_size, dump_json, hypothesis_from_json, load_json
@@ -28,9 +28,6 @@ MEMORY_VERSION = 1
 
 _MAX_CHANNELS = 64
 _TRUE, _FALSE = ("", "1", "true", "yes"), ("0", "false", "no")
-_TELLING_FIELDS = ("final", "time", "origin", "break", "close")
-"""Only a hypothesis has these, whatever else it has."""
-_OWN_FIELDS = frozenset(("stream", "words", "language", *_TELLING_FIELDS))
 
 
 def parse_message(
@@ -107,7 +104,7 @@ def decode(
     if isinstance(message, Hypothesis):
         return _for_all_channels(message, memory) if memory else [message]
     given = _header_fields(headers) if headers else {}
-    if not isinstance(message, dict) or (recogniser := _recogniser(message, format)) is None:
+    if not isinstance(message, dict) or (recogniser := recogniser_of(message, format)) is None:
         own = hypothesis_from_json(
             given | message if given and isinstance(message, dict) else message, source
         )
@@ -120,6 +117,9 @@ def decode(
         _labelled(steadied(decoded, draft["clocks"].setdefault(decoded.stream, {})), envelope, draft)
         for decoded in _decode_as(recogniser, message, source, draft)
     ]
+    for hypothesis in hypotheses:
+        if hypothesis.close:
+            draft["clocks"].pop(hypothesis.stream, None)
     if len(draft["clocks"]) > _MAX_CHANNELS:
         raise InputError(f"more than {_MAX_CHANNELS} channels; send each under a key of its own")
     memory.clear()
@@ -128,27 +128,6 @@ def decode(
     if envelope.break_ or envelope.close:
         hypotheses += _for_all_channels(envelope, memory) if memory else [envelope]
     return hypotheses
-
-
-def _recogniser(message: Json, format: str | None) -> str | None:
-    """Return the format to read a message in, or None if it is meant as a hypothesis."""
-    if format == HYPOTHESES or _OWN_FIELDS.issuperset(message):
-        return None
-    if "words" in message and not message.keys().isdisjoint(_TELLING_FIELDS):
-        return None
-    if format in message_formats():
-        return format if _is_from(format, message) else None
-    return detect_message(message)
-
-
-def _is_from(format: str, message: Json) -> bool:
-    """Say whether to read a message in the format named. It may be of a kind too new to be detected."""
-    detected = detect_message(message)
-    if detected is None:
-        return message.keys().isdisjoint(_TELLING_FIELDS)
-    if claims(message_formats()[format], message) or {detected, format} == {"google", "riva"}:
-        return True
-    raise InputError(f"this message looks like {detected}'s, not {format}'s; check --from")
 
 
 def _decode_as(format: str, message: Json, source: str, memory: Json) -> list[Hypothesis]:

@@ -13,10 +13,10 @@ from virgule import limits
 from virgule.errors import InputError
 from virgule.formats.clocks import TranscriptClock
 from virgule.formats.files import (
-    DOCUMENT_BYTES,
     NOT_UTF8,
     STDIN,
     Line,
+    OverlongError,
     check_text,
     open_input,
     read_blocks,
@@ -50,7 +50,7 @@ def read_file(
 ) -> Iterator[DecodedRecord]:
     """Read the recording at a path, whose suffix counts where the content leaves the format in doubt."""
     with open_input(path) as file:
-        lines = read_blocks(file, encoding, longest=DOCUMENT_BYTES)
+        lines = read_blocks(file, encoding, longest=limits.DOCUMENT_BYTES)
         yield from read_recording(lines, name or stream_name(path), format, uncompressed_name(path).suffix)
 
 
@@ -67,7 +67,7 @@ def read_recording(
     if format in line_formats():
         records = _read_lines(_in_utf8(split_lines(lines)), line_formats()[format](name))
     else:
-        records = _read_json(json_records(lines, DOCUMENT_BYTES), name, format)
+        records = _read_json(json_records(lines, limits.DOCUMENT_BYTES), name, format)
     return map(_composed, records)
 
 
@@ -116,7 +116,8 @@ def _detect(head: Sequence[str], suffix: str) -> str:
     timed_rows = sum(len(line) < 300 and len(_TIME_FIELD.findall(line)) >= 2 for line in head)
     is_table = len(head) >= 3 and timed_rows >= 0.75 * len(head)
     if is_table or (head and head[0].lower().startswith(("<?xml", "<!doctype", "<tt ", "{\\rtf", "%pdf"))):
-        raise InputError("in no format that Virgule knows; if it is plain text, pass --from text")
+        known = f"recognisers' JSON, {', '.join(line_formats())}"
+        raise InputError(f"in no format that Virgule knows ({known}); if it is plain text, pass --from text")
     return "text"
 
 
@@ -143,6 +144,8 @@ def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[DecodedRe
         number = line.number if line else number
         try:
             yield from map(partial(record, number), reader.read(line.text) if line else reader.finish())
+        except OverlongError as error:
+            raise InputError(f"line {number}: {error}") from None
         except InputError as error:
             yield Record(number, error)
 

@@ -1,4 +1,4 @@
-"""The formats by name, ours and other packages', and telling which one some input is in."""
+"""This module knows the formats by name, ours and other packages', and tells which one some input is in."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -12,17 +12,26 @@ from virgule.formats.recognisers import (
     assemblyai,
     azure,
     deepgram,
+    elevenlabs,
+    gladia,
     google,
+    ibm_watson,
+    nemo,
+    openai_realtime,
+    revai,
     riva,
     sherpa_onnx,
+    soniox,
     speechmatics,
     vosk,
     whisper,
+    whisperlive,
 )
 from virgule.formats.transcripts.ctm import Ctm
 from virgule.formats.transcripts.nlp import Nlp
 from virgule.formats.transcripts.subtitles import Srt, WebVtt
 from virgule.formats.transcripts.text import Text
+from virgule.formats.words import reported
 from virgule.messages import Hypothesis
 from virgule.wire import Json
 
@@ -31,7 +40,12 @@ log = logging.getLogger(__name__)
 ENTRY_POINTS = "virgule.formats"
 
 HYPOTHESES, CORPUS = "hypotheses", "corpus"
-"""Virgule's own two kinds of JSON."""
+"""These are Virgule's own two kinds of JSON."""
+
+_TELLING_FIELDS = ("final", "time", "origin", "break", "close")
+"""Only a hypothesis has these beside its `words`, whatever else it has."""
+_OWN_FIELDS = frozenset(("stream", "words", "language", *_TELLING_FIELDS))
+_TEXT_FIELDS = ("text", "transcript", "transcription", "result", "results")
 
 
 @runtime_checkable
@@ -65,12 +79,20 @@ _MESSAGE_FORMATS: dict[str, MessageFormat] = {
     "assemblyai": assemblyai,
     "azure": azure,
     "deepgram": deepgram,
+    "elevenlabs": elevenlabs,
+    "gladia": gladia,
+    "ibm-watson": ibm_watson,
+    "nemo": nemo,
+    "openai-realtime": openai_realtime,
+    "revai": revai,
     "riva": riva,  # before Google, whose shape it borrows
     "google": google,
     "sherpa-onnx": sherpa_onnx,
+    "soniox": soniox,
     "speechmatics": speechmatics,
     "vosk": vosk,
     "whisper": whisper,
+    "whisperlive": whisperlive,
 }
 _LINE_FORMATS: dict[str, type[LineFormat]] = {"vtt": WebVtt, "srt": Srt, "nlp": Nlp, "ctm": Ctm, "text": Text}
 _BUILT_IN = frozenset((HYPOTHESES, CORPUS, *_MESSAGE_FORMATS, *_LINE_FORMATS))
@@ -92,16 +114,56 @@ def check_format(name: str, *, live: bool) -> None:
 
 @cache
 def message_formats() -> dict[str, MessageFormat]:
-    return _MESSAGE_FORMATS | {name: it for name, it in _added().items() if not isinstance(it, type)}
+    return _MESSAGE_FORMATS | {name: added for name, added in _added().items() if not isinstance(added, type)}
 
 
 @cache
 def line_formats() -> dict[str, type[LineFormat]]:
-    return _LINE_FORMATS | {name: it for name, it in _added().items() if isinstance(it, type)}
+    return _LINE_FORMATS | {name: added for name, added in _added().items() if isinstance(added, type)}
+
+
+def recogniser_of(message: Json, format: str | None) -> str | None:
+    """Name the format to read a message in, or return None if it is meant as a hypothesis.
+
+    A `format` that the user has named also takes messages of kinds too new to be detected. Without one, a
+    message that no format claims is an error, so that no words are passed over in silence.
+    """
+    is_telling = not message.keys().isdisjoint(_TELLING_FIELDS)
+    if format == HYPOTHESES or _OWN_FIELDS.issuperset(message) or (is_telling and "words" in message):
+        return None
+    named = format if format in message_formats() else None
+    if named and claims(message_formats()[named], message):
+        return named
+    if detected := detect_message(message):
+        if named and {detected, named} != {"google", "riva"}:
+            raise InputError(f"this message looks like {detected}'s, not {named}'s; check --from")
+        return named or detected
+    if named and not is_telling:
+        return named
+    if _is_hypothesis(message):
+        return None
+    if message.get("error"):
+        raise reported(message["error"])
+    raise InputError(
+        f"in no format that Virgule knows: it has the fields {quoted(list(message))}; the known formats "
+        f'are {", ".join(sorted(message_formats()))}, and hypotheses, which need "words"'
+    )
+
+
+def _is_hypothesis(message: Json) -> bool:
+    """A hypothesis may have fields of its sender's own, but no speech in them."""
+    if words := message.get("words"):
+        return not _is_list_of_objects(words) or "word" in words[0]
+    has_speech = any(map(message.get, _TEXT_FIELDS)) or any(map(_is_list_of_objects, message.values()))
+    return not has_speech and not (_OWN_FIELDS - {"stream"}).isdisjoint(message)
+
+
+def _is_list_of_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def detect_message(message: Json) -> str | None:
-    """The recogniser that a message is from, if it is from any."""
+    """Name the recogniser that a message is from, if it is from any."""
     return next((name for name, format in message_formats().items() if claims(format, message)), None)
 
 
@@ -118,9 +180,9 @@ def claims(format: MessageFormat | type[LineFormat], sample: Any) -> bool:
 
 @cache
 def _added() -> dict[str, Any]:
-    """Other packages' formats. One that is broken must not take the rest off the air."""
+    """Load other packages' formats. One that is broken must not take the rest off the air."""
     added = {}
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda it: it.name):
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
         try:
             format = entry.load()
             if entry.name in _BUILT_IN:

@@ -1,23 +1,27 @@
-"""What the formats share: making words out of texts, pieces and numbers in other units."""
+"""The formats share these ways of making words out of texts, pieces and numbers in other units."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.messages import Hypothesis, Word
 from virgule.text.words import split_token, spoken_form
 from virgule.wire import Json
 
-_TOKEN = re.compile(r"\[[^\[\]\n]{1,60}\]\S*|\S+")
+TOKEN = re.compile(r"\[[^\[\]\n]{1,60}\]\S*|\S+")
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u3040-\u9fff]")
+"""In Thai, Chinese and the like, joining pieces would make a whole sentence one word."""
 
 
 def number(value: Any) -> float | None:
-    """A number that may be missing, or be written as a string, even with a decimal comma."""
+    """Read a number that may be missing, or be written as a string, even with a decimal comma."""
     if value is None or value == "":
         return None
     try:
@@ -37,7 +41,7 @@ def plus(start: float | None, length: float | None) -> float | None:
 
 
 def flag(value: Any) -> bool:
-    """True or false, which may be missing or have been saved as a string."""
+    """Read a true or false, which may be missing or have been saved as a string."""
     spelled = str(value).lower()
     if spelled not in ("true", "1", "false", "0", "none"):
         raise InputError(f"{quoted(value)} is neither true nor false")
@@ -45,8 +49,18 @@ def flag(value: Any) -> bool:
 
 
 def first(alternatives: Sequence[Json] | None) -> Json:
-    """The best of a result's alternatives, which in silence may have none."""
+    """Return the best of a result's alternatives, which in silence may have none."""
     return alternatives[0] if alternatives else {}
+
+
+def reported(error: object) -> InputError:
+    """Pass on a recogniser's own error, at more length than `quoted` would, since it tells the remedy."""
+    return InputError(f"the recogniser reports {str(error)[:200]!r}")
+
+
+def count_through(items: Sequence[object], last: object) -> int:
+    """Count the items that are restated: those up to the latest that equals `last`, if any does."""
+    return next((at for at in range(len(items), 0, -1) if items[at - 1] == last), 0)
 
 
 def channel_stream(stream: str, channel: object, counted_from: int) -> str:
@@ -61,25 +75,45 @@ def channel_stream(stream: str, channel: object, counted_from: int) -> str:
 
 def tokens(text: str) -> list[str]:
     """Split at white space, but not inside a tag such as `[door slams]`."""
-    return [" ".join(token.split()) for token in _TOKEN.findall(text)] if "[" in text else text.split()
+    return [" ".join(token.split()) for token in TOKEN.findall(text)] if "[" in text else text.split()
 
 
 def untimed(text: str, speaker: str | int | None = None) -> list[Word]:
-    return [Word(token, speaker=speaker) for token in tokens(text)]
+    return spread(text, None, None, speaker)
 
 
 def spread(text: str, start: float | None, end: float | None, speaker: str | int | None = None) -> list[Word]:
-    """Words that are timed only as a whole, each with a share of the time that suits its length."""
+    """Split a text that is timed only as a whole, giving each word a share of the time by its length."""
+    if len(text) > limits.TEXT_BYTES // 4 and len(text.encode(errors="replace")) > limits.TEXT_BYTES:
+        raise InputError(f"a result's text is longer than the limit of {limits.TEXT_BYTES} bytes")
     written = tokens(text)
     if start is None or end is None or not written:
-        return untimed(text, speaker)
+        return [Word(token, speaker=speaker) for token in written]
+    spans = _shares(written, start, end)
+    return [Word(token, *span, speaker=speaker) for token, span in zip(written, spans, strict=True)]
+
+
+def with_times_filled(words: Sequence[Word], start: float | None, end: float | None) -> list[Word]:
+    """Give untimed words the time between their neighbours, or between one and their segment's edge."""
+    runs = [list(run) for _, run in groupby(words, lambda word: word.start is None and word.end is None)]
+    for at, run in enumerate(runs):
+        since = runs[at - 1][-1].end if at else start
+        until = runs[at + 1][0].start if at + 1 < len(runs) else end
+        if run[0].start is None and run[0].end is None and since is not None and until is not None:
+            shares = _shares([word.word for word in run], since if at else min(since, until), until)
+            run[:] = (
+                replace(word, start=span[0], end=span[1]) for word, span in zip(run, shares, strict=True)
+            )
+    return [word for run in runs for word in run]
+
+
+def _shares(written: Sequence[str], start: float, end: float) -> Iterator[tuple[float, float]]:
     sums = list(accumulate((len(token) + 2 for token in written), initial=0))
-    edges = [round(start + max(0.0, end - start) * it / sums[-1], 3) for it in sums]
-    return [Word(token, *edges[at : at + 2], speaker=speaker) for at, token in enumerate(written)]
+    return pairwise(round(start + max(0.0, end - start) * part / sums[-1], 3) for part in sums)
 
 
 def respelled(words: Sequence[Word], text: str) -> list[Word]:
-    """The words of `text`, with the times of `words`, which may lack marks and spell numbers out."""
+    """Return the words of `text`, with the times of `words`, which may lack marks and spell numbers out."""
     written = tokens(text)
     if not words or not written:
         return list(words)
@@ -104,8 +138,8 @@ def _bare(token: str) -> str:
 
 
 def joined(word: Word, piece: Word) -> Word:
-    """One word out of two pieces, such as `well` and `-known`."""
-    confidences = [it.confidence for it in (word, piece) if it.confidence is not None]
+    """Make one word out of two pieces, such as `well` and `-known`."""
+    confidences = [part.confidence for part in (word, piece) if part.confidence is not None]
     return replace(
         word,
         word=word.word + piece.word,
@@ -117,6 +151,21 @@ def joined(word: Word, piece: Word) -> Word:
     )
 
 
+def from_pieces(pieces: Iterable[Word]) -> list[Word]:
+    """Join subword pieces, between which only white space starts a new word. A mark adds no time."""
+    words: list[Word] = []
+    is_open = False
+    for piece in pieces:
+        if text := piece.word.strip():
+            if is_open and not piece.word[0].isspace() and not _UNSPACED_SCRIPT.match(text):
+                is_mark = not any(map(str.isalnum, text))
+                words[-1] = joined(words[-1], replace(piece, word=text, end=None if is_mark else piece.end))
+            else:
+                words.append(replace(piece, word=text))
+        is_open = not piece.word[-1].isspace() if piece.word else is_open
+    return words
+
+
 def add_mark(words: list[Word], mark: str) -> None:
     """Put a mark on the last word. With none it stands alone, for the core to give to an earlier one."""
     if words:
@@ -126,14 +175,26 @@ def add_mark(words: list[Word], mark: str) -> None:
 
 
 def word_by_word(words: Iterable[Word], stream: str, language: str | None = None) -> Iterator[Hypothesis]:
-    """A finished transcript as finals of one word, on a clock that overlapping speakers do not set back.
+    """Give a finished transcript as finals of one word. `by_channel` says how."""
+    return by_channel([(stream, words, language)])
 
-    Words that share their times share a final, or `no no` would be taken for one final sent twice.
+
+def by_channel(stretches: Iterable[tuple[str, Iterable[Word], str | None]]) -> Iterator[Hypothesis]:
+    """Give the stretches of a finished transcript, each with its stream and language, as finals of one word.
+
+    Each stream has a clock that overlapping speakers do not set back. Words that share their times share a
+    final, or `no no` would be taken for one final sent twice.
     """
-    time = None
-    for (start, end), group in groupby(words, lambda word: (word.start, word.end)):
-        if start is None and end is None:
-            yield from (Hypothesis([word], stream=stream, language=language) for word in group)
-        else:
-            time = max(time or 0.0, start or 0.0, end or 0.0)
-            yield Hypothesis(list(group), time=time, stream=stream, language=language)
+    channels = defaultdict[str, list[tuple[Word, str | None]]](list)
+    for stream, words, language in stretches:
+        channels[stream] += ((word, language) for word in words)
+    for stream, spoken in channels.items():
+        time = 0.0
+        for (start, end, language), group in groupby(
+            spoken, lambda pair: (pair[0].start, pair[0].end, pair[1])
+        ):
+            if start is None and end is None:
+                yield from (Hypothesis([word], stream=stream, language=language) for word, _ in group)
+            else:
+                time = max(time, start or 0.0, end or 0.0)
+                yield Hypothesis([word for word, _ in group], time=time, stream=stream, language=language)

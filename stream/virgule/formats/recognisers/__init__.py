@@ -1,5 +1,5 @@
-"""One module a recogniser, each with `detect` and `decode`: see `registry.MessageFormat`.
+"""Each recogniser has a module here, with the `detect` and `decode` of `registry.MessageFormat`.
 
-A module says only what its recogniser's message says. It may index the message freely, since `live.decode`
-turns a missing or mistyped field into an error for that message, and then steadies the clock.
+`detect` looks for what only that recogniser sends. Both functions may index a message freely: an exception
+in `detect` means no, and `live.decode` turns one in `decode` into an error for that message.
 """

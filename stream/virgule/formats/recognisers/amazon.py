@@ -1,4 +1,4 @@
-"""Amazon Transcribe: streaming events, and a batch job's transcript. Marks are items of their own."""
+"""Amazon Transcribe sends streaming events, or a batch job's transcript. Marks are items of their own."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,8 @@ from virgule.wire import Json
 
 
 def detect(message: Json) -> bool:
-    if "Transcript" in message or "TranscriptEvent" in message or "IsPartial" in message:
+    event = message.get("TranscriptEvent", message)
+    if isinstance(event.get("Transcript"), dict) or event.keys() >= {"IsPartial", "Alternatives"}:
         return True
     return isinstance(message.get("results"), dict) and "transcripts" in message["results"]
 
@@ -63,12 +64,12 @@ def _live_words(items: Iterable[Json]) -> list[Word]:
 
 def _job(results: Json, stream: str) -> Iterator[Hypothesis]:
     segments = (results.get("speaker_labels") or {}).get("segments") or ()
-    speakers = {it["start_time"]: it["speaker_label"] for segment in segments for it in segment["items"]}
+    speakers = {item["start_time"]: item["speaker_label"] for turn in segments for item in turn["items"]}
     channels = (results.get("channel_labels") or {}).get("channels") or [results]
-    heard = defaultdict[str, list[Word]](list)
+    streams = defaultdict[str, list[Word]](list)
     for channel in channels:
         for item in channel["items"]:
-            words = heard[_stream(stream, item.get("channel_label") or channel.get("channel_label"))]
+            words = streams[_stream(stream, item.get("channel_label") or channel.get("channel_label"))]
             best, start = item["alternatives"][0], item.get("start_time")
             if item.get("type") == "punctuation":
                 add_mark(words, best["content"])
@@ -79,5 +80,5 @@ def _job(results: Json, stream: str) -> Iterator[Hypothesis]:
             )
             times = seconds(start), seconds(item.get("end_time"))
             words.append(Word(best["content"], *times, confidence=confidence, speaker=speaker))
-    for name, words in heard.items():
+    for name, words in streams.items():
         yield from word_by_word(words, name, results.get("language_code"))

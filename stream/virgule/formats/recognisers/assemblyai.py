@@ -1,10 +1,9 @@
-"""AssemblyAI: streaming v3's turns, and a finished transcript. Times are in milliseconds."""
+"""AssemblyAI sends the turns of streaming v3, or a finished transcript. Times are in milliseconds."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from virgule.errors import InputError, quoted
-from virgule.formats.words import channel_stream, flag, number, seconds, untimed, word_by_word
+from virgule.formats.words import by_channel, channel_stream, flag, number, reported, seconds, untimed
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -12,18 +11,26 @@ _TYPES = ("Turn", "Begin", "Termination", "SpeechStarted", "Heartbeat", "Speaker
 
 
 def detect(message: Json) -> bool:
-    is_transcript = "audio_url" in message or ("status" in message and "text" in message["words"][0])
-    return is_transcript or message.get("type") in _TYPES or "turn_order" in message
+    kind = message.get("type")
+    if (
+        kind in _TYPES
+        or "turn_order" in message
+        or (kind in ("Warning", "Error") and kind.lower() in message)
+    ):
+        return True
+    if "audio_url" in message:
+        return "status" in message or "text" in message["words"][0]
+    return "status" in message and "text" in message["words"][0]
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     if message.get("error"):
-        raise InputError(f"the recogniser reports {quoted(message['error'])}")
+        raise reported(message["error"])
     if "type" not in message and "turn_order" not in message:
         yield from _transcript(message, stream)
     elif message.get("type", "Turn") == "Turn" and not _is_second_ending(message, memory):
         is_over = flag(message.get("end_of_turn"))
-        words = [_word(it, message.get("speaker_label"), is_over) for it in message.get("words") or ()]
+        words = [_word(item, message.get("speaker_label"), is_over) for item in message.get("words") or ()]
         yield Hypothesis(
             words or untimed(message["transcript"]),
             final=is_over,
@@ -59,10 +66,8 @@ def _word(item: Json, speaker: str | None, is_over: bool) -> Word:
 def _transcript(message: Json, stream: str) -> Iterator[Hypothesis]:
     if message["words"] is None:
         raise InputError(f"the transcript has no words; its status is {quoted(message.get('status'))}")
-    heard = defaultdict[str, list[Word]](list)
-    for item in message["words"]:
-        heard[channel_stream(stream, item.get("channel"), counted_from=1)].append(
-            _word(item, None, is_over=True)
-        )
-    for name, words in heard.items():
-        yield from word_by_word(words, name, message.get("language_code"))
+    language = message.get("language_code")
+    return by_channel(
+        (channel_stream(stream, item.get("channel"), counted_from=1), [_word(item, None, True)], language)
+        for item in message["words"]
+    )

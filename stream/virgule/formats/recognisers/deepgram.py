@@ -1,19 +1,31 @@
-"""Deepgram: streaming results, Flux's turns, and the response for a recording."""
+"""Deepgram sends streaming results, the turns of Flux, or the response for a recording."""
 
 from collections.abc import Iterator
 
-from virgule.errors import InputError, quoted
-from virgule.formats.words import channel_stream, first, flag, number, plus, seconds, untimed, word_by_word
+from virgule.formats.words import (
+    channel_stream,
+    first,
+    flag,
+    number,
+    plus,
+    reported,
+    seconds,
+    untimed,
+    word_by_word,
+)
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
-_TYPES = ("Results", "TurnInfo", "Metadata", "SpeechStarted", "UtteranceEnd", "Connected", "Error")
+_TYPES = ("Results", "TurnInfo", "Metadata", "SpeechStarted", "UtteranceEnd", "Connected")
+_FLUX_TYPES = ("ConfigureSuccess", "ConfigureFailure")
 
 
 def detect(message: Json) -> bool:
     if isinstance(message.get("results"), dict):
         return "channels" in message["results"]
-    return message.get("type") in _TYPES or "alternatives" in message["channel"]
+    if message.get("type") in ("Warning", "Error"):
+        return "description" in message
+    return message.get("type") in _TYPES + _FLUX_TYPES or "alternatives" in message["channel"]
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
@@ -36,7 +48,7 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
             is_over, time = message["event"] == "EndOfTurn", seconds(message.get("audio_window_end"))
             yield Hypothesis(_words(message), final=is_over, time=time, stream=stream)
         case "Error":
-            raise InputError(f"the recogniser reports {quoted(message.get('description', message))}")
+            raise reported(message.get("description", message))
 
 
 def _words(alternative: Json) -> list[Word]:

@@ -1,4 +1,4 @@
-"""What Google's responses and Riva's share: protobuf as JSON, holding `results` with `alternatives`."""
+"""Google's responses and Riva's are both protobuf as JSON, holding `results` with `alternatives`."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,13 @@ from virgule.formats.words import channel_stream, first, flag, untimed
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
+_RESULT_FIELDS = """
+    is_final stability result_end_time result_end_offset language_code channel_tag
+""".split()
+
 
 def field(message: Json, *names: str) -> Any:
-    """The first of these fields that is there, in protobuf's spelling or in its JSON form's camelCase."""
+    """Return the first of these fields that is there, in protobuf's spelling or in JSON's camelCase."""
     for name in names:
         for spelling in (name, _camel_case(name)):
             if message.get(spelling) is not None:
@@ -30,13 +34,22 @@ def best(result: Json) -> Json:
     return first(result.get("alternatives"))
 
 
+def is_result(result: Json) -> bool:
+    """IBM Watson and Speechmatics have `results` with `alternatives` too, but with a `final` or a `type`."""
+    if "final" in result or "type" in result:
+        return False
+    if alternative := best(result):
+        return "transcript" in alternative or "words" in alternative or alternative.keys() == {"confidence"}
+    return not result or "alternatives" in result or field(result, *_RESULT_FIELDS) is not None
+
+
 def hypotheses(
     results: list[Json],
     stream: str,
     read_word: Callable[[Json], Word],
     time_of: Callable[[Json], float | None],
 ) -> Iterator[Hypothesis]:
-    """Each final, and then the interim results as one partial: they follow one another in the audio."""
+    """Yield each final, and then the interim results as one partial: they follow one another in the audio."""
     interims = defaultdict[str, list[Hypothesis]](list)
     for result in results:
         alternative = best(result)

@@ -1,4 +1,4 @@
-"""NVIDIA Riva: shaped like Google's v1, but with word times in whole milliseconds."""
+"""NVIDIA Riva's responses are shaped like Google's v1, but count word times in whole milliseconds."""
 
 from collections.abc import Iterator
 
@@ -13,13 +13,17 @@ def detect(message: Json) -> bool:
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
-    return hypotheses(message["results"], stream, _word, lambda it: seconds(field(it, "audio_processed")))
+    return hypotheses(message["results"], stream, _word, _time_of)
+
+
+def _time_of(result: Json) -> float | None:
+    return seconds(field(result, "audio_processed"))
 
 
 def _is_rivas(result: Json) -> bool:
     ends = [field(word, "end_time") for word in best(result).get("words") or ()]
     return field(result, "audio_processed") is not None or (
-        bool(ends) and all(str(it).isdecimal() for it in ends)
+        bool(ends) and all(str(end).isdecimal() for end in ends)
     )
 
 

@@ -1,8 +1,8 @@
-"""sherpa-onnx: subword tokens, each with the time at which it was decoded. Words have no ends."""
+"""sherpa-onnx sends subword tokens, each with the time at which it was decoded. Words have no ends."""
 
 from collections.abc import Iterator
 
-from virgule.formats.words import flag, joined, number, plus, seconds, untimed
+from virgule.formats.words import flag, from_pieces, number, plus, seconds, untimed
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -46,14 +46,10 @@ def _words(message: Json) -> list[Word]:
     if not tokens or len(times) != len(tokens):
         return untimed(message["text"])
     origin = seconds(message.get("start_time")) or 0.0
-    words: list[Word] = []
-    starts_word = True
-    for token, time in zip(tokens, times, strict=True):
-        spelled = token.replace("▁", " ")
-        if text := spelled.strip():
-            piece = Word(text, plus(origin, seconds(time)))
-            words.append(piece if starts_word or spelled[0] == " " else joined(words.pop(), piece))
-        starts_word = spelled.endswith(" ")
+    words = from_pieces(
+        Word(token.replace("▁", " "), plus(origin, seconds(time)))
+        for token, time in zip(tokens, times, strict=True)
+    )
     # Letters outside a model's vocabulary come as bytes, such as `<0xC5>`, and are whole only in the text.
     written = untimed(message.get("text", ""))
     if len(written) == len(words):

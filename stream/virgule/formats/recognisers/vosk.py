@@ -1,4 +1,4 @@
-"""Vosk: `{"partial": …}` until `{"text": …}`, with word lists if they were asked for."""
+"""Vosk sends `{"partial": …}` until `{"text": …}`, with word lists if they were asked for."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,9 @@ _FINAL_FIELDS = frozenset(("stream", "text", "result", "spk", "spk_frames"))
 def detect(message: Json) -> bool:
     if "alternatives" in message:
         return all("text" in alternative for alternative in message["alternatives"])
-    is_final = "text" in message and ("result" in message or _FINAL_FIELDS.issuperset(message))
+    is_final = "text" in message and (
+        isinstance(message.get("result"), list) or _FINAL_FIELDS.issuperset(message)
+    )
     return is_final or isinstance(message.get("partial"), str)
 
 
@@ -28,7 +30,12 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 def _words(text: str, items: list[Json] | None) -> list[Word]:
     timed = [
-        Word(it["word"], seconds(it.get("start")), seconds(it.get("end")), confidence=number(it.get("conf")))
-        for it in items or ()
+        Word(
+            item["word"],
+            seconds(item.get("start")),
+            seconds(item.get("end")),
+            confidence=number(item.get("conf")),
+        )
+        for item in items or ()
     ]
     return timed + untimed(text)[len(timed) :]

@@ -1,1 +1,1 @@
-"""Finished transcripts: formats that files are in, and that no recogniser sends live."""
+"""These are the formats of finished transcripts, which no recogniser sends live."""

@@ -12,9 +12,9 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, Self
 
+from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.files import (
-    DOCUMENT_BYTES,
     check_text,
     open_input,
     read_blocks,
@@ -22,7 +22,9 @@ from virgule.formats.files import (
     uncompressed_name,
 )
 from virgule.formats.json_records import json_records, looks_like_json, parse_record
-from virgule.formats.words import number, untimed, word_by_word
+from virgule.formats.recognisers import nemo, soniox
+from virgule.formats.registry import claims
+from virgule.formats.words import number, tokens, word_by_word
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json, word_from_json
 
@@ -50,14 +52,14 @@ class Document:
     @classmethod
     def from_text(cls, text: str, *, cased: bool | None = None, id: str = "") -> Self:
         """Unless `cased` says otherwise, text that is mostly in capitals or has none counts as uncased."""
-        tokens: list[str] = []
+        written: list[str] = []
         line_starts = set()
         for line in _INNER_BREAK.sub(r"\1 ", unicodedata.normalize("NFC", text)).splitlines():
-            line_starts.add(len(tokens))
-            tokens += map(sys.intern, line.split())
+            line_starts.add(len(written))
+            written += map(sys.intern, line.split())
         if cased is None:
             cased = 0 < sum(map(str.isupper, text)) < sum(map(str.islower, text))
-        return cls(tokens, frozenset(line_starts), None, cased, id)
+        return cls(written, frozenset(line_starts), None, cased, id)
 
     @classmethod
     def from_json(cls, record: Any) -> Self:
@@ -81,13 +83,13 @@ class Document:
 def read_documents(path: Path, encoding: str | None = None) -> Iterator[Document]:
     """Yield a corpus file's documents. A file of plain text is one document. An error names its line."""
     with open_input(path) as file:
-        blocks = read_blocks(file, encoding, longest=DOCUMENT_BYTES)
+        blocks = read_blocks(file, encoding, longest=limits.DOCUMENT_BYTES)
         head = list(islice(dropwhile(lambda block: not block.raw.strip(), blocks), 1))
         check_text(block.raw[:10_000] for block in head)
         suffix = uncompressed_name(path).suffix.lower()
         is_json = suffix in (".json", ".jsonl") or any(looks_like_json(block.raw) for block in head)
         lines, text = chain(head, blocks), []
-        for line in json_records(lines, DOCUMENT_BYTES) if is_json else split_lines(lines):
+        for line in json_records(lines, limits.DOCUMENT_BYTES) if is_json else split_lines(lines):
             try:
                 if is_json:
                     yield Document.from_json(parse_record(line))
@@ -105,13 +107,18 @@ def detect(record: object) -> bool:
         and "id" in record
         and ("words" in record or "text" in record)
         and record.keys().isdisjoint(_FOREIGN_FIELDS)
+        and not (claims(soniox, record) or claims(nemo, record))
     )
 
 
 def read(record: Any, name: str) -> list[Hypothesis]:
     """Return a document's words as finals. It is a whole recording, so a close follows them."""
     content, stream = _content(record), _id(record, name)
-    words = untimed(content) if isinstance(content, str) else [*map(_word, content, range(len(content)))]
+    words = (
+        [*map(Word, tokens(content))]
+        if isinstance(content, str)
+        else [*map(_word, content, range(len(content)))]
+    )
     return [*word_by_word(words, stream, record.get("language")), Hypothesis(stream=stream, close=True)]
 
 

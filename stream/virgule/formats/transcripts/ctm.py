@@ -1,4 +1,4 @@
-"""NIST CTM: `recording channel start duration word [confidence [type [speaker]]]`."""
+"""A line of NIST CTM is `recording channel start duration word [confidence [type [speaker]]]`."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,10 +21,12 @@ _OPEN_RECORDINGS = 64
 
 
 class Ctm:
+    """Reads each row as a final of one word, with a stream for each recording and channel."""
+
     def __init__(self, stream: str) -> None:
         self._first_channels: tuple[str, ...] = ()
         self._open: dict[str, None] = {}
-        """The streams, from the longest unused to the latest."""
+        """These are the streams, from the longest unused to the latest."""
         self._closed: set[str] = set()
         self._is_out_of_order = self._is_alternative = False
 
@@ -35,10 +37,12 @@ class Ctm:
             return any(line.startswith(";;") for line in head)
         times = [found[1] for row in rows if (found := _ROW.fullmatch(row))]
         # A line of text such as `we sold 3 4 apples` has the shape too.
-        return 2 * len(times) >= len(rows) and (len(times) > 2 or any(re.search("[.,]", it) for it in times))
+        return 2 * len(times) >= len(rows) and (
+            len(times) > 2 or any(re.search("[.,]", time) for time in times)
+        )
 
     def read(self, line: str) -> Iterator[Hypothesis | InputError]:
-        fields = _COMMENT.sub("", line).split()
+        fields = _COMMENT.sub("", line).split(maxsplit=8)
         if not fields:
             return
         if len(fields) < 5:
@@ -53,12 +57,12 @@ class Ctm:
             word = _word(start, duration, token, rest)
         except InputError as error:
             raise InputError(f"not CTM (recording, channel, start, duration, word): {error}") from None
-        yield from self._heard(word, recording, channel)
+        yield from self._final(word, recording, channel)
 
     def finish(self) -> Iterable[Hypothesis]:
         return ()
 
-    def _heard(self, word: Word, recording: str, channel: str) -> Iterator[Hypothesis | InputError]:
+    def _final(self, word: Word, recording: str, channel: str) -> Iterator[Hypothesis | InputError]:
         self._first_channels = self._first_channels or (("0",) if channel == "0" else ("1", "A", "a"))
         stream = recording if channel in self._first_channels else f"{recording}/{channel}"
         if stream in self._closed and not self._is_out_of_order:
@@ -76,8 +80,10 @@ class Ctm:
 
 
 def _word(start: str, duration: str, token: str, rest: Sequence[str]) -> Word:
-    start_s, duration_s = (None if it == "*" else seconds(it) for it in (start, duration))
-    confidence, _, speaker = (None if it.upper() in _MISSING else it for it in [*rest, "*", "*", "*"][:3])
+    start_s, duration_s = (None if time == "*" else seconds(time) for time in (start, duration))
+    confidence, _, speaker = (
+        None if cell.upper() in _MISSING else cell for cell in [*rest, "*", "*", "*"][:3]
+    )
     optional = _OPTIONAL.fullmatch(token)
     return Word(
         optional[1] if optional else token,

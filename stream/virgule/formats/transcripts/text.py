@@ -1,13 +1,15 @@
-"""Plain text. Line breaks and blank lines are white space like any other."""
+"""In plain text, line breaks and blank lines are white space like any other."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from virgule.errors import InputError
-from virgule.formats.words import tokens
+from virgule.formats.words import TOKEN
 from virgule.messages import Hypothesis, Word
 
 
 class Text:
+    """Reads each word as a final with no times."""
+
     def __init__(self, stream: str) -> None:
         self._stream = stream
 
@@ -17,9 +19,9 @@ class Text:
         return False
 
     def read(self, line: str) -> Iterator[Hypothesis | InputError]:
-        for token in tokens(line):
+        for token in TOKEN.finditer(line):  # one at a time, since a line may be a whole book
             try:
-                yield Hypothesis([Word(token)], stream=self._stream)
+                yield Hypothesis([Word(" ".join(token[0].split()))], stream=self._stream)
             except InputError as error:
                 yield error
 

@@ -1,0 +1,56 @@
+"""Soniox sends subword tokens: each final one once, followed by all that may still change."""
+
+from collections.abc import Iterator
+from statistics import mode
+
+from virgule.formats.words import flag, from_pieces, number, reported, seconds, word_by_word
+from virgule.messages import Hypothesis, Word
+from virgule.wire import Json, word_from_json, word_to_json
+
+_LIVE_FIELDS = ("final_audio_proc_ms", "total_audio_proc_ms", "finished", "error_message")
+_MARKERS = ("<end>", "<fin>")
+
+
+def detect(message: Json) -> bool:
+    if "tokens" not in message:
+        return message.keys() >= {"error_code", "error_message"}
+    return not message.keys().isdisjoint(_LIVE_FIELDS) or any(
+        "text" in token and ("start_ms" in token or "is_final" in token) for token in message["tokens"][:1]
+    )
+
+
+def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
+    """The next message may go on with the last final word, so that word stays `open` in `memory`."""
+    if message.get("error_message"):
+        raise reported(message["error_message"])
+    tokens = [token for token in message["tokens"] if token.get("translation_status") != "translation"]
+    if message.keys().isdisjoint(_LIVE_FIELDS) and "text" in message:
+        yield from word_by_word(from_pieces(map(_piece, tokens)), stream, _language(tokens))
+        return
+    final = [token for token in tokens if flag(token.get("is_final"))]
+    pieces = [*map(word_from_json, memory.pop("open", ())), *map(_piece, final)]
+    words, open_words = from_pieces(pieces), []
+    if words and not pieces[-1].word[-1:].isspace() and not flag(message.get("finished")):
+        open_words = [words.pop()]
+        memory["open"] = [word_to_json(open_words[0])]
+    if words:
+        yield Hypothesis(words, stream=stream, language=_language(final))
+    changing = [_piece(token) for token in tokens if not flag(token.get("is_final"))]
+    time = seconds(message.get("total_audio_proc_ms"), 1000)
+    if open_words or changing or not words:
+        yield Hypothesis(from_pieces(open_words + changing), final=False, time=time, stream=stream)
+
+
+def _piece(token: Json) -> Word:
+    return Word(
+        " " if token["text"] in _MARKERS else token["text"],
+        seconds(token.get("start_ms"), 1000),
+        seconds(token.get("end_ms"), 1000),
+        confidence=number(token.get("confidence")),
+        speaker=token.get("speaker"),
+    )
+
+
+def _language(tokens: list[Json]) -> str | None:
+    languages: list[str] = [token["language"] for token in tokens if token.get("language")]
+    return mode(languages) if languages else None
