@@ -11,13 +11,13 @@ from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 
 from support.training import run, source, write_lines, write_recipe
 from virgule.errors import ModelError
+from virgule.formats.transcripts.corpus import Document
 from virgule.text.labels import Label
 from virgule_training.augment.errors import add_errors
 from virgule_training.augment.numbers import spell_numbers
 from virgule_training.augment.timing import Rhythm, retime
 from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
-from virgule_training.data.corpus import from_text
 from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.recipe import BackTranslation, Model, Source
@@ -113,7 +113,9 @@ def marian(tmp_path_factory):
 
 def original():
     return Corpus(
-        Source(path="", language="en", weight=3), [from_text("The train is here. Is it late? " * 9)], MODEL
+        Source(path="", language="en", weight=3),
+        [Document.from_text("The train is here. Is it late? " * 9)],
+        MODEL,
     )
 
 

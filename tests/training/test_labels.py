@@ -5,19 +5,21 @@ from collections import Counter
 import pytest
 
 from support.training import restore, run, source, write_lines, write_recipe
+from virgule.formats.transcripts.corpus import Document
+from virgule.scoring.metrics import class_f1, detection, ruzicka
 from virgule.text.labels import BASIC_LABELS, Label
-from virgule_training.data.corpus import from_text
 from virgule_training.data.inventory import induce_labels, mixed_spellings
 from virgule_training.data.labelling import nearest_label
 from virgule_training.data.mixture import Corpus
 from virgule_training.data.schemes import joint_class
 from virgule_training.fit.checkpoint import Checkpoint
-from virgule_training.fit.metrics import class_f1, mean_ruzicka, micro_f1
 from virgule_training.recipe import Model, Source
 
 
 def labelled(text, language="en", **model):
-    corpus = Corpus(Source(path="", language=language), [from_text(text)], Model(encoder="any", **model))
+    corpus = Corpus(
+        Source(path="", language=language), [Document.from_text(text)], Model(encoder="any", **model)
+    )
     [document] = corpus.documents
     return corpus.label(document, range(len(document.tokens)))
 
@@ -27,7 +29,7 @@ def shown(words):
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "wanted"),
+    ("language", "text", "expected"),
     [
         ("en", 'He said, "Go (now)."', "He |said, “|Go (|now).”"),
         (
@@ -38,11 +40,29 @@ def shown(words):
         ("en", "The players' well-known 49.8% [music] rose.", "The |players' |well-known |49.8% |rose."),
         ("fr", "Il dit : « Où ? »", "Il |dit: “|Où?”"),
         ("pl", "To „nowy” dom — np. ten.", "To “|nowy” |dom– |np.․ |ten."),
+        (
+            "de",
+            "Am 3. Oktober kamen 12. Die Zahl stieg 2019. Polizei kam.",
+            "Am |3․ |Oktober |kamen |12. |Die |Zahl |stieg |2019. |Polizei |kam.",
+        ),
+        ("en", "It ends at 3. October is next.", "It |ends |at |3. |October |is |next."),
+        ("en", "Yes.\n– No, [cough], a 'quiet day'.", "Yes. |No, |a “|quiet |day”."),
         ("gl", "Ben. ¿Onde?", "Ben. |Onde?"),
     ],
 )
-def test_a_label_is_the_run_of_marks_in_neutral_typography(language, text, wanted):
-    assert shown(labelled(text, language)).strip() == wanted
+def test_a_label_is_the_run_of_marks_in_neutral_typography(language, text, expected):
+    assert shown(labelled(text, language)).strip() == expected
+
+
+def test_an_inverted_mark_belongs_to_the_word_that_it_opens():
+    words = labelled("¿Viene? Pero, « ¡ qué bien! » ¿[tos] Y usted?", "es")
+    assert [word.opener.written + word.written for word in words] == "¿Viene Pero ¡qué bien ¿Y usted".split()
+    assert shown(words) == "Viene? |Pero, “|qué |bien!” |Y |usted? "
+
+
+def test_a_dutch_proclitic_passes_the_sentences_start_on():
+    words = labelled("Het regent. 's Avonds is 't Utrecht.", "nl")
+    assert [word.written for word in words if word.starts_sentence] == ["Het", "'s", "Avonds"]
 
 
 def test_the_split_option_cuts_at_every_other_character():
@@ -82,10 +102,11 @@ def test_mixed_spellings_are_those_that_no_rule_gives():
 
 
 def test_metrics_on_a_worked_example():
-    pairs = [(" ", " "), (" ", ", "), (", ", ", "), (".” ", ". "), (". ", " ")]
-    assert micro_f1(pairs, " ") == 33.3  # one hit, of three wanted and three given
-    assert mean_ruzicka(pairs) == 50.0  # 1, 1/2 and 0
-    assert class_f1(pairs) == (29.2, 33.3)  # 1/2, 2/3, 0 and 0, wanted 2, 1, 1 and 1 times
+    pairs = Counter([("", ""), ("", ","), (",", ","), (".”", "."), (".", "")])
+    assert detection(pairs).f1 == pytest.approx(100 / 3)  # one hit, of three on each side
+    assert ruzicka(pairs) == 0.5  # 1, 1/2 and 0
+    # The classes score 1/2, 2/3, 0 and 0, and the reference has them 2, 1, 1 and 1 times.
+    assert class_f1(pairs) == pytest.approx((175 / 6, 100 / 3))
 
 
 def test_a_twelve_class_run_is_scored_by_its_joint_head_and_still_exports(corpora, encoder, tmp_path):

@@ -9,9 +9,10 @@ import pytest
 from support.messages import timed
 from support.training import write_lines
 from virgule.errors import InputError
-from virgule_training.data.alignment import align
+from virgule.formats.transcripts.corpus import Document
 from virgule_training.data.archive import Archive
 from virgule_training.data.corpus import read_documents
+from virgule_training.data.recognised import as_recognised, heard_times
 from virgule_training.recipe import Source
 
 SRT = """1
@@ -99,13 +100,13 @@ def test_one_encoding_covers_a_folder_of_old_and_new_files(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", b'{"text": "Hi."}\n\n{"text": "Hi', "a.jsonl line 3: not JSON"),
-        ("a.jsonl", b'{"text": "Hi."}\n{"txt": "Hi."}', 'a.jsonl line 2: a document needs "text"'),
-        ("a.jsonl", b'{"words": ["Hi."]}', 'a.jsonl line 1: each of "words" must be an object'),
+        ("a.jsonl", b'{"text": "Hi."}\n\n{"text": "Hi', "a.jsonl line 3: not valid JSON"),
+        ("a.jsonl", b'{"text": "Hi."}\n{"txt": "Hi."}', 'a.jsonl line 2: a document needs a list of "words"'),
+        ("a.jsonl", b'{"words": ["Hi."]}', 'a.jsonl line 1: word 1: must be an object'),
         (
             "a.jsonl",
             b'{"words": [{"word": "Hi.", "start": "0:01"}]}',
-            "a.jsonl line 1: a word's time must be",
+            "a.jsonl line 1: '0:01' is not a number",
         ),
         ("a.jsonl", b'{"text": "Hi.", "cased": "no"}', 'a.jsonl line 1: "cased" must be true or false'),
         ("a.txt", b"Fine.\nCaf\xe9.", "a.txt line 2: not valid UTF-8"),
@@ -177,5 +178,39 @@ def test_hypotheses_that_cannot_time_the_text_are_refused(messages, problem, tmp
     ids=["a lone mark", "a misheard word", "words left out are no pause", "a word not heard"],
 )
 def test_alignment(written, heard, starts):
-    times, _ = align(written.split(), timed(heard), "en")
+    times, _ = heard_times(Document.from_text(written), timed(heard), "en")
     assert [start for start, _ in times] == starts
+
+
+@pytest.mark.parametrize(
+    ("written", "heard", "expected"),
+    [
+        ("Ask Anna Smyth. Then go.", "ask anna smith then go", "Ask Anna *Smith. Then go."),
+        ("We won it. They lost.", "we won they lost", "We won. They lost."),
+        ("So we, uh, won today.", "so we won today", "So we won today."),
+        ("We won. They lost.", "we won um [noise] they lost", "We won. *um They lost."),
+        ("Dijo : « ¿ Qué hay ? »", "dijo que hay", "Dijo: *«¿Que hay?»"),
+    ],
+    ids=["misheard", "a sentence's last word unheard", "a filler unheard", "a word added", "lone marks"],
+)
+def test_a_recognisers_words_take_the_transcripts_marks(written, heard, expected):
+    [document] = as_recognised(Document.from_text(written), timed(heard), "en")
+    assert [
+        "*" * (at in document.misheard) + token for at, token in enumerate(document.tokens)
+    ] == expected.split()
+    assert document.times == [(word.start, word.end) for word in timed(heard) if word.word != "[noise]"]
+
+
+def test_speech_that_the_transcript_leaves_out_is_not_learnt_from():
+    advert = " ".join(f"buy{at}" for at in range(20))
+    transcript = Document.from_text("The minister has resigned.\nNobody knows why.")
+
+    first, second = as_recognised(
+        transcript, timed(f"the minster has resigned {advert} nobody knows why"), "en"
+    )
+
+    assert (first.tokens, second.tokens) == (
+        ["The", "minster", "has", "resigned."],
+        ["Nobody", "knows", "why."],
+    )
+    assert [edit for edit in first.edits if edit.said != edit.heard] == [("minister", "minster")]

@@ -7,7 +7,7 @@ edit distance only fills in between them.
 
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -33,6 +33,20 @@ def align(left: Keys, right: Keys) -> list[Pair]:
         start = max(0, first_left - before), max(0, first_right - before)
         end = min(end[0], last_left + after), min(end[1], last_right + after)
     return [pair for low, high in pairwise([start, *pins, end]) for pair in _edited(ours, theirs, low, high)]
+
+
+def blocks(left: Keys, right: Keys) -> Iterator[tuple[slice, slice, bool]]:
+    """Cut both sides into the runs in which they match, marked True, and the runs between those."""
+    same = [(at, to) for at, to in align(left, right) if left[at] == right[to]]
+    at = to = 0
+    for _, numbered in groupby(enumerate(same), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
+        run = [pair for _, pair in numbered]
+        if run[0] != (at, to):
+            yield slice(at, run[0][0]), slice(to, run[0][1]), False
+        at, to = run[-1][0] + 1, run[-1][1] + 1
+        yield slice(run[0][0], at), slice(run[0][1], to), True
+    if (at, to) != (len(left), len(right)):
+        yield slice(at, len(left)), slice(to, len(right)), False
 
 
 def overlap(left: Keys, right: Keys, pairs: Sequence[Pair]) -> float:

@@ -102,7 +102,7 @@ def short_names(evaluation: Evaluation) -> list[str]:
     if max(map(len, names)) > _NAME_CHARACTERS:
         parts = [re.findall(r"[^\W_]+", name) for name in names]
         shared = set(parts[0]).intersection(parts[-1])
-        own_parts = ("-".join(part for part in own if part not in shared) for own in parts)
+        own_parts = ("-".join(part for part in own if shared and part not in shared) for own in parts)
         names = [_shortened(own or Path(name).name) for name, own in zip(names, own_parts, strict=True)]
     if len(set(names)) < len(names):
         names = ["output", "baseline"]

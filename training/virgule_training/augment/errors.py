@@ -7,9 +7,9 @@ from random import Random
 
 from virgule.text.labels import Label, Opener
 from virgule.text.words import spoken_form
-from virgule_training.data.corpus import Edit
 from virgule_training.data.labelling import LabelledWord, share_time
 from virgule_training.data.mixture import Corpus
+from virgule_training.data.recognised import Edit
 
 _SAMPLED_WORDS = 50_000
 _SHORT_WORD_LETTERS = 3

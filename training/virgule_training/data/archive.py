@@ -7,8 +7,9 @@ from pathlib import Path
 
 from virgule.errors import InputError
 from virgule.formats.files import uncompressed_name
-from virgule_training.data.alignment import join_recording
-from virgule_training.data.corpus import Document, read_documents
+from virgule.formats.transcripts.corpus import Document
+from virgule_training.data.corpus import read_documents
+from virgule_training.data.recognised import join_recording
 from virgule_training.recipe import Source
 
 

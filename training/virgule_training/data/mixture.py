@@ -7,7 +7,7 @@ from itertools import accumulate
 from random import Random
 
 from virgule.errors import InputError
-from virgule_training.data.corpus import Document
+from virgule.formats.transcripts.corpus import Document
 from virgule_training.data.labelling import LabelledWord, label_words
 from virgule_training.data.schemes import relabel, restyle
 from virgule_training.recipe import Model, Source

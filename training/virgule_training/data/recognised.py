@@ -1,47 +1,129 @@
-"""A recogniser's own words, given the marks and capitals of a transcript of the same speech.
+"""A transcript joined to a recogniser's output for the same speech.
 
-A model that learns from these meets the errors and the word times that it will meet on air.
+The transcript can take the recogniser's times. Or the recogniser's own words can take the transcript's marks
+and capitals, so that a model that learns from them meets the errors that it will meet on air.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
+from virgule.errors import InputError
+from virgule.formats.transcripts.corpus import Document, Span
 from virgule.messages import Word
+from virgule.scoring.alignment import blocks
+from virgule.text.labelling import written_words
 from virgule.text.labels import Label, Mark
 from virgule.text.languages import conventions
-from virgule.text.words import Token, is_tag, split_token, spoken_form
-from virgule_training.data.corpus import Document, Edit, Span
+from virgule.text.words import Token, spoken_form
+from virgule_training.data.corpus import read_timed_words
+from virgule_training.recipe import Source
 
+_LEAST_MATCHED = 0.3
 _LONGEST_MISMATCH_WORDS = 12
 """Beyond this, the transcript has left speech out or put it in other words, and says nothing of its marks."""
 
 
-class _Written(NamedTuple):
-    """A word of the transcript, with the marks that stand alone beside it."""
+class Edit(NamedTuple):
+    """A spoken word and what a recogniser made of it. One side is empty for an insertion or a deletion."""
 
+    said: str
+    heard: str
+
+
+@dataclass(frozen=True, slots=True)
+class RecognisedDocument(Document):
+    """A recogniser's words, with a transcript's marks and capitals."""
+
+    misheard: frozenset[int] = frozenset()
+    """The positions of the tokens that it got wrong, whose right case is unknown."""
+    edits: Sequence[Edit] = ()
+    """Their alignment with the transcript."""
+
+
+class _TranscriptWord(NamedTuple):
+    """A word of the transcript with all its marks, and the position of its token."""
+
+    at: int
     token: Token
     starts_line: bool
 
 
-def as_recognised(document: Document, heard: Sequence[Word], language: str) -> list[Document]:
-    """What was heard, in one document for each stretch that the transcript follows closely."""
-    written = _written_words(document, language)
-    heard = [word for word in heard if (stem := _stem(word, language)) and not is_tag(stem)]
+def join_recording(
+    documents: Sequence[Document], path: Path, source: Source, encoding: str | None
+) -> list[Document]:
+    """Give each document the times, or the very words, of the recording at `path`.
+
+    Where the recording has several streams, a document's id names its own. One with no stream stays untimed.
+    """
+    streams = read_timed_words(path, encoding)
+    if len(streams) == len(documents) == 1:
+        streams = {documents[0].id: next(iter(streams.values()))}
+    if not any(document.id in streams for document in documents):
+        raise InputError(f"{path} has no timed words in a stream named {documents[0].id!r}, as the text is")
+    joined: list[Document] = []
+    for document in documents:
+        if (heard := streams.get(document.id)) is None:
+            joined.append(document)
+            continue
+        times, matched = heard_times(document, heard, source.language)
+        if matched < _LEAST_MATCHED:
+            raise InputError(f"{path} has only {matched:.0%} of the text's words; is it the same programme?")
+        if source.words == "recognised":
+            joined += as_recognised(document, heard, source.language)
+        else:
+            joined.append(replace(document, times=times))
+    return joined
+
+
+def heard_times(document: Document, heard: Sequence[Word], language: str) -> tuple[list[Span], float]:
+    """Find each token's times, and the share of the words that were heard as they are written.
+
+    Subtitles leave words out. The time that those took is no pause, so the word before them gets no times.
+    """
+    times: list[Span] = [(None, None)] * len(document.tokens)
+    matched = total = 0
+    last_at = left_out_after = None
+    for written, timed, matches in _aligned(document, heard, language):
+        if not written:
+            left_out_after = last_at
+            continue
+        if left_out_after is not None:
+            times[left_out_after] = None, None
+        if matches or len(written) == len(timed) == 1:
+            for word, other in zip(written, timed, strict=True):
+                times[word.at] = other.start, other.end
+        matched, total, last_at = matched + matches * len(written), total + len(written), written[-1].at
+    return times, matched / max(1, total)
+
+
+def as_recognised(document: Document, heard: Sequence[Word], language: str) -> list[RecognisedDocument]:
+    """Return what was heard, in one document for each stretch that the transcript follows closely."""
     stretches = [_Stretch(document, language)]
-    for mine, theirs, matches in _blocks(
-        [spoken_form(word.token.word) for word in written],
-        [spoken_form(_stem(word, language)) for word in heard],
-    ):
+    for written, timed, matches in _aligned(document, heard, language):
         if matches:
-            stretches[-1].add_matching(written[mine], heard[theirs])
-        elif max(len(written[mine]), len(heard[theirs])) > _LONGEST_MISMATCH_WORDS:
+            stretches[-1].add_matching(written, timed)
+        elif max(len(written), len(timed)) > _LONGEST_MISMATCH_WORDS:
             stretches.append(_Stretch(document, language))
         else:
-            stretches[-1].add_misheard(written[mine], heard[theirs])
+            stretches[-1].add_misheard(written, timed)
     return [stretch.document() for stretch in stretches if stretch.tokens]
+
+
+def _aligned(
+    document: Document, heard: Sequence[Word], language: str
+) -> Iterator[tuple[list[_TranscriptWord], list[Word], bool]]:
+    """Yield each run of the transcript with the bare words that were heard for it, and whether they match."""
+    written, starts_line = [], True
+    for word in written_words(document.tokens, language, line_starts=document.line_starts):
+        token = Token(word.before.replace(" ", ""), word.word, "".join(word.runs).replace(" ", ""))
+        written.append(_TranscriptWord(word.at, token, starts_line))
+        starts_line = word.ends_line
+    bare = written_words([word.word for word in heard], language)
+    timed = [replace(heard[word.at], word=word.word) for word in bare]
+    keys = [spoken_form(word.token.word) for word in written], [spoken_form(word.word) for word in bare]
+    return ((written[ours], timed[theirs], matches) for ours, theirs, matches in blocks(*keys))
 
 
 class _Stretch:
@@ -55,19 +137,19 @@ class _Stretch:
         self._misheard: set[int] = set()
         self._edits: list[Edit] = []
 
-    def add_matching(self, written: Sequence[_Written], heard: Sequence[Word]) -> None:
+    def add_matching(self, written: Sequence[_TranscriptWord], heard: Sequence[Word]) -> None:
         for word, timed in zip(written, heard, strict=True):
             self._edits.append(Edit(spoken := spoken_form(word.token.word), spoken))
             self._append(word.token, timed, word.starts_line)
 
-    def add_misheard(self, written: Sequence[_Written], heard: Sequence[Word]) -> None:
+    def add_misheard(self, written: Sequence[_TranscriptWord], heard: Sequence[Word]) -> None:
         """The wrong words take the marks of the right ones, counted from the end of the run."""
         self._note_errors(written, heard)
         surplus = len(written) - len(heard)
         if surplus > 0:
             self._drop(written[:surplus])
         for at, timed in enumerate(heard, surplus):
-            stem = _stem(timed, self._language).lower()
+            stem = timed.word.lower()
             after = written[at].token.after if at >= 0 else ""
             is_first = at == surplus and bool(written)
             if is_first and written[0].token.word[0].isupper():  # an abbreviation's dot is judged by this
@@ -76,16 +158,16 @@ class _Stretch:
             before = written[0].token.before if is_first else ""
             self._append(Token(before, stem, after), timed, is_first and written[0].starts_line)
 
-    def document(self) -> Document:
+    def document(self) -> RecognisedDocument:
         timed = any(start is not None for start, _ in self._times)
-        return Document(
+        return RecognisedDocument(
             ["".join(token) for token in self.tokens],
             frozenset(self._line_starts),
             self._times if timed else None,
             self._transcript.cased,
             self._transcript.id,
-            frozenset(self._misheard),
-            self._edits,
+            misheard=frozenset(self._misheard),
+            edits=self._edits,
         )
 
     def _append(self, token: Token, timed: Word, starts_line: bool) -> None:
@@ -94,7 +176,7 @@ class _Stretch:
         self.tokens.append(token)
         self._times.append((timed.start, timed.end))
 
-    def _drop(self, unheard: Sequence[_Written]) -> None:
+    def _drop(self, unheard: Sequence[_TranscriptWord]) -> None:
         """A sentence still ends though its last word went unheard, but a filler takes its commas along."""
         if not self.tokens:
             return
@@ -109,44 +191,15 @@ class _Stretch:
         if any(word.starts_line for word in unheard):
             self._line_starts.add(len(self.tokens))
 
-    def _note_errors(self, written: Sequence[_Written], heard: Sequence[Word]) -> None:
+    def _note_errors(self, written: Sequence[_TranscriptWord], heard: Sequence[Word]) -> None:
         """A filler that was left out, or a number that is written another way, is no error."""
         said = self._spoken(written)
-        given = [spoken_form(_stem(word, self._language)) for word in heard]
+        given = [spoken_form(word.word) for word in heard]
         given = [word for word in given if word not in conventions(self._language).fillers]
         if not any(character.isdigit() for word in said + given for character in word):
             longest = max(len(said), len(given))
             self._edits += map(Edit, *([""] * (longest - len(side)) + side for side in (said, given)))
 
-    def _spoken(self, written: Sequence[_Written]) -> list[str]:
+    def _spoken(self, written: Sequence[_TranscriptWord]) -> list[str]:
         spoken = (spoken_form(word.token.word) for word in written)
         return [word for word in spoken if word not in conventions(self._language).fillers]
-
-
-def _stem(word: Word, language: str) -> str:
-    return split_token(word.word, language).word
-
-
-def _written_words(document: Document, language: str) -> list[_Written]:
-    words: list[_Written] = []
-    opening, starts_line = "", False
-    for at, text in enumerate(document.tokens):
-        token = split_token(text, language)
-        starts_line |= at in document.line_starts
-        if token.word and not is_tag(token.word):
-            words.append(_Written(token._replace(before=opening + token.before), starts_line))
-            opening, starts_line = "", False
-        elif token.after.startswith(tuple("(«„“¿¡")):
-            opening += token.after
-        elif words and not starts_line:
-            last = words[-1].token
-            words[-1] = words[-1]._replace(token=last._replace(after=last.after + token.after))
-    return words
-
-
-def _blocks(written: list[str], heard: list[str]) -> Iterator[tuple[slice, slice, bool]]:
-    """The runs in which the two agree, and the runs between those, each with its place on both sides."""
-    for matches, run in groupby(Levenshtein.opcodes(written, heard), lambda step: step.tag == "equal"):
-        steps = list(run)
-        first, last = steps[0], steps[-1]
-        yield slice(first.src_start, last.src_end), slice(first.dest_start, last.dest_end), matches

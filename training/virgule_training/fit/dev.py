@@ -1,19 +1,19 @@
 """Scores on the dev sources during a run. They follow progress; they are not the live path's figures."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 from random import Random
 
 import torch
 
-from virgule.text.casing import Case
+from virgule.scoring.metrics import detection
 from virgule.text.labels import Mark
 from virgule_training.augment.timing import drop_times
 from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.fit.batches import Batch, case_pairs, predict, stack
 from virgule_training.fit.examples import make_example
-from virgule_training.fit.metrics import micro_f1
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
 
@@ -42,20 +42,25 @@ class DevSet:
         to_basic = torch.nn.functional.one_hot(basic, len(Mark)).float()
         scores = {}
         for name, batches in self._batches.items():
-            marks: list[tuple[int, int]] = []
-            cases: list[tuple[int, int]] = []
+            marks, cases = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
             for batch in (batch.to(device) for batch in batches):
-                said = predict(tagger, batch)
+                heads = predict(tagger, batch)
                 counted = (batch.words_before >= 4) & (batch.words_after >= 2)
-                given = (said.marks.exp() @ to_basic).argmax(-1)
-                marks += zip(basic[batch.labels][counted].tolist(), given[counted].tolist(), strict=True)
+                predicted = (heads.marks.exp() @ to_basic).argmax(-1)
+                reference = basic[batch.labels]
+                marks.update(zip(reference[counted].tolist(), predicted[counted].tolist(), strict=True))
                 cased = ~batch.cases.all(-1)
-                cases += compress(case_pairs(said, batch), (counted & cased).tolist())
-            scores[name] = {"f1": micro_f1(marks, Mark.NONE)}
+                cases.update(compress(case_pairs(heads, batch), (counted & cased).tolist()))
+            scores[name] = {"f1": as_stored(detection(marks).f1)}
             if cases:
-                scores[name]["case_f1"] = micro_f1(cases, Case.LOWER)
+                scores[name]["case_f1"] = as_stored(detection(cases).f1)
         tagger.train()
         return scores
+
+
+def as_stored(score: float | None) -> float:
+    """A score as checkpoints and cards keep it: to one decimal, and 0 if there was nothing to measure."""
+    return round(score or 0.0, 1)
 
 
 def as_given(words: list[LabelledWord], corpus: Corpus) -> Excerpt:

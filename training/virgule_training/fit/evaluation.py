@@ -1,28 +1,30 @@
 """Scores on the test sources when training is over: every word once, with context on both sides."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 
 from virgule.features.windows import cover
-from virgule.text.casing import Case
-from virgule.text.labels import ABBREVIATION_DOT, Label, Mark
+from virgule.scoring.metrics import class_f1, detection, ruzicka
+from virgule.text.labels import ABBREVIATION_DOT, Label
 from virgule_training.data.labelling import LabelledWord, repaired
 from virgule_training.data.mixture import Corpus
 from virgule_training.data.schemes import NO_CLASS, joint_class
 from virgule_training.fit.batches import case_pairs, predict, stack
-from virgule_training.fit.dev import as_given
+from virgule_training.fit.dev import as_given, as_stored
 from virgule_training.fit.examples import make_example, word_inputs
-from virgule_training.fit.metrics import class_f1, mean_ruzicka, micro_f1
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
 
 _BATCH_WINDOWS = 32
 
 
-class _Answer(NamedTuple):
+class _PredictedWord(NamedTuple):
+    """A word with the label that was predicted for it. `cases` has the reference's, then the predicted."""
+
     word: LabelledWord
     label: Label
     cases: tuple[int, int]
@@ -31,53 +33,54 @@ class _Answer(NamedTuple):
 
 @torch.no_grad()
 def evaluate(student: Student, corpus: Corpus, most_words: int, device: torch.device) -> dict[str, float]:
-    """The wanted labels are the text's own, so a mark that the label set lacks counts as an error."""
+    """Score a test source against its own labels, so a mark that the label set lacks counts as an error."""
     student.tagger.eval()
     share = min(1.0, most_words / len(corpus))
-    answers: list[_Answer] = []
+    predictions: list[_PredictedWord] = []
     for document in corpus.documents:
         if words := corpus.label(document, range(math.ceil(share * len(document.tokens)))):
-            answers += _answers(student, as_given(words, corpus), device)
+            predictions += _predictions(student, as_given(words, corpus), device)
 
-    labels = [(repaired(it.word.label), repaired(it.label)) for it in answers]
-    exact = [(_written(wanted), _written(given)) for wanted, given in labels]
+    labels = [(repaired(prediction.word.label), repaired(prediction.label)) for prediction in predictions]
+    exact = Counter((_written(reference), _written(predicted)) for reference, predicted in labels)
     scores = {
-        "words": len(answers),
-        "f1": micro_f1([(wanted.mark, given.mark) for wanted, given in labels], Mark.NONE),
-        "exact_f1": micro_f1(exact, str(Label())),
-        "mrs": mean_ruzicka(exact),
+        "f1": detection(Counter((reference.mark, predicted.mark) for reference, predicted in labels)).f1,
+        "exact_f1": detection(exact, str(Label()).__ne__).f1,
+        "mrs": 100 * (ruzicka(exact) or 0),
     }
-    if cased := [it for it in answers if it.word.cased]:
-        scores["case_f1"] = micro_f1([it.cases for it in cased], Case.LOWER)
+    if cased := [prediction for prediction in predictions if prediction.word.cased]:
+        scores["case_f1"] = detection(Counter(prediction.cases for prediction in cased)).f1
     if cased and student.tagger.joint:
-        classes = [(joint_class(it.word), it.joint_class) for it in cased]
+        classes = Counter((joint_class(prediction.word), prediction.joint_class) for prediction in cased)
         scores["macro_f1"], scores["weighted_f1"] = class_f1(classes)
-    return scores
+    return {"words": len(predictions)} | {name: as_stored(score) for name, score in scores.items()}
 
 
-def _answers(student: Student, excerpt: Excerpt, device: torch.device) -> list[_Answer]:
-    """Each word's answer, from the window in which it is furthest from both ends."""
+def _predictions(student: Student, excerpt: Excerpt, device: torch.device) -> list[_PredictedWord]:
+    """Each word's prediction, from the window in which it is furthest from both ends."""
     spans = list(cover(word_inputs(student, excerpt), 0, student.max_tokens))
-    best: dict[int, tuple[int, _Answer]] = {}
+    best: dict[int, tuple[int, _PredictedWord]] = {}
     for start in range(0, len(spans), _BATCH_WINDOWS):
         batch = spans[start : start + _BATCH_WINDOWS]
         margins = ((at, min(at - span[0], span[-1] - at)) for span in batch for at in span)
-        for (at, margin), answer in zip(margins, _ask(student, excerpt, batch, device), strict=True):
+        for (at, margin), prediction in zip(
+            margins, _predict_spans(student, excerpt, batch, device), strict=True
+        ):
             if at not in best or margin > best[at][0]:
-                best[at] = margin, answer
-    return [answer for _, answer in best.values()]
+                best[at] = margin, prediction
+    return [prediction for _, prediction in best.values()]
 
 
-def _ask(
+def _predict_spans(
     student: Student, excerpt: Excerpt, spans: Sequence[range], device: torch.device
-) -> Iterator[_Answer]:
+) -> Iterator[_PredictedWord]:
     parts = [excerpt._replace(words=excerpt.words[span.start : span.stop]) for span in spans]
     batch = stack([make_example(student, part, student.max_tokens) for part in parts]).to(device)
-    said = predict(student.tagger, batch)
+    heads = predict(student.tagger, batch)
     words = [word for part in parts for word in part.words]
-    labels = [student.labels[at] for at in said.marks.argmax(-1).tolist()]
-    classes = [NO_CLASS] * len(words) if said.joint is None else said.joint.argmax(-1).tolist()
-    return map(_Answer, words, labels, case_pairs(said, batch), classes)
+    labels = [student.labels[at] for at in heads.marks.argmax(-1).tolist()]
+    classes = [NO_CLASS] * len(words) if heads.joint is None else heads.joint.argmax(-1).tolist()
+    return map(_PredictedWord, words, labels, case_pairs(heads, batch), classes)
 
 
 def _written(label: Label) -> str:

@@ -12,6 +12,7 @@ from virgule_training.augment.numbers import spell_numbers
 from virgule_training.augment.timing import Rhythm, drop_times, rediarise, retime
 from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
+from virgule_training.data.recognised import RecognisedDocument
 from virgule_training.recipe import Recipe
 
 _SILENT_SHARE = 0.12
@@ -47,7 +48,8 @@ class Sampler:
     def _learn_errors(self, random: Random) -> None:
         for corpus in self._corpora:
             language = corpus.source.language
-            if edits := [edit for document in corpus.documents for edit in document.edits]:
+            recognised = (own for own in corpus.documents if isinstance(own, RecognisedDocument))
+            if edits := [edit for document in recognised for edit in document.edits]:
                 self._recognisers[ErrorModel(edits, language)] = corpus.source.weight
             if language not in self._lexicons:
                 own = [other for other in self._corpora if other.source.language == language]
