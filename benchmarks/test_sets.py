@@ -6,7 +6,6 @@ CORPORA gets a folder for each language, with files in the corpus format.
 """
 
 import hashlib
-import io
 import json
 import lzma
 import re
@@ -20,7 +19,8 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.errors import InputError
-from virgule.scoring.transcripts import TranscriptFile, usable
+from virgule.formats.recordings import read_file
+from virgule.scoring.transcripts import usable
 from virgule.wire import Json, word_to_json
 
 Corpus = tuple[str, Iterable[Json]]
@@ -50,10 +50,6 @@ EARNINGS21_FOLDERS = {
     ".asr-kaldi-librispeech": "output/kaldi_org/librispeech/ctm",
 }
 EARNINGS21_TRAINING_CALLS = 14
-NLP_REPAIRS = {
-    b"plants.|3||.||": b"plants|3|||.|",  # one row of call 4346923 has its period in the end time's column
-    b"|case|": b"|unused|",  # tokens have their capitals already, and in call 4341191 this column is wrong
-}
 EARNINGS22_DEV_CALLS = "4466399 4469528 4470253 4473837 4482110 4483506 4483668 4483937".split()
 """These were chosen among the calls in which nearly every word has times."""
 
@@ -106,11 +102,8 @@ def transcripts(folder: Path, names: Sequence[str]) -> Iterator[Json]:
             raise InputError(
                 f"{folder} has no file for {name}; docs/accuracy.md lists the folders to check out"
             )
-        words, content = [], paths[0].read_bytes()
-        for wrong, right in NLP_REPAIRS.items():
-            content = content.replace(wrong, right)
-        hypotheses = usable(TranscriptFile(paths[0], io.BytesIO(content), None).entries(None))
-        for word in (word for hypothesis in hypotheses for word in hypothesis.words):
+        words = []
+        for word in (word for hypothesis in usable(read_file(paths[0])) for word in hypothesis.words):
             if not (no_word := TAG_OR_SIGN.fullmatch(word.word)):
                 words.append(word)
             elif words and words[-1].word[-1].isalnum():  # its marks close the word before it

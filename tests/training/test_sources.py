@@ -102,7 +102,7 @@ def test_one_encoding_covers_a_folder_of_old_and_new_files(tmp_path):
     [
         ("a.jsonl", b'{"text": "Hi."}\n\n{"text": "Hi', "a.jsonl line 3: not valid JSON"),
         ("a.jsonl", b'{"text": "Hi."}\n{"txt": "Hi."}', 'a.jsonl line 2: a document needs a list of "words"'),
-        ("a.jsonl", b'{"words": ["Hi."]}', 'a.jsonl line 1: word 1: must be an object'),
+        ("a.jsonl", b'{"words": ["Hi."]}', "a.jsonl line 1: word 1: must be an object"),
         (
             "a.jsonl",
             b'{"words": [{"word": "Hi.", "start": "0:01"}]}',
