@@ -101,7 +101,7 @@ class Faults:
 @click.option("--logs", type=click.Path(file_okay=False, path_type=Path), help="Keep the workers' logs here.")
 def main(seed: int, count: int, minutes: float, streams: int, workers: int, logs: Path | None) -> None:
     resumed, started = defaultdict(list), time.monotonic()
-    with deployed(logs) as (broker, deployment):
+    with deployed(logs) as ([broker], deployment):
         talk = studio.Studio(deployment, streams, words_per_s=2.5, seed=seed)
         faults = Faults(broker, deployment, talk, seed)
         faults.staff(workers)

@@ -1,10 +1,10 @@
-"""What the fault and memory benchmarks share: the tests' tools, and a broker of their own."""
+"""What the worker's benchmarks share: the tests' tools, and brokers of their own."""
 
 import platform
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -12,7 +12,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "deploy" / "kafka")]
 
-from broker import Broker  # noqa: E402
+from broker import Broker, running_cluster  # noqa: E402
 from support import rigged, studio  # noqa: E402
 from support.commands import wait_until  # noqa: E402
 from support.kafka import Deployment, WorkerProcess  # noqa: E402
@@ -21,15 +21,20 @@ __all__ = ["Broker", "Deployment", "WorkerProcess", "rigged", "studio", "wait_un
 
 
 @contextmanager
-def deployed(logs: Path | None) -> Iterator[tuple[Broker, Deployment]]:
-    """The workers' logs go to `logs`, or else are removed with the broker's data."""
-    with tempfile.TemporaryDirectory(prefix="virgule-") as folder, Broker(Path(folder)) as broker:
-        (logs := logs or Path(folder)).mkdir(parents=True, exist_ok=True)
-        deployment = Deployment(broker.address, logs)
-        try:
-            yield broker, deployment
-        finally:
-            deployment.close()
+def deployed(
+    logs: Path | None, address: str | None = None, brokers: int = 1
+) -> Iterator[tuple[list[Broker], Deployment]]:
+    """Topics of their own on the cluster at `address`, or else on so many new brokers.
+
+    The workers' logs go to `logs`, or else are removed with the brokers' data.
+    """
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="virgule-")))
+        nodes = [] if address else stack.enter_context(running_cluster(folder, brokers))
+        (logs := logs or folder).mkdir(parents=True, exist_ok=True)
+        deployment = Deployment(address or ",".join(node.address for node in nodes), logs)
+        stack.callback(deployment.close)
+        yield nodes, deployment
 
 
 def resident_mib(pid: int | None = None) -> float:

@@ -7,7 +7,10 @@ Data goes under $KAFKA_DATA, or else into a temporary folder that is removed at 
 or later and Maven, and nothing but Python's standard library.
 """
 
+import fcntl
+import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -15,8 +18,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -28,7 +32,6 @@ _RESOLVED = HERE / "target" / "resolved-pom.xml"
 _START_TIMEOUT_S = 120
 _SINGLE_NODE = {
     "process.roles": "broker,controller",
-    "node.id": "1",
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "offsets.topic.replication.factor": "1",
@@ -41,6 +44,8 @@ _SINGLE_NODE = {
     "log.cleaner.dedupe.buffer.size": str(16 << 20),
 }
 
+_candidate_ports = itertools.cycle(random.SystemRandom().sample(range(20_000, 32_000), 2000))
+
 
 class BrokerFailed(Exception):
     pass
@@ -51,13 +56,20 @@ def missing_programs() -> list[str]:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port: int = server.getsockname()[1]
-        return port
+    """A port that stays free until it is needed, even while its server is stopped and started again.
+
+    The system gives ports from 32768 up to any program that connects somewhere, so these lie below that.
+    """
+    return next(port for port in _candidate_ports if not _is_open(port))
 
 
 class Broker:
-    """`listeners` adds ports by security protocol, such as `{"SASL_SSL": 9094}`."""
+    """One Kafka process, which is both a broker and a controller.
+
+    `listeners` adds ports by security protocol, such as `{"SASL_SSL": 9094}`, and `plugins` is a folder of
+    Java classes that `properties` may name. In a cluster, `quorum` has each node's controller port, and
+    `node` says which of them this is, counting from 1.
+    """
 
     def __init__(
         self,
@@ -65,7 +77,12 @@ class Broker:
         port: int | None = None,
         listeners: Mapping[str, int] | None = None,
         properties: Mapping[str, str] | None = None,
+        *,
+        plugins: Path | None = None,
+        node: int = 1,
+        quorum: Sequence[int] = (),
     ) -> None:
+        self.node, self._quorum, self._plugins = node, quorum, plugins
         self.data = data.resolve()
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -94,7 +111,8 @@ class Broker:
                 arguments = ["format", "-t", "virgule-local-cluster0", "-c", config, *format_arguments]
                 if subprocess.call(_java("kafka.tools.StorageTool", *arguments), stdout=log, stderr=log):
                     raise self._failure("could not format its data folder")
-            self._process = subprocess.Popen(_java("kafka.Kafka", config), stdout=log, stderr=log)
+            command = _java("kafka.Kafka", config, plugins=self._plugins)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
         self._keeper = _keeper_of(self._process)
         deadline = time.monotonic() + _START_TIMEOUT_S
         try:
@@ -126,15 +144,16 @@ class Broker:
             keeper.communicate(b"stand down\n")
 
     def _write_config(self) -> str:
-        controller = free_port()
+        quorum = self._quorum or [free_port()]
         advertised = ",".join(f"{protocol}://127.0.0.1:{port}" for protocol, port in self._ports.items())
         properties = {
             **_SINGLE_NODE,
-            "controller.quorum.voters": f"1@127.0.0.1:{controller}",
-            "listeners": f"{advertised},CONTROLLER://127.0.0.1:{controller}",
+            "node.id": str(self.node),
+            "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{port}" for n, port in enumerate(quorum, 1)),
+            "listeners": f"{advertised},CONTROLLER://127.0.0.1:{quorum[self.node - 1]}",
             "advertised.listeners": advertised,
             "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,"
-            + ",".join(f"{it}:{it}" for it in self._ports),
+            + ",".join(f"{name}:{name}" for name in self._ports),
             "log.dirs": (self.data / "log").as_posix(),
             **self._properties,
         }
@@ -149,30 +168,64 @@ class Broker:
         )
 
 
+@contextmanager
+def running_cluster(data: Path, size: int) -> Iterator[list[Broker]]:
+    """Several nodes, which replicate Kafka's own topics and take a write once most of them have it."""
+    quorum, replicas = [free_port() for _ in range(size)], min(3, size)
+    properties = {
+        "offsets.topic.replication.factor": str(replicas),
+        "transaction.state.log.replication.factor": str(replicas),
+        "transaction.state.log.min.isr": str(replicas // 2 + 1),
+        "min.insync.replicas": str(replicas // 2 + 1),
+    }
+    nodes = [
+        Broker(data / f"node-{n}", None, None, properties, node=n, quorum=quorum) for n in range(1, size + 1)
+    ]
+    with ExitStack() as stack:
+        for node in nodes:
+            stack.callback(node.stop, kill=True)
+        with ThreadPoolExecutor(size) as threads:  # none is ready until most of them are up
+            list(threads.map(Broker.start, nodes))
+        yield nodes
+
+
+def compile_plugin(source: Path, plugins: Path) -> None:
+    """Compile a Java class against Kafka's jars."""
+    _resolve_jars()
+    jars = os.pathsep.join(map(str, _JARS.glob("kafka-clients-*.jar")))
+    subprocess.run(
+        ["java", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-cp", jars, "-d", plugins, source],
+        check=True,
+    )
+
+
 def _keeper_of(process: "subprocess.Popen[bytes]") -> "subprocess.Popen[bytes]":
     """Kills `process` if we die without a word, as under `kill -9`: our end of its input closes then."""
     script = f"read -r _ || kill -9 {process.pid} 2> /dev/null"
     return subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True)
 
 
-def _java(*arguments: str) -> list[str]:
+def _java(*arguments: str, plugins: Path | None = None) -> list[str]:
     # The quick compiler alone starts in half the time, and is fast enough for one machine's streams.
     tuning = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-    return ["java", *tuning, "-cp", str(_JARS / "*"), *arguments]
+    class_path = os.pathsep.join(str(path) for path in (_JARS / "*", plugins) if path)
+    return ["java", *tuning, "-cp", class_path, *arguments]
 
 
 def _resolve_jars() -> None:
     if missing := missing_programs():
         raise BrokerFailed(f"the local broker needs {' and '.join(missing)}; on Debian: {INSTALL_LINE}")
-    pom = (HERE / "pom.xml").read_bytes()
-    if _RESOLVED.exists() and _RESOLVED.read_bytes() == pom:
-        return
-    shutil.rmtree(_JARS, ignore_errors=True)
-    command = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DincludeScope=runtime"]
-    done = subprocess.run(command, cwd=HERE, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise BrokerFailed(f"Maven could not fetch Kafka's jars:\n{done.stdout[-2000:]}")
-    _RESOLVED.write_bytes(pom)
+    with (HERE / "pom.xml").open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # brokers that start together must not fetch over each other
+        pom = file.read()
+        if _RESOLVED.exists() and _RESOLVED.read_bytes() == pom:
+            return
+        shutil.rmtree(_JARS, ignore_errors=True)
+        command = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DincludeScope=runtime"]
+        done = subprocess.run(command, cwd=HERE, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise BrokerFailed(f"Maven could not fetch Kafka's jars:\n{done.stdout[-2000:]}")
+        _RESOLVED.write_bytes(pom)
 
 
 def _is_open(port: int) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
 
-from support.models import Chaos, token_of
+from support.models import Chaos, Script, token_of
 
 PROGRAM = [sys.executable, "-m", "support.rigged"]
 
@@ -46,7 +46,15 @@ class Rigged(Chaos):
         return super().score(windows)
 
 
-def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s=None):
+class Toy(Script):
+    """A model that costs next to nothing, so that a benchmark measures everything else."""
+
+    def score(self, windows):
+        self.windows.clear()
+        return super().score(windows)
+
+
+def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s=None, toy=False):
     """Send ourselves the signal `strike` when `step` has been reached `after` times.
 
     The core is also made to crash on the word `kaboom`.
@@ -58,7 +66,9 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
     from virgule.worker.inference import Inference
     from virgule.worker.service import Worker
 
-    RestoreOptions.load = lambda self: StreamConfigs(self.profiles, lambda _: Rigged(window_s))
+    RestoreOptions.load = lambda self: StreamConfigs(
+        self.profiles, lambda _: Toy() if toy else Rigged(window_s)
+    )
     passes, hear = itertools.count(1), stream.parse_words
 
     def rigged_hear(words, *arguments, **options):

@@ -131,12 +131,15 @@ class Studio:
         if self._thread.is_alive():
             self._thread.join()
 
-    def finish(self, model=None):
-        """Close every stream, read to the end, and audit it all."""
+    def close_streams(self):
         self.stop()
         for last in self._last.values():
             self._send(closing(last))
         assert (self._producer.flush(PATIENCE_S), self._failures) == (0, [])
+
+    def finish(self, model=None):
+        """Close every stream, read to the end, and audit it all."""
+        self.close_streams()
         self.deployment.read_until_closed(*self.sent)
         updates = self.deployment.updates
         return sum((audit(sent, updates[name], model) for name, sent in self.sent.items()), Audit())
