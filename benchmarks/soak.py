@@ -17,8 +17,8 @@ from aiokafka import TopicPartition
 from harness import Deployment, deployed, machine, resident_mib, studio
 
 from virgule.kafka import clients
+from virgule.kafka.clients import read_range
 from virgule.kafka.cluster import Cluster, Topics
-from virgule.kafka.ranges import read_range
 
 PARTITIONS = 2
 REPLACE_EVERY_S = 5

@@ -17,7 +17,7 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 from broker import free_port
 from support.commands import PATIENCE_S, VIRGULE, environment, wait_until
 from virgule import Reader, text_of
-from virgule.kafka.cluster import Cluster, Layout, Topics
+from virgule.kafka.cluster import Cluster, Topics, TopicSettings
 from virgule.kafka.topics import create_missing
 
 
@@ -87,7 +87,9 @@ class Deployment:
 
     def create_topics(self, partitions=1):
         """As a worker would, for a test that sends before it starts one."""
-        asyncio.run(create_missing(Cluster(self.address, Topics.under(self.prefix)), Layout(partitions)))
+        asyncio.run(
+            create_missing(Cluster(self.address, Topics.under(self.prefix)), TopicSettings(partitions))
+        )
 
     def producer(self, **settings):
         return Producer(

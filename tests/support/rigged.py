@@ -72,7 +72,7 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
     passes, hear = itertools.count(1), stream.parse_words
 
     def rigged_hear(words, *arguments, **options):
-        for word in (it for it in words if it.word == "kaboom"):
+        for word in (word for word in words if word.word == "kaboom"):
             raise RuntimeError(f"cannot take {word}")
         return hear(words, *arguments, **options)
 
@@ -109,7 +109,9 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
         service._STUCK_S = stuck_s
     if drop_every:
         deliver = Worker._deliver
-        Worker._deliver = lambda self, number, it: it.offset % drop_every and deliver(self, number, it)
+        Worker._deliver = lambda self, number, records: deliver(
+            self, number, [record for record in records if record.offset % drop_every]
+        )
 
 
 if __name__ == "__main__":

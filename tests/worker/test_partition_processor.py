@@ -50,10 +50,12 @@ class FakePartition:
         self.processor.engine.run(batch.jobs)
         self.processor.settle(batch, now)
         if write:
-            entry = self.processor.close_entry()
-            self.updates += [Reader().read(value) for _, value in entry.updates]
-            self.rejected += [json.loads(value) for _, value in entry.rejected]
-            self.state = {key: value for key, value in (self.state | dict(entry.state)).items() if value}
+            transaction = self.processor.take_transaction()
+            self.updates += [Reader().read(value) for *_, value in transaction.updates]
+            self.rejected += [json.loads(value) for _, value in transaction.rejected]
+            self.state = {
+                key: value for key, value in (self.state | dict(transaction.state)).items() if value
+            }
         return self
 
     def spoken(self, stream):
@@ -71,7 +73,7 @@ def channels(monkeypatch):
             memory["kept"] = message["keep"]
             return [1 / 0] if message["keep"] == "crash" else []
         if "say" in message:
-            return [Hypothesis([Word(it)], stream=f"{source}/{n}") for n, it in message["say"].items()]
+            return [Hypothesis([Word(word)], stream=f"{source}/{n}") for n, word in message["say"].items()]
         return decode(message, source, memory, *rest)
 
     monkeypatch.setattr(processor, "decode", decode_channels)

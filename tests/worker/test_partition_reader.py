@@ -1,7 +1,7 @@
 """The bounds on what a partition holds, the turns that its sources take, and its timers' clock."""
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
 from virgule.worker import backlog as bounds
 from virgule.worker.backlog import Backlog
@@ -18,11 +18,11 @@ def record(offset, source="a", size=2):
 )
 def test_deliveries_past_the_bound_are_left_in_kafka_and_count_as_lag(size, held):
     backlog = Backlog(0, {})
-    supply = PartitionReader(TopicPartition("hypotheses", 0), backlog, None, lambda: None)
-    for offset in range(held + 5):
-        supply.deliver(record(offset, size=size))
+    reader = PartitionReader(TopicPartition("hypotheses", 0), backlog, None, lambda: None)
+    value = b"{}".ljust(size)
+    reader.deliver([ConsumerRecord("", 0, n, 0, 0, b"a", value, None, 1, size, ()) for n in range(held + 5)])
 
-    assert (backlog.waiting_records, backlog.next_offset, supply.lag) == (held, held, held + 5)
+    assert (backlog.waiting_records, backlog.next_offset, reader.lag) == (held, held, held + 5)
 
 
 def test_a_turn_is_bounded_in_records_and_bytes_and_the_position_waits_for_the_slowest():
@@ -31,7 +31,7 @@ def test_a_turn_is_bounded_in_records_and_bytes_and_the_position_waits_for_the_s
         backlog.admit(record(offset, source, size))
 
     calm, overloaded = (
-        [len(it.records) for it in backlog.take_turns(lambda _, it=late: it)] for late in (0, 1)
+        [len(turn.records) for turn in backlog.take_turns(lambda _, late=late: late)] for late in (0, 1)
     )
 
     assert calm == [bounds.TURN_RECORDS, 2, 1]
@@ -48,19 +48,19 @@ def test_sources_that_a_batch_has_no_room_for_come_first_in_the_next():
 
 
 def test_the_clock_waits_until_the_backlog_has_been_read():
-    horizon = Watermark(started=100)
+    watermark = Watermark(started=100)
     for second in range(101, 111):
-        horizon.hear(end=500, at=second)
-        horizon.reach(next_offset=499)
-    assert horizon.read_until < 0
+        watermark.observe_end(end=500, at=second)
+        watermark.observe_progress(next_offset=499)
+    assert watermark.read_until < 0
 
-    horizon.reach(next_offset=500)
-    assert (horizon.read_until, horizon.now) == (1, 10)
+    watermark.observe_progress(next_offset=500)
+    assert (watermark.read_until, watermark.now) == (1, 10)
 
 
 def test_the_clock_skips_a_freeze_or_an_outage():
-    horizon = Watermark(started=100)
-    horizon.hear(end=0, at=700)
-    horizon.reach(next_offset=0)
+    watermark = Watermark(started=100)
+    watermark.observe_end(end=0, at=700)
+    watermark.observe_progress(next_offset=0)
 
-    assert horizon.read_until == 1
+    assert watermark.read_until == 1

@@ -57,7 +57,7 @@ async def _check_kafka(cluster: Cluster) -> list[Finding]:
 
     async with clients.admin(cluster) as admin:
         brokers = len((await admin.describe_cluster())["brokers"])
-        counts = await partition_counts(admin)
+        counts = await partition_counts(admin, cluster.topics)
     findings = [(True, f"Kafka at {cluster.brokers} answers, with {brokers} broker{'s' * (brokers > 1)}")]
     for topic in cluster.topics.all():
         missing = f"topic {topic} is missing; `virgule serve` creates it if it is allowed to"

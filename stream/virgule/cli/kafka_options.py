@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from virgule.cli.options import FILE, Decorator, option_group
-from virgule.kafka.cluster import SASL_MECHANISMS, Cluster, Layout, Topics
+from virgule.kafka.cluster import COMPRESSIONS, SASL_MECHANISMS, Cluster, Topics, TopicSettings
 
 _ROLES = Topics.__match_args__
 
@@ -16,13 +16,14 @@ def _cluster(values: dict[str, Any]) -> Cluster | None:
     topics = Topics.under(
         values.pop("topic_prefix"), **{role: values.pop(f"{role}_topic") for role in _ROLES}
     )
-    names = ("tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
-    security = {name: values.pop(name) for name in names}
-    security |= {
+    names: tuple[str, ...] = ("tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
+    names += ("sasl_token_file", "sasl_token_url", "sasl_scope", "sasl_extensions", "compression")
+    options = {name: values.pop(name) for name in names}
+    options |= {
         name: _secret(name, values.pop(f"{name}_file")) for name in ("sasl_password", "tls_key_password")
     }
     broker = values.pop("broker")
-    return None if broker is None else Cluster(broker, topics, **security)
+    return None if broker is None else Cluster(broker, topics, **options)
 
 
 def _secret(name: str, path: Path | None) -> str | None:
@@ -35,7 +36,11 @@ def _secret(name: str, path: Path | None) -> str | None:
 def _cluster_options(default: str | None) -> Decorator:
     options = [
         click.option(
-            "--broker", default=default, show_default=True, metavar="HOST:PORT", help="Commas part several."
+            "--broker",
+            default=default,
+            show_default=True,
+            metavar="HOST:PORT",
+            help="Separate several with commas.",
         ),
         click.option("--topic-prefix", default="virgule", show_default=True),
         *(
@@ -50,6 +55,25 @@ def _cluster_options(default: str | None) -> Decorator:
         click.option("--sasl-mechanism", type=click.Choice(SASL_MECHANISMS)),
         click.option("--sasl-username"),
         click.option("--sasl-password-file", type=FILE, help="Or set VIRGULE_SASL_PASSWORD."),
+        click.option("--sasl-token-file", type=FILE, help="An OAUTHBEARER token, read for each connection."),
+        click.option(
+            "--sasl-token-url", metavar="URL", help="Or fetch tokens here, with the username and password."
+        ),
+        click.option("--sasl-scope", help="The scope to ask that URL for."),
+        click.option(
+            "--sasl-extension",
+            "sasl_extensions",
+            multiple=True,
+            metavar="NAME=VALUE",
+            help="Sent with the token.",
+        ),
+        click.option(
+            "--compression",
+            type=click.Choice(COMPRESSIONS),
+            default=Cluster.compression,
+            show_default=True,
+            help="For the records written.",
+        ),
     ]
     return option_group("cluster", options, _cluster)
 
@@ -71,5 +95,5 @@ layout_options = option_group(
         ),
         click.option("--retention-days", type=click.FloatRange(0.001, 36500), default=30, show_default=True),
     ],
-    lambda values: Layout(*(values.pop(name) for name in Layout.__match_args__)),
+    lambda values: TopicSettings(*(values.pop(name) for name in TopicSettings.__match_args__)),
 )

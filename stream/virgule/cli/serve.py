@@ -9,7 +9,7 @@ import click
 from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options, layout_options
 from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
-from virgule.kafka.cluster import Cluster
+from virgule.kafka.cluster import Cluster, TopicSettings
 
 _SECONDS = click.FloatRange(min=0.1)
 
@@ -39,17 +39,30 @@ _SECONDS = click.FloatRange(min=0.1)
     show_default=True,
     help="Skip steps when so many seconds behind.",
 )
+@click.option(
+    "--linger",
+    "linger_s",
+    type=click.FloatRange(0, 0.3),
+    default=0.05,
+    show_default=True,
+    help="Gather input for so many seconds, so that it shares batches and transactions.",
+)
 @click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 def command(
-    restoring: RestoreOptions, cluster: Cluster, log_format: str, log_level: str, **options: Any
+    restoring: RestoreOptions,
+    cluster: Cluster,
+    layout: TopicSettings,
+    log_format: str,
+    log_level: str,
+    **options: Any,
 ) -> None:
     """Read hypotheses from Kafka and write updates to it, creating any topics that are missing."""
     from virgule.worker.logs import configure_logging
     from virgule.worker.service import Worker, WorkerOptions
 
     configure_logging(log_format, log_level)
-    worker = Worker(cluster, restoring.load(), WorkerOptions(**options))
+    worker = Worker(cluster, restoring.load(), WorkerOptions(topic_settings=layout, **options))
     with asyncio.Runner() as runner:
         for number in (signal.SIGINT, signal.SIGTERM):
             runner.get_loop().add_signal_handler(number, worker.stop)

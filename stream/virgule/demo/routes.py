@@ -3,21 +3,22 @@
 import asyncio
 import uuid
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import replace
 
 from virgule.demo.bulletin import bulletin
 from virgule.errors import InputError, VirguleError
 from virgule.formats.pacing import schedule
-from virgule.kafka.cluster import Cluster, Layout, Topics
+from virgule.kafka.cluster import Cluster, Topics, TopicSettings
 from virgule.kafka.producer import paced, send
-from virgule.kafka.updates import following
+from virgule.kafka.update_consumer import resuming
 from virgule.messages import Update
 from virgule.pipeline.processor import Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Record
 
 _NAME = "virgule-demo"
-_LAYOUT = Layout(partitions=1, retention_days=1)
+_TOPIC_SETTINGS = TopicSettings(partitions=1, retention_days=1)
 
 
 Show = Callable[[Update], None]
@@ -37,15 +38,16 @@ async def play_through_kafka(cluster: Cluster, configs: StreamConfigs, speed: fl
     from virgule.worker.service import Worker, WorkerOptions
 
     cluster, stream = replace(cluster, topics=Topics.under(_NAME)), f"bulletin-{uuid.uuid4().hex[:6]}"
-    worker = Worker(cluster, configs, WorkerOptions(_NAME, _LAYOUT))
+    worker = Worker(cluster, configs, WorkerOptions(_NAME, _TOPIC_SETTINGS))
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(worker.run())
             await worker.until_ready()
-            async with following(cluster) as updates:
+            async with aclosing(resuming(cluster, {}, from_start=False)) as batches:
+                await anext(batches)  # the first one fixes where reading starts
                 hypotheses = paced(schedule(bulletin(stream), heartbeats=False), speed)
-                tasks.create_task(send(cluster, hypotheses, _LAYOUT))
-                async for update in updates:
+                tasks.create_task(send(cluster, hypotheses, _TOPIC_SETTINGS))
+                async for update in (arrival.update async for batch in batches for arrival in batch.arrivals):
                     if update.stream == stream:
                         show(update)
                         if update.closed:

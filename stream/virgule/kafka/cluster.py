@@ -9,14 +9,19 @@ from typing import Any, Self
 
 from virgule.errors import SettingsError, quoted
 
-SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+OAUTHBEARER = "OAUTHBEARER"
+SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", OAUTHBEARER)
+COMPRESSIONS = ("lz4", "zstd", "snappy", "gzip", "none")
 
 _ADDRESS = re.compile(r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
+_EXTENSION = re.compile(r"(?!auth=)[A-Za-z]+=[ -~]+")
 
 
 @dataclass(frozen=True, slots=True)
 class Topics:
+    """The names of a deployment's four topics."""
+
     hypotheses: str
     updates: str
     rejected: str
@@ -39,8 +44,8 @@ class Topics:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
-    """How missing topics are made. Existing ones are never changed."""
+class TopicSettings:
+    """How missing topics are made."""
 
     partitions: int = 4
     replication: int | None = None
@@ -48,8 +53,13 @@ class Layout:
     retention_days: float = 30
 
 
+Layout = TopicSettings
+
+
 @dataclass(frozen=True)
 class Cluster:
+    """All that a client needs to reach Kafka. Each field is the option of the same name."""
+
     brokers: str = "127.0.0.1:9092"
     """`HOST:PORT`, or several with commas between."""
     topics: Topics = field(default_factory=Topics.under)
@@ -61,6 +71,12 @@ class Cluster:
     sasl_mechanism: str | None = None
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    sasl_token_file: Path | None = None
+    sasl_token_url: str | None = field(default=None, repr=False)
+    sasl_scope: str | None = None
+    sasl_extensions: tuple[str, ...] = ()
+    """Each is `NAME=VALUE`."""
+    compression: str = "lz4"
 
     def __post_init__(self) -> None:
         for address in self.brokers.split(","):
@@ -68,7 +84,12 @@ class Cluster:
             if not match or int(match[1] or 0) > 65535:
                 # Not quoted back, since an address written as a URL may hold a password.
                 raise SettingsError("--broker must be HOST:PORT, or several with commas between")
-        if self.sasl_mechanism and not (self.sasl_username and self.sasl_password):
+        self._check_oauth()
+        if (
+            self.sasl_mechanism
+            and not self.sasl_token_file
+            and not (self.sasl_username and self.sasl_password)
+        ):
             raise SettingsError(
                 "SASL needs --sasl-username, and --sasl-password-file or VIRGULE_SASL_PASSWORD"
             )
@@ -77,9 +98,20 @@ class Cluster:
         if self.tls_key and not self.tls_cert:
             raise SettingsError("--tls-key needs --tls-cert")
 
+    def _check_oauth(self) -> None:
+        if self.sasl_mechanism != OAUTHBEARER:
+            if self.sasl_token_file or self.sasl_token_url or self.sasl_scope or self.sasl_extensions:
+                raise SettingsError(f"a token, scope or extension needs --sasl-mechanism {OAUTHBEARER}")
+        elif bool(self.sasl_token_file) == bool(self.sasl_token_url):
+            raise SettingsError(f"{OAUTHBEARER} needs either --sasl-token-file or --sasl-token-url")
+        elif self.sasl_token_url and not re.match("https?://[^/@]+(/|$)", self.sasl_token_url):
+            raise SettingsError("--sasl-token-url must start with https://, and hold no password")
+        elif not all(map(_EXTENSION.fullmatch, self.sasl_extensions)):
+            raise SettingsError("--sasl-extension must be NAME=VALUE, with only letters in the name")
+
     @cached_property
     def client_options(self) -> dict[str, Any]:
-        """The arguments that every aiokafka client of ours is made with."""
+        """The arguments that every aiokafka client is made with."""
         encrypted = self.tls or self.tls_ca or self.tls_cert
         options: dict[str, Any] = {
             "bootstrap_servers": [address.strip() for address in self.brokers.split(",")],
@@ -95,6 +127,12 @@ class Cluster:
                 "sasl_plain_username": self.sasl_username,
                 "sasl_plain_password": self.sasl_password,
             }
+        if self.sasl_mechanism == OAUTHBEARER:
+            from virgule.kafka.oauth import (
+                TokenProvider,  # it imports aiokafka, which most commands never need
+            )
+
+            options["sasl_oauth_token_provider"] = TokenProvider(self)
         return options
 
     def _tls_context(self) -> ssl.SSLContext:

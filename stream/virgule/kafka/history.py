@@ -17,7 +17,7 @@ _AGO = re.compile(r"(\d{1,4}(?:\.\d+)?)([smhd])")
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
-class Sent(NamedTuple):
+class RecordedInput(NamedTuple):
     """A record of the hypotheses topic."""
 
     partition: int
@@ -26,13 +26,13 @@ class Sent(NamedTuple):
     value: bytes
     headers: dict[str, str]
     warm_up: bool = False
-    """It is from before the range, and only gives its stream some context."""
+    """The record is from before the range, and only gives its stream some context."""
 
     def source(self, message: object) -> str:
         return source_of(message, self.key.decode(errors="surrogateescape") if self.key else None)
 
 
-class Aired(NamedTuple):
+class RecordedUpdate(NamedTuple):
     """An update that the worker wrote at the time."""
 
     partition: int
@@ -46,11 +46,12 @@ class Notice(NamedTuple):
     text: str
 
 
-Event = Sent | Aired | Notice
+Event = RecordedInput | RecordedUpdate | Notice
+Sent, Aired = RecordedInput, RecordedUpdate
 
 
 class Offsets(NamedTuple):
-    """From `first` to `last`, both included, in one partition or in each."""
+    """The offsets from `first` to `last`, both included, in one partition or in each."""
 
     partition: int | None = None
     first: int | None = None
@@ -76,13 +77,13 @@ class Range:
     until: datetime | None = None
     offsets: Sequence[Offsets] = ()
     streams: Sequence[str] = ()
-    """Names or patterns."""
+    """The names of the streams wanted, or patterns for them."""
     warm_up_s: float = 120.0
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since >= self.until:
             raise SettingsError("--since must be earlier than --until")
-        if len({it.partition for it in self.offsets}) < len(self.offsets):
+        if len({offsets.partition for offsets in self.offsets}) < len(self.offsets):
             raise SettingsError("--offsets gives two ranges for one partition; give one")
 
     @property
@@ -90,21 +91,21 @@ class Range:
         return bool(self.since or self.until or self.offsets)
 
     def offsets_in(self, partition: int) -> Offsets | None:
-        """None if the range has no part in that partition."""
-        given = {it.partition: it for it in self.offsets or [Offsets()]}
+        """The offsets wanted in a partition, or None if the range has no part in it."""
+        given = {offsets.partition: offsets for offsets in self.offsets or [Offsets()]}
         return given.get(partition, given.get(None))
 
     def has_stream(self, name: str) -> bool:
         """A recogniser's name stands for its channels too: `studio` for `studio/2`."""
         names = (name, name.rpartition("/")[0] or name)
         return not self.streams or any(
-            it == pattern or fnmatchcase(it, pattern) for pattern in self.streams for it in names
+            own == pattern or fnmatchcase(own, pattern) for pattern in self.streams for own in names
         )
 
     def has_event(self, event: Event) -> bool:
         if not self.streams or isinstance(event, Notice):
             return True
-        if isinstance(event, Aired):
+        if isinstance(event, RecordedUpdate):
             return self.has_stream(event.update.stream)
         try:
             return self.has_stream(event.source(load_json(event.value)))

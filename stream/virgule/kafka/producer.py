@@ -8,7 +8,7 @@ from typing import Any
 
 from virgule.errors import BrokerError
 from virgule.kafka import clients
-from virgule.kafka.cluster import Cluster, Layout
+from virgule.kafka.cluster import Cluster, TopicSettings
 from virgule.kafka.topics import create_missing
 from virgule.messages import Hypothesis
 from virgule.wire import dump_json, hypothesis_to_json
@@ -17,9 +17,9 @@ _UNCONFIRMED = 1000
 _DELIVERY_S = 60
 
 
-async def send(cluster: Cluster, hypotheses: AsyncIterable[Hypothesis], layout: Layout) -> int:
+async def send(cluster: Cluster, hypotheses: AsyncIterable[Hypothesis], topic_settings: TopicSettings) -> int:
     """Send each hypothesis as it comes, keyed by its stream. Return how many, once all are stored."""
-    await create_missing(cluster, layout)
+    await create_missing(cluster, topic_settings)
     deliveries: deque[asyncio.Future[Any]] = deque()
     count = 0
     async with clients.producer(cluster) as producer:

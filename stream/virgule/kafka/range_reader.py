@@ -14,10 +14,11 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from virgule.errors import BrokerError, InputError, SettingsError
 from virgule.kafka import clients
+from virgule.kafka.clients import read_range
 from virgule.kafka.cluster import Cluster
-from virgule.kafka.history import Aired, Event, Notice, Offsets, Range, Sent
-from virgule.kafka.ranges import read_range
-from virgule.kafka.updates import partitions_of
+from virgule.kafka.history import Event, Notice, Offsets, Range, RecordedInput, RecordedUpdate
+from virgule.kafka.topics import partitions_of
+from virgule.kafka.transactions import MOVED
 from virgule.reader import Reader
 
 _CLOCK_SKEW_MS = 600_000
@@ -34,6 +35,8 @@ _Step = tuple[list[Event], float]
 
 
 class _Extent(NamedTuple):
+    """The offsets to read in one partition: context from `warm_up`, then the range from `start` to `end`."""
+
     partition: TopicPartition
     warm_up: int
     start: int
@@ -42,7 +45,7 @@ class _Extent(NamedTuple):
 
 
 def reread(cluster: Cluster, wanted: Range, progress: Progress) -> Generator[Event, None, None]:
-    """One partition after another, each update soon after the record that caused it.
+    """The range's events, one partition after another, with each update soon after its hypothesis.
 
     The clients have a thread of their own, since their requests would time out while the caller works.
     """
@@ -99,10 +102,12 @@ async def _steps(cluster: Cluster, wanted: Range) -> AsyncGenerator[_Step, None]
         done, total = 0, sum(extent.end - extent.warm_up for extent in extents)
         for extent in extents:
             output = outputs[extent.partition.partition % len(outputs)] if outputs else None
-            async with aclosing(_merged(_sent(consumer, extent), _aired(second, output, extent))) as merged:
+            async with aclosing(
+                _merged(_inputs(consumer, extent), _updates(second, output, extent))
+            ) as merged:
                 async for event in merged:
                     events.append(event)
-                    done += isinstance(event, Sent)
+                    done += isinstance(event, RecordedInput)
                     if len(events) >= _STEP_EVENTS:
                         yield events, done / total
                         events = []
@@ -157,18 +162,27 @@ async def _first_record(
     return None
 
 
-async def _sent(consumer: AIOKafkaConsumer, extent: _Extent) -> AsyncGenerator[Sent, None]:
+async def _inputs(consumer: AIOKafkaConsumer, extent: _Extent) -> AsyncGenerator[RecordedInput, None]:
     async with aclosing(read_range(consumer, extent.partition, extent.warm_up, extent.end)) as batches:
         async for records in batches:
-            for it in records:
-                if it.value is not None:
-                    headers = {name: (value or b"").decode(errors="replace") for name, value in it.headers}
-                    yield Sent(it.partition, it.offset, it.key, it.value, headers, it.offset < extent.start)
+            for record in records:
+                if record.value is not None:
+                    headers = {
+                        name: (value or b"").decode(errors="replace") for name, value in record.headers
+                    }
+                    yield RecordedInput(
+                        record.partition,
+                        record.offset,
+                        record.key,
+                        record.value,
+                        headers,
+                        record.offset < extent.start,
+                    )
 
 
-async def _aired(
+async def _updates(
     consumer: AIOKafkaConsumer, partition: TopicPartition | None, extent: _Extent
-) -> AsyncGenerator[Aired, None]:
+) -> AsyncGenerator[RecordedUpdate, None]:
     if partition is None:
         return
     number, reader = extent.partition.partition, Reader()
@@ -181,27 +195,27 @@ async def _aired(
                     update = reader.read(record.value or b"")
                 except InputError:
                     continue  # not the worker's
-                if update is None or not update.run.startswith(f"{number}-"):
+                if update is None or MOVED in record.headers or not update.run.startswith(f"{number}-"):
                     continue
                 if update.offset >= extent.end + _OVERTAKING_RECORDS:
                     return
                 if extent.warm_up <= update.offset < extent.end:
-                    yield Aired(number, update, update.offset < extent.start)
+                    yield RecordedUpdate(number, update, update.offset < extent.start)
 
 
 async def _merged(
-    sent: AsyncGenerator[Sent, None], aired: AsyncGenerator[Aired, None]
+    inputs: AsyncGenerator[RecordedInput, None], updates: AsyncGenerator[RecordedUpdate, None]
 ) -> AsyncGenerator[Event, None]:
-    async with aclosing(sent), aclosing(aired):
-        due = await anext(aired, None)
-        async for record in sent:
+    async with aclosing(inputs), aclosing(updates):
+        due = await anext(updates, None)
+        async for record in inputs:
             yield record
             while due and due.update.offset <= record.offset:
                 yield due
-                due = await anext(aired, None)
+                due = await anext(updates, None)
         while due:
             yield due
-            due = await anext(aired, None)
+            due = await anext(updates, None)
 
 
 def _ms(time: datetime) -> int:

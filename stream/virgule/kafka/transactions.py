@@ -1,13 +1,14 @@
 """A partition's one writer: checkpoints, updates and rejections, all or nothing.
 
-Opening a journal fences its previous owner, whose open transaction is aborted and whose later ones fail.
-The checkpoints read after that are therefore the last word on what readers have seen.
+Opening a writer fences the previous one, whose open transaction is aborted and whose later ones fail. The
+checkpoints read after that are therefore the last word on what readers have seen.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import IllegalOperation, ProducerFenced
@@ -15,57 +16,100 @@ from aiokafka.errors import IllegalOperation, ProducerFenced
 from virgule.errors import BrokerError
 from virgule.kafka import clients
 from virgule.kafka.cluster import Cluster
-from virgule.kafka.ranges import read_range
+
+MOVED = ("moved", b"")
+"""The header of an update whose stream has left the input partition in which its run began."""
 
 _TRANSACTION_S = 15
+_CHECKPOINTED = "checkpointed"
+"""The metadata of every offset that a worker commits. An operator who moves the offset clears it."""
 
 
 @dataclass(slots=True)
-class Entry:
+class Transaction:
     """What one transaction writes, as keys and values."""
 
     state: list[tuple[bytes, bytes | None]] = field(default_factory=list)
-    updates: list[tuple[bytes, bytes]] = field(default_factory=list)
+    updates: list[tuple[int, bytes, bytes]] = field(default_factory=list)
+    """Each starts with the input partition in which its run began, so that a run's updates stay in order."""
     rejected: list[tuple[bytes | None, bytes]] = field(default_factory=list)
     offset: int | None = None
     """The input offset to commit for the consumer group, if it is time to."""
 
 
-class TransactionalWriter:
-    def __init__(self, cluster: Cluster, group: str, number: int, producer: AIOKafkaProducer) -> None:
-        self._cluster, self._topics = cluster, cluster.topics
-        self._group = group
-        self._number = number
-        self._producer = producer
+class GroupOffset(NamedTuple):
+    """The consumer group's offset in an input partition, which is -1 if it has none."""
 
-    async def read_state(self, consumer: AIOKafkaConsumer) -> dict[bytes, bytes]:
-        """The latest value of each key."""
-        partition = TopicPartition(self._topics.state, self._number)
-        if self._number not in await self._producer.partitions_for(partition.topic):
-            raise BrokerError(f"{partition.topic} has no partition {self._number}; run `virgule doctor`")
-        start = (await consumer.beginning_offsets([partition]))[partition]
-        end = (await consumer.end_offsets([partition]))[partition]
-        state: dict[bytes, bytes] = {}
-        async for records in read_range(consumer, partition, start, end):
+    offset: int = -1
+    has_checkpoints: bool = False
+    """A worker committed the offset, so the state topic must hold the checkpoints written with it."""
+
+
+class _Outgoing(NamedTuple):
+    topic: str
+    partition: int
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes]] | None = None
+
+
+class StateReader:
+    """The latest value of each key in one partition of the state topic."""
+
+    def __init__(self, cluster: Cluster, number: int) -> None:
+        self._partition = TopicPartition(cluster.topics.state, number)
+        self._values: dict[bytes, bytes] = {}
+        self._offset = 0
+
+    async def read(
+        self, consumer: AIOKafkaConsumer, ends: AIOKafkaConsumer | None = None
+    ) -> dict[bytes, bytes]:
+        """Read on from the last call, as far as the partition goes for `consumer`, or else for `ends`."""
+        end = (await (ends or consumer).end_offsets([self._partition]))[self._partition]
+        async for records in clients.read_range(consumer, self._partition, self._offset, end):
             for record in records:
                 if record.value is None:
-                    state.pop(record.key, None)
+                    self._values.pop(record.key, None)
                 else:
-                    state[record.key] = record.value
-        return state
+                    self._values[record.key] = record.value
+        self._offset = end
+        return self._values
 
-    async def committed_offset(self) -> int:
-        """The consumer group's offset in the input partition, or -1."""
-        partition = TopicPartition(self._topics.hypotheses, self._number)
-        async with clients.admin(self._cluster) as admin:
-            offsets = await admin.list_consumer_group_offsets(self._group, partitions=[partition])
-        return int(offsets[partition].offset) if partition in offsets else -1
 
-    async def write(self, entry: Entry) -> None:
-        """If this raises, the entry may or may not be written. Open a new journal and read to find out."""
+class TransactionalWriter:
+    """Writes for the input partition `number`, until another writer is opened for it."""
+
+    def __init__(self, cluster: Cluster, group: str, number: int, producer: AIOKafkaProducer) -> None:
+        self._cluster, self._topics = cluster, cluster.topics
+        self._group, self._number, self._producer = group, number, producer
+
+    async def read_state(self, consumer: AIOKafkaConsumer) -> dict[bytes, bytes]:
+        """The partition's checkpoints, once any transaction that is moving streams into it has ended."""
+        async with clients.consumer(self._cluster, isolation_level="read_uncommitted") as uncommitted:
+            return await StateReader(self._cluster, self._number).read(consumer, ends=uncommitted)
+
+    async def write(self, transaction: Transaction) -> None:
+        """If this raises, the transaction may have been written. Open a new writer and read to find out."""
+        await self._commit(self._records_of(transaction), transaction.offset)
+
+    async def hand_over(
+        self, leaving: Iterable[tuple[bytes, bytes | None]], arriving: Iterable[tuple[bytes, bytes]], to: int
+    ) -> None:
+        """Write to this partition's checkpoints and to those of the partition `to`, all or nothing."""
+        records = [_Outgoing(self._topics.state, self._number, *record) for record in leaving]
+        await self._commit([*records, *(_Outgoing(self._topics.state, to, *record) for record in arriving)])
+
+    def _records_of(self, transaction: Transaction) -> Iterator[_Outgoing]:
+        topics, number = self._topics, self._number
+        yield from (_Outgoing(topics.state, number, *record) for record in transaction.state)
+        for first, key, value in transaction.updates:
+            yield _Outgoing(topics.updates, first, key, value, None if first == number else [MOVED])
+        yield from (_Outgoing(topics.rejected, number, *record) for record in transaction.rejected)
+
+    async def _commit(self, records: Iterable[_Outgoing], offset: int | None = None) -> None:
         try:
             async with asyncio.timeout(_TRANSACTION_S):
-                await self._transact(entry)
+                await self._transact(records, offset)
         except TimeoutError:
             raise BrokerError(f"Kafka did not finish a transaction in {_TRANSACTION_S} s") from None
         except ProducerFenced:
@@ -73,23 +117,16 @@ class TransactionalWriter:
         except (AssertionError, IllegalOperation):  # how aiokafka says that it failed between two calls
             raise BrokerError("the transaction was refused") from None
 
-    async def _transact(self, entry: Entry) -> None:
-        producer, topics = self._producer, self._topics
+    async def _transact(self, records: Iterable[_Outgoing], offset: int | None) -> None:
+        producer, deliveries = self._producer, []
         await producer.begin_transaction()
-        deliveries = []
         try:
-            parts = (
-                (topics.state, entry.state),
-                (topics.updates, entry.updates),
-                (topics.rejected, entry.rejected),
-            )
-            for topic, records in parts:
-                if records:
-                    number = self._number % len(await producer.partitions_for(topic))
-                    for key, value in records:
-                        deliveries.append(await producer.send(topic, value, key, partition=number))
-            if entry.offset is not None:
-                offsets = {TopicPartition(topics.hypotheses, self._number): entry.offset}
+            for topic, number, key, value, headers in records:
+                if topic != self._topics.state:  # the outputs may have fewer partitions than the input
+                    number %= len(await producer.partitions_for(topic))
+                deliveries.append(await producer.send(topic, value, key, partition=number, headers=headers))
+            if offset is not None:
+                offsets = {TopicPartition(self._topics.hypotheses, self._number): (offset, _CHECKPOINTED)}
                 await producer.send_offsets_to_transaction(offsets, self._group)
         finally:
             outcomes = asyncio.gather(*deliveries, return_exceptions=True)
@@ -105,8 +142,13 @@ async def open_writer(cluster: Cluster, group: str, number: int) -> AsyncIterato
     options = {
         "transactional_id": f"{cluster.topics.state}-{number}",
         "transaction_timeout_ms": 1000 * _TRANSACTION_S,
-        "compression_type": "lz4",
         "max_batch_size": 256 * 1024,
     }
     async with clients.producer(cluster, **options) as producer:
         yield TransactionalWriter(cluster, group, number, producer)
+
+
+async def group_offset(cluster: Cluster, group: str, partition: TopicPartition) -> GroupOffset:
+    async with clients.admin(cluster) as admin:
+        found = (await admin.list_consumer_group_offsets(group, partitions=[partition])).get(partition)
+    return GroupOffset(found.offset, found.metadata == _CHECKPOINTED) if found else GroupOffset()

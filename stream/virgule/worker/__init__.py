@@ -1,1 +1,1 @@
-"""The Kafka worker. The only part of the runtime that imports faust."""
+"""The Kafka worker, which `virgule serve` runs."""

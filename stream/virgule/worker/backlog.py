@@ -68,6 +68,10 @@ class Backlog:
     def waiting_sources(self) -> Collection[str]:
         return self._queues.keys()
 
+    def sent_at(self, source: str) -> float:
+        """The timestamp of a waiting source's oldest record."""
+        return self._queues[source][0].raw.sent_at
+
     def admit(self, raw: KafkaRecord) -> None:
         """Queue a record. Records must come in order and with none left out; repeats are ignored."""
         if raw.offset < self.next_offset:
@@ -82,11 +86,11 @@ class Backlog:
             self.waiting_records += 1
             self._waiting_bytes += raw.size
 
-    def take_turns(self, is_late: Callable[[KafkaRecord], bool]) -> list[Turn]:
-        """Take one batch. Sources that it has no room for come first in the next."""
+    def take_turns(self, is_late: Callable[[KafkaRecord], bool], held: Collection[str] = ()) -> list[Turn]:
+        """Take one batch, from all but the `held` sources. Those left out come first in the next."""
         turns, floor = [], self._waiting_bytes - BATCH_BYTES
-        self._paused.clear()
-        for source in list(self._queues):
+        self._paused = set(held)
+        for source in [source for source in self._queues if source not in self._paused]:
             if self._waiting_bytes <= floor:
                 break
             queue = self._queues.pop(source)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import orjson
 from aiokafka.errors import KafkaError
 
-_LIBRARIES = ("faust", "mode", "aiokafka", "aiohttp", "asyncio", "virgule.worker.intake")
+_LIBRARIES = ("faust", "mode", "aiokafka", "aiohttp", "asyncio", "virgule.kafka.compat")
 """Faust's classes log under the name of the module that subclasses them."""
 
 

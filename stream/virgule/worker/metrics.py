@@ -15,6 +15,8 @@ _RECORDS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
 
 
 class Metrics:
+    """One worker's counters, gauges and histograms, in a registry of their own."""
+
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -62,11 +64,11 @@ class Metrics:
             self.updates.labels(cause)
 
     def count(self, batch: Batch, updates: Sequence[Update]) -> None:
-        """Call once the batch's output is written."""
+        """Count a batch, once its output has been written."""
         self.records.inc(len(batch.records))
         self.rejects.inc(len(batch.rejected))
-        skip_inference = (job.hypothesis for job in batch.jobs if job.cause == "overload")
-        self.skipped_partials.inc(sum(it is not None and not it.final for it in skip_inference))
+        skipped = (job.hypothesis for job in batch.jobs if job.cause == "overload" and job.hypothesis)
+        self.skipped_partials.inc(sum(not hypothesis.final for hypothesis in skipped))
         now = time.time()
         for update in updates:
             self.updates.labels(update.cause).inc()

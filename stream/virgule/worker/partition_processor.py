@@ -1,12 +1,13 @@
 """One input partition's processor, between its backlog and its checkpoints. It does no I/O."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from virgule.core.config import StreamConfig
 from virgule.core.stream import Stream
 from virgule.errors import InputError, quoted
-from virgule.kafka.transactions import Entry
+from virgule.kafka.compat import TopicInfo
+from virgule.kafka.transactions import Transaction
 from virgule.messages import Update
 from virgule.pipeline.engine import Job
 from virgule.pipeline.processor import CRASHED, Processor, StillLoading, log_crash
@@ -45,7 +46,7 @@ class Batch:
 
 
 class PartitionProcessor:
-    """Turns a partition's backlog into batches, and their outcomes into the next transaction's entry.
+    """Turns a partition's backlog into batches, and their outcomes into the next transaction.
 
     Its times are seconds since it was restored, by whatever clock the caller keeps.
     """
@@ -68,8 +69,10 @@ class PartitionProcessor:
         """The offset of the last record applied, for each source that has a checkpoint."""
         self._changed_sources: set[str] = set()
         self._changed_streams = quarantine.abandoned & saved.streams.keys()
-        self._entry = Entry(state=[(key, None) for key in saved.unusable])
+        self._transaction = Transaction(state=[(key, None) for key in saved.unusable])
         self.engine = processor.engine
+        self.input = saved.input or TopicInfo(1, None)
+        """The input topic as it was when streams were last known to be in their proper partitions."""
         self.backlog = Backlog(saved.position or 0, self._applied)
 
         processor.memories = {name: source.memory for name, source in saved.sources.items() if source.memory}
@@ -83,17 +86,22 @@ class PartitionProcessor:
 
     @property
     def has_output(self) -> bool:
-        return bool(self._entry.updates or self._entry.rejected)
+        return bool(self._transaction.updates or self._transaction.rejected)
 
     @property
     def has_changes(self) -> bool:
         return bool(self._changed_sources or self._changed_streams)
 
-    def take_batch(self, read_until: float) -> Batch:
-        """Take a turn for each source, and the flushes whose time had come by `read_until`."""
+    def new_sources(self) -> dict[str, float]:
+        """The waiting sources that have no checkpoint here, each with the timestamp of its first record."""
+        waiting = self.backlog.waiting_sources
+        return {name: self.backlog.sent_at(name) for name in waiting if name and name not in self._applied}
+
+    def take_batch(self, read_until: float, held: Collection[str] = ()) -> Batch:
+        """Take a turn for each source that is not `held`, and the flushes that were due by `read_until`."""
         batch = Batch(jobs=self._processor.overdue(read_until, self.backlog.waiting_sources))
         self._forget_idle_sources(read_until)
-        for turn in self.backlog.take_turns(self._is_late):
+        for turn in self.backlog.take_turns(self._is_late, held):
             self._add_turn(batch, turn)
         batch.position = self.backlog.position
         for stream, until in self._unmodelled.items():
@@ -102,18 +110,21 @@ class PartitionProcessor:
         return batch
 
     def settle(self, batch: Batch, now: float) -> Sequence[Update]:
-        """Add the outcomes of a batch that the engine has run to the next entry, and return its updates."""
+        """Add the outcomes of a batch that has been run to the next transaction, and return its updates."""
         processor, updates = self._processor, []
         for outcome in processor.settle(batch.jobs, now):
             if isinstance(outcome, Update):
                 updates.append(outcome)
-                self._entry.updates.append((outcome.stream.encode(), dump_json(update_to_json(outcome))))
+                first, value = int(outcome.run.partition("-")[0]), dump_json(update_to_json(outcome))
+                self._transaction.updates.append((first, outcome.stream.encode(), value))
             else:
                 batch.rejected[outcome.offset or 0] = outcome.reason
         for offset, reason in sorted(batch.rejected.items()):
             record = batch.records[offset]
             rejection = records.dump_rejection(record, self._topic, self._number, reason)
-            self._entry.rejected.append((record.key and record.key[: records.QUOTED_KEY_BYTES], rejection))
+            self._transaction.rejected.append(
+                (record.key and record.key[: records.QUOTED_KEY_BYTES], rejection)
+            )
 
         self._unmodelled = {
             name: until for name, until in self._unmodelled.items() if until >= batch.position
@@ -126,9 +137,9 @@ class PartitionProcessor:
                 processor.memories.pop(name, None)
         return updates
 
-    def close_entry(self) -> Entry:
-        """Return everything since the last entry, with the checkpoints and position that agree with it."""
-        entry, self._entry = self._entry, Entry()
+    def take_transaction(self) -> Transaction:
+        """Return the output since the last call, with the checkpoints and position that agree with it."""
+        transaction, self._transaction = self._transaction, Transaction()
         position, memories = self.backlog.position, self._processor.memories
         # Until the position has passed a source's records, only its checkpoint says that they are applied.
         for name in list(self._idle_since):
@@ -141,13 +152,15 @@ class PartitionProcessor:
                 if name in self._applied
                 else None
             )
-            entry.state.append((records.source_key(name), records.dump_source(source) if source else None))
+            transaction.state.append(
+                (records.source_key(name), records.dump_source(source) if source else None)
+            )
         for name in sorted(self._changed_streams):
-            entry.state.append((records.stream_key(name), self._checkpoint_of(name)))
-        entry.state.append((records.POSITION_KEY, records.dump_position(position)))
+            transaction.state.append((records.stream_key(name), self._checkpoint_of(name)))
+        transaction.state.append((records.POSITION_KEY, records.dump_position(position, self.input)))
         self._changed_sources.clear()
         self._changed_streams.clear()
-        return entry
+        return transaction
 
     def _checkpoint_of(self, name: str) -> bytes | None:
         stream = self.engine.streams.get(name)

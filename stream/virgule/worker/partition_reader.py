@@ -7,13 +7,13 @@ backlog. So a delivery is taken only if it is the very next record, and all othe
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from virgule.kafka.ranges import read_range
+from virgule.kafka.clients import read_range
 from virgule.worker.backlog import Backlog
 from virgule.worker.records import KafkaRecord
 
@@ -23,12 +23,12 @@ _QUIET_S = 0.4
 _LONGEST_STEP_S = 1.0
 
 
-class End(NamedTuple):
+class PartitionEnd(NamedTuple):
     """Where a partition ended, according to one of the broker's answers."""
 
     offset: int
     stamp: float
-    """Differs from answer to answer."""
+    """The time of that answer, which tells it from the one before."""
 
 
 class Watermark:
@@ -42,31 +42,35 @@ class Watermark:
         self.now = 0.0
         self.read_until = -math.inf
         self.end = 0
-        self.heard_at = started
+        self._answered_at = started
         self._goal: tuple[float, int] | None = None
 
-    def hear(self, end: int, at: float) -> None:
-        self.now += min(at - self.heard_at, _LONGEST_STEP_S)
-        self.end, self.heard_at = max(self.end, end), at
+    def observe_end(self, end: int, at: float) -> None:
+        """Note that the broker answered at the time `at`, and said where the partition ends."""
+        self.now += min(at - self._answered_at, _LONGEST_STEP_S)
+        self.end, self._answered_at = max(self.end, end), at
         self._goal = self._goal or (self.now, self.end)
 
-    def reach(self, next_offset: int) -> None:
+    def observe_progress(self, next_offset: int) -> None:
+        """Note that every record before that offset has been read."""
         if self._goal and next_offset >= self._goal[1]:
             self.read_until, self._goal = self._goal[0], None
 
 
 class PartitionReader:
+    """Takes live records from `deliver`, and reads the rest directly with `consumer`."""
+
     def __init__(
         self,
         partition: TopicPartition,
         backlog: Backlog,
         consumer: AIOKafkaConsumer,
-        last_end: Callable[[], End | None],
+        last_end: Callable[[], PartitionEnd | None],
     ) -> None:
-        self.horizon = Watermark(time.monotonic())
+        self.watermark = Watermark(time.monotonic())
         self._partition, self._backlog, self._consumer = partition, backlog, consumer
         self._last_end = last_end
-        self._end: End | None = None
+        self._end: PartitionEnd | None = None
         self._end_at = self._delivered_at = -math.inf
         self._passed = 0
         """Faust is past the records before this, and will not bring them again."""
@@ -74,23 +78,24 @@ class PartitionReader:
 
     @property
     def lag(self) -> int:
-        unread = max(self.horizon.end, self._passed) - self._backlog.next_offset
+        unread = max(self.watermark.end, self._passed) - self._backlog.next_offset
         return self._backlog.waiting_records + max(0, unread)
 
-    def deliver(self, record: KafkaRecord) -> None:
-        """It never waits for room, so a flood in one partition does not hold up the worker's others."""
-        if record.offset == self._backlog.next_offset and self._backlog.has_room:
-            self._backlog.admit(record)
-            self._delivered_at = time.monotonic()
-        self._passed = max(self._passed, record.offset + 1)
+    def deliver(self, records: Sequence[ConsumerRecord]) -> None:
+        """Take live records without waiting for room, so that a flood here holds up no other partition."""
+        for record in records:
+            if record.offset == self._backlog.next_offset and self._backlog.has_room:
+                self._admit(record)
+                self._delivered_at = time.monotonic()
+            self._passed = max(self._passed, record.offset + 1)
         self.wake()
 
     def wake(self) -> None:
         self._has_news.set()
 
-    async def top_up(self) -> int:
-        """Wait a moment if there is nothing to do. Return how many records were read directly."""
-        backlog, horizon = self._backlog, self.horizon
+    async def fill(self) -> int:
+        """Fill the backlog, after a short wait if it is empty. Return how many records were read directly."""
+        backlog, watermark = self._backlog, self.watermark
         if not backlog.has_turns and backlog.next_offset >= self._passed:
             self._has_news.clear()
             with suppress(TimeoutError):
@@ -100,27 +105,31 @@ class PartitionReader:
         now = time.monotonic()
         if (end := self._last_end()) and end != self._end:
             self._end, self._end_at = end, now
-            horizon.hear(end.offset, now)
+            watermark.observe_end(end.offset, now)
         elif now - self._end_at > _QUIET_S:
             ends = await self._consumer.end_offsets([self._partition])
-            horizon.hear(ends[self._partition], time.monotonic())
+            watermark.observe_end(ends[self._partition], time.monotonic())
 
         is_quiet = now - self._delivered_at > _QUIET_S
-        count = await self._read_up_to(max(self._passed, horizon.end if is_quiet else 0))
-        horizon.reach(backlog.next_offset)
+        count = await self._read_up_to(max(self._passed, watermark.end if is_quiet else 0))
+        watermark.observe_progress(backlog.next_offset)
         return count
 
     async def _read_up_to(self, end: int) -> int:
-        """As far as there is room. Often the gap is only a transaction's marker."""
+        """Read directly as far as there is room. Often the gap is only a transaction's marker."""
         backlog, count = self._backlog, 0
         if backlog.next_offset >= end or not backlog.has_room:
             return 0
         async with aclosing(read_range(self._consumer, self._partition, backlog.next_offset, end)) as batches:
             async for batch in batches:
-                for it in batch:
-                    backlog.admit(KafkaRecord(it.offset, it.key, it.value, it.headers, it.timestamp / 1000))
+                for record in batch:
+                    self._admit(record)
                 count += len(batch)
                 if not backlog.has_room:
                     return count
         backlog.next_offset = max(backlog.next_offset, end)
         return count
+
+    def _admit(self, record: ConsumerRecord) -> None:
+        sent_at = record.timestamp / 1000
+        self._backlog.admit(KafkaRecord(record.offset, record.key, record.value, record.headers, sent_at))

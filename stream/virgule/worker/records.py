@@ -3,7 +3,8 @@
 A state partition has three kinds of key. Each stream has a record to itself, so that no record grows with
 the number of channels that a recogniser sends.
 
-    position        every input record before `offset` has been dealt with
+    position        every input record before `offset` has been dealt with; `input`, if present, has the
+                    input topic's `id`, and the number of `partitions` by which its streams were placed
     source/NAME     one recogniser's last applied `offset`, and its decoder's `memory`
     stream/NAME     one open stream's `state`, and the `source` that feeds it
 """
@@ -17,6 +18,7 @@ from typing import NamedTuple
 from virgule.core import snapshot
 from virgule.core.state import StreamState
 from virgule.errors import BrokerError, quoted
+from virgule.kafka.compat import TopicInfo
 from virgule.wire import Json, dump_json, load_json
 
 FORMAT_VERSION = 1
@@ -62,6 +64,7 @@ class Checkpoints:
     """All that a state partition holds."""
 
     position: int | None = None
+    input: TopicInfo | None = None
     sources: dict[str, SourceCheckpoint] = field(default_factory=dict)
     streams: dict[str, tuple[str, StreamState]] = field(default_factory=dict)
     """Each open stream's source and state, by the stream's name."""
@@ -77,8 +80,8 @@ def stream_key(name: str) -> bytes:
     return f"stream/{name}".encode()
 
 
-def dump_position(offset: int) -> bytes:
-    return dump_json({"version": FORMAT_VERSION, "offset": offset})
+def dump_position(offset: int, input: TopicInfo) -> bytes:
+    return dump_json({"version": FORMAT_VERSION, "offset": offset, "input": input._asdict()})
 
 
 def dump_source(source: SourceCheckpoint) -> bytes:
@@ -109,6 +112,8 @@ def _load_into(checkpoints: Checkpoints, key: bytes, record: Json) -> None:
         raise BrokerError(f"a later Virgule wrote the checkpoint {quoted(key)}; upgrade this worker")
     if kind == "position":
         checkpoints.position = int(record["offset"])
+        if input := record.get("input"):
+            checkpoints.input = TopicInfo(int(input["partitions"]), input["id"])
     elif kind == "source":
         checkpoints.sources[name] = SourceCheckpoint(int(record["offset"]), dict(record["memory"]))
     else:

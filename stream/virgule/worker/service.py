@@ -3,20 +3,23 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from aiokafka import ConsumerRecord
+
 from virgule.errors import BrokerError
-from virgule.kafka.cluster import Cluster, Layout
-from virgule.kafka.topics import create_missing, faults_in, risks_in
+from virgule.kafka.cluster import Cluster, TopicSettings
+from virgule.kafka.topics import create_missing, extend_state, faults_in, risks_in
+from virgule.listening import listening, probe_routes
 from virgule.pipeline.stream_configs import StreamConfigs
-from virgule.worker import web
+from virgule.worker.group_consumer import GroupConsumer
 from virgule.worker.inference import Inference, try_out
-from virgule.worker.intake import Intake
 from virgule.worker.metrics import Metrics
-from virgule.worker.partition import Partition, Shared
+from virgule.worker.partition import Partition, WorkerContext
 from virgule.worker.partition_processor import Rules
 from virgule.worker.records import KafkaRecord
 
@@ -30,24 +33,29 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class WorkerOptions:
+    """The options of `virgule serve` that concern neither the connection nor the restoring."""
+
     group: str = "virgule"
-    layout: Layout = field(default_factory=Layout)
+    topic_settings: TopicSettings = field(default_factory=TopicSettings)
     web_host: str = "127.0.0.1"
     web_port: int | None = None
     max_streams: int = 10_000
     expire_after_s: float = 3600
     overload_after_s: float = 5
+    linger_s: float = 0.05
 
 
 class Worker:
-    def __init__(self, cluster: Cluster, setups: StreamConfigs, options: WorkerOptions) -> None:
-        self._cluster, self._setups, self._options = cluster, setups, options
+    """One member of a consumer group, which restores the streams of the partitions that it is assigned."""
+
+    def __init__(self, cluster: Cluster, configs: StreamConfigs, options: WorkerOptions) -> None:
+        self._cluster, self._configs, self._options = cluster, configs, options
         self._metrics = Metrics()
         self._inference = Inference(self._metrics)
         self._partitions: dict[int, Partition] = {}
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._stopping = asyncio.Event()
-        self._intake: Intake | None = None
+        self._consumer: GroupConsumer | None = None
         self._failure: BaseException | None = None
         self._metrics.streams.set_function(self._open_streams)
         self._metrics.partitions.set_function(lambda: len(self._partitions))
@@ -59,21 +67,23 @@ class Worker:
         options = self._options
         async with AsyncExitStack() as stack:
             if options.web_port:
-                checks = (self._unhealthy, self._unready, self._metrics.registry)
-                await stack.enter_async_context(web.serving(options.web_host, options.web_port, *checks))
+                routes = probe_routes(self._unhealthy, self._unready, self._metrics.registry)
+                await stack.enter_async_context(listening(routes, options.web_host, options.web_port))
             await self._prepare()
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="virgule-")))
-            self._intake = intake = Intake(self._cluster, options.group, scratch, self._deliver, self._assign)
-            for work in (self._inference.run(), self._watch_glossaries(), intake.run()):
+            self._consumer = consumer = GroupConsumer(
+                self._cluster, options.group, options.linger_s, scratch, self._deliver, self._assign
+            )
+            for work in (self._inference.run(), self._watch_glossaries(), consumer.run()):
                 task = asyncio.create_task(work)
                 task.add_done_callback(self._stop_with)
                 stack.callback(task.cancel)
-            models = ", ".join(model.name for model in self._setups.models.values())
+            models = ", ".join(model.name for model in self._configs.models.values())
             log.info(
                 "serving %s at %s with %s", self._cluster.topics.hypotheses, self._cluster.brokers, models
             )
             await self._stopping.wait()
-            await self._wind_down(intake)
+            await self._wind_down(consumer)
         if self._failure:
             raise self._failure
 
@@ -85,9 +95,10 @@ class Worker:
             await asyncio.sleep(0.05)
 
     async def _prepare(self) -> None:
-        for model in self._setups.models.values():
+        for model in self._configs.models.values():
             try_out(model)
-        await create_missing(self._cluster, self._options.layout)
+        await create_missing(self._cluster, self._options.topic_settings)
+        await extend_state(self._cluster)
         if faults := await faults_in(self._cluster):
             raise BrokerError(faults[0])
         for risk in await risks_in(self._cluster):
@@ -95,31 +106,31 @@ class Worker:
 
     def _assign(self, numbers: set[int]) -> None:
         """A partition that stays ours carries straight on. Had another worker held it, we would be fenced."""
-        if self._stopping.is_set() or self._intake is None:
+        if self._stopping.is_set() or self._consumer is None:
             return
         log.info("assigned partitions %s", sorted(numbers))
         for number in self._partitions.keys() - numbers:
             self._give_up(number)
         for number in numbers - self._partitions.keys():
-            self._partitions[number] = partition = Partition(number, self._shared(self._intake))
+            self._partitions[number] = partition = Partition(number, self._context(self._consumer))
             self._serving[number] = task = asyncio.create_task(partition.run())
             task.add_done_callback(self._stop_with)
 
     def _give_up(self, number: int) -> None:
-        """It is told to stop as well, since a library that swallowed the cancellation would keep it going."""
+        """Cancel a partition, and tell it to stop too, in case a library swallows the cancellation."""
         self._partitions.pop(number).stop()
         task = self._serving.pop(number)
         task.remove_done_callback(self._stop_with)
         task.cancel()
 
-    def _shared(self, intake: Intake) -> Shared:
+    def _context(self, consumer: GroupConsumer) -> WorkerContext:
         options = self._options
-        rules = Rules(self._setups, options.expire_after_s, self._has_room, self._is_late)
-        return Shared(self._cluster, options.group, rules, intake, self._inference, self._metrics)
+        rules = Rules(self._configs, options.expire_after_s, self._has_room, self._is_late)
+        return WorkerContext(self._cluster, options.group, rules, consumer, self._inference, self._metrics)
 
-    def _deliver(self, number: int, record: KafkaRecord) -> None:
+    def _deliver(self, number: int, records: Sequence[ConsumerRecord]) -> None:
         if partition := self._partitions.get(number):
-            partition.deliver(record)
+            partition.deliver(records)
 
     def _has_room(self) -> bool:
         return self._open_streams() < self._options.max_streams
@@ -132,7 +143,7 @@ class Worker:
     async def _watch_glossaries(self) -> None:
         while True:
             await asyncio.sleep(_GLOSSARY_CHECK_S)
-            self._metrics.glossary_errors.inc(await asyncio.to_thread(self._setups.refresh_glossaries))
+            self._metrics.glossary_errors.inc(await asyncio.to_thread(self._configs.refresh_glossaries))
 
     def _stop_with(self, task: asyncio.Task[None]) -> None:
         """None of our tasks ends of its own accord, so one that does takes the worker with it."""
@@ -143,7 +154,7 @@ class Worker:
             )
             self._stopping.set()
 
-    async def _wind_down(self, intake: Intake) -> None:
+    async def _wind_down(self, consumer: GroupConsumer) -> None:
         """Write what is done, then leave the group, so that the next owner starts at once."""
         for partition in self._partitions.values():
             partition.stop()
@@ -151,22 +162,22 @@ class Worker:
             await asyncio.wait(self._serving.values(), timeout=_STOP_S)
         for number in list(self._partitions):
             self._give_up(number)
-        await asyncio.wait([asyncio.create_task(intake.stop())], timeout=_STOP_S)
+        await asyncio.wait([asyncio.create_task(consumer.stop())], timeout=_STOP_S)
         log.info("stopped")
 
     def _open_streams(self) -> int:
-        """The engine's thread asks too, hence the copy."""
+        """Count the open streams in a copy of the partitions, since the engine's thread asks too."""
         return sum(partition.open_streams for partition in list(self._partitions.values()))
 
     def _lag(self) -> int:
         return sum(partition.lag for partition in self._partitions.values())
 
     def _unhealthy(self) -> list[str]:
-        """Only what a restart would cure. A broker that is down is not such a thing."""
+        """The problems that a restart would cure. A broker that is down is not one of them."""
         problems, busy_since = [], self._inference.busy_since
         if busy_since is not None and time.monotonic() - busy_since > _STUCK_S:
             problems.append(f"the engine has been on one batch for over {_STUCK_S} s")
-        if self._intake and self._intake.silent_s > _STUCK_S:
+        if self._consumer and self._consumer.silent_s > _STUCK_S:
             problems.append(f"the consumer has not asked for records for over {_STUCK_S} s")
         return problems
 
@@ -174,6 +185,8 @@ class Worker:
         problems = self._unhealthy()
         if self._stopping.is_set():
             problems.append("the worker is stopping")
-        if self._intake is None or not self._intake.is_member:
+        if self._consumer is None or not self._consumer.is_member:
             problems.append("the consumer group is out of reach, or is sharing out its partitions")
-        return problems + [it.problem for _, it in sorted(self._partitions.items()) if it.problem]
+        return problems + [
+            problem for _, partition in sorted(self._partitions.items()) if (problem := partition.problem)
+        ]
