@@ -13,7 +13,6 @@ from typing import BinaryIO, Self
 from virgule.core.continuity import RepeatFilter
 from virgule.errors import InputError
 from virgule.formats.files import (
-    DOCUMENT_BYTES,
     Line,
     open_input,
     read_blocks,
@@ -23,6 +22,7 @@ from virgule.formats.files import (
 from virgule.formats.json_records import json_records
 from virgule.formats.recordings import read_recording, stream_name
 from virgule.kafka.history import Aired, Event, Notice
+from virgule.limits import DOCUMENT_BYTES
 from virgule.messages import Hypothesis, RestoredWord, Update
 from virgule.reader import Reader
 from virgule.records import DecodedRecord

@@ -6,10 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from virgule.errors import InputError
-from virgule.formats.files import DOCUMENT_BYTES, open_input, read_lines, uncompressed_name
+from virgule.formats.files import open_input, read_lines, uncompressed_name
 from virgule.formats.recordings import read_file
 from virgule.formats.registry import detect_lines
 from virgule.formats.transcripts import corpus
+from virgule.limits import DOCUMENT_BYTES
 from virgule.messages import Word
 from virgule.scoring.transcripts import SystemOutput, usable
 from virgule_training.data.subtitles import speech_of
