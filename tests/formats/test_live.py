@@ -2,6 +2,8 @@
 
 import copy
 import json
+import os
+import sys
 
 import pytest
 from hypothesis import given
@@ -164,11 +166,11 @@ def test_another_package_can_add_formats_and_a_broken_one_does_no_harm(tmp_path)
     (about / "entry_points.txt").write_text("[virgule.formats]\nacme = acme\nlog = acme:Log\nlost = gone\n")
     (tmp_path / "a").write_text('{"heard": ["good", "evening"]}\n')
     (tmp_path / "b").write_text("HEARD good evening\n")
-    run = {"env": {"PYTHONPATH": str(tmp_path)}, "cwd": tmp_path}
+    run = {"env": {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}, "cwd": tmp_path}
 
     done = virgule("punctuate", "a", "b", "--threads", 1, **run)
 
-    assert (done.returncode, done.stdout) == (0, "Good evening.\n" * 2)
+    assert (done.returncode, done.stdout) == (0, "Good evening.\n" * 2), done.stderr
     assert error_line(virgule("punctuate", "--from", "acme-2")).startswith("Error: there is no format")
     assert done.stderr == "Warning: the format lost (gone) is left out: No module named 'gone'\n"
 

@@ -124,7 +124,7 @@ def read_blocks(
         elif line_end:
             number, line, is_too_long = number + 1, bytearray(rest), False
         if line_end and (end := line.rfind(b"\n")) >= 0:
-            block, line = line[:end].decode(errors="surrogateescape"), line[end + 1 :]
+            block, line = str(memoryview(line)[:end], errors="surrogateescape"), line[end + 1 :]
             yield Line(number, _cleaned(block, encoding))
             number += block.count("\n") + 1
     if line:

@@ -19,10 +19,10 @@ _COMMENT = re.compile(r"\n[ \t]*(?:#|//).*")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 _BETWEEN_ITEMS = re.compile(r"[\s,\[\]]*")
 _ONE_LINE_OBJECT = re.compile(r"\{.*\}[^\S\n]*\n")
-_INDENTED_OBJECT = re.compile(rb"\{[^\n]*\n+[ \t]")
+_INDENTED_OBJECT = re.compile(rb"([ \t]*)\{[^\n]*\n+\1[ \t]")
 
 _MESSAGE_BYTES = 16 * 1024
-"""Past this size, an unfinished record is tried again only when it has grown fourfold or looks closed."""
+_SKIMMED_BYTES = 4 * 1024 * 1024
 
 _skim = json.JSONDecoder(object_pairs_hook=len, parse_int=len).raw_decode
 """Find where a value ends, without keeping what it holds."""
@@ -58,24 +58,25 @@ def json_records(blocks: Iterable[Line], longest: int = limits.RECORD_BYTES) -> 
 
     `blocks` are lines, or for speed those of `read_blocks`. A record of more than `longest` bytes is a fault.
     """
-    framer, is_skipping = _Framer(), False
+    framer, skipped = _Framer(), 0
     for block in blocks:
         if block.fault:
             yield from framer.records(is_last=True)
             yield block
             continue
         number, text = block.number, _COMMENT.sub("\n", f"\n{block.raw}\n")
-        if is_skipping:
-            if (start := text.find("\n{")) < 0:
-                continue
-            number, text, is_skipping = number + text.count("\n", 0, start), text[start:], False
-        yield from framer.feed(number, text[1:])
+        if skipped and (start := text.find("\n{")) >= 0:
+            number, text, skipped = number + text.count("\n", 0, start), text[start:], 0
+        if skipped:  # the rest of a live record that was too long
+            skipped += len(text)
+        else:
+            yield from framer.feed(number, text[1:])
+        if (size := skipped or len(framer.pending)) > limits.DOCUMENT_BYTES:
+            yield too_long(framer.number, "record", longest, is_last=True)
+            return
         if len(framer.pending) > longest:
-            framer.pending.clear()
-            yield too_long(framer.number, "record", longest, is_last=longest > limits.RECORD_BYTES)
-            if longest > limits.RECORD_BYTES:
-                return
-            is_skipping = True
+            yield too_long(framer.number, "record", longest, is_last=False)
+            framer.pending, skipped = bytearray(), size
     yield from framer.records(is_last=True)
 
 
@@ -94,10 +95,19 @@ class _Framer:
         if self._is_array is None and text.strip():
             self._is_array = bool(_OPENS_ARRAY.match(text))
         self.pending += text.encode(errors="surrogateescape")
-        has_grown = 4 * self._tried_bytes < len(self.pending) < limits.DOCUMENT_BYTES // 2
-        looks_closed = "\n}" in f"\n{text}" and _INDENTED_OBJECT.match(self.pending)
-        if self._tried_bytes < _MESSAGE_BYTES or has_grown or looks_closed:
+        if self._is_worth_trying(text):
             yield from self.records(is_last=False)
+
+    def _is_worth_trying(self, text: str) -> bool:
+        """Each try reads the record from its start, so a long one is tried only when it has grown fourfold.
+
+        A very long one waits for its closing line or the end of the input, and so is not parsed at all if
+        it passes the limit first.
+        """
+        if self._tried_bytes < _MESSAGE_BYTES or 4 * self._tried_bytes < len(self.pending) < _SKIMMED_BYTES:
+            return True
+        indented = _INDENTED_OBJECT.match(self.pending)
+        return indented is not None and f"\n{indented[1].decode()}}}" in f"\n{text}"
 
     def records(self, *, is_last: bool) -> Iterator[Line]:
         text, at = self.pending.decode(errors="surrogateescape"), 0
@@ -119,8 +129,10 @@ class _Framer:
             return line.end()
         try:
             return _skim(text, start)[1] if text[start] == "{" else text.index("\n", start)
-        except (json.JSONDecodeError, RecursionError) as error:
-            stop = getattr(error, "pos", start)
+        except json.JSONDecodeError as error:
+            stop = error.pos
+        except RecursionError:
+            stop = len(text) - 1
         if stop <= (line_end := text.index("\n", start)):
             return line_end
         if stop == len(text) and not is_last and not _ONE_LINE_OBJECT.match(text, line_end + 1):

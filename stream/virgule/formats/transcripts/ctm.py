@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.words import number, plus, seconds
 from virgule.messages import Hypothesis, Word
@@ -42,7 +43,7 @@ class Ctm:
         )
 
     def read(self, line: str) -> Iterator[Hypothesis | InputError]:
-        fields = _COMMENT.sub("", line).split(maxsplit=8)
+        fields = _COMMENT.sub("", line[: limits.TEXT_BYTES]).split()
         if not fields:
             return
         if len(fields) < 5:
