@@ -22,12 +22,13 @@ from virgule.config import Profile, Profiles
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
 from virgule.model.device import Device
+from virgule.replay.files import read_system_output
 from virgule.replay.rerun import as_fed, as_heard, rerun
 from virgule.replay.sweep import middle
 from virgule.scoring.evaluation import SystemScores, evaluate
 from virgule.scoring.slots import slots_of
 from virgule.scoring.tables import interval, number
-from virgule.scoring.transcripts import SystemOutput, Transcript, read_system_output
+from virgule.scoring.transcripts import StreamText, SystemOutput
 from virgule.settings import PresetName, Settings
 
 HEAD = "Test set,Punctuated by,Words,F1,95% interval,Comma,Period,Question,With `¿`,Case,Delay".split(",")
@@ -99,7 +100,7 @@ SPLITS = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class Row:
     """One row of the table, to be run in a process of its own."""
 
     test_set: TestSet
@@ -111,25 +112,25 @@ class Trial:
 
 
 @dataclass
-class TrialResult:
+class RowResult:
     cells: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     models: set[str] = field(default_factory=set)
     cpu_s: float = 0.0
 
 
-def run(trial: Trial) -> TrialResult:
-    started, test_set, language = time.process_time(), trial.test_set, trial.test_set.language
+def run(row: Row) -> RowResult:
+    started, test_set, language = time.process_time(), row.test_set, row.test_set.language
     excerpts = {}
-    for name, transcript in islice(read_system_output(trial.heard).streams.items(), trial.documents):
+    for name, transcript in islice(read_system_output(row.heard).streams.items(), row.documents):
         slots = slots_of(transcript.words, language)
         excerpts[name] = middle(slots, test_set.excerpt_words or len(slots))
-    result = TrialResult()
-    if trial.options:
-        configs = trial.options.load()
+    result = RowResult()
+    if row.options:
+        configs = row.options.load()
         model, preset = configs("").model_for(language), configs("").settings.preset
         if language not in model.language_ids:
-            return TrialResult(notes=[f"Skipped: {model.name} does not know {LANGUAGES[language]}"])
+            return RowResult(notes=[f"Skipped: {model.name} does not know {LANGUAGES[language]}"])
         heard = [word for name, slots in excerpts.items() for word in as_heard(name, slots, language)]
         output = rerun(as_fed(heard), configs)
         output.name = f"`{model.name}`, {preset}"
@@ -137,8 +138,8 @@ def run(trial: Trial) -> TrialResult:
     else:
         output, preset = SystemOutput(test_set.punctuated_by), None
         for name, slots in excerpts.items():
-            output.streams[name] = Transcript([RestoredWord(slot.source, slot.text, 0.0) for slot in slots])
-    reference = read_system_output(trial.reference).only(excerpts.__contains__)
+            output.streams[name] = StreamText([RestoredWord(slot.source, slot.text, 0.0) for slot in slots])
+    reference = read_system_output(row.reference).only(excerpts.__contains__)
     evaluation = evaluate(output, [reference], Profiles(Profile(Settings(language=language))))
     result.cells = cells(evaluation.system, has_delay=preset != "offline")
     result.notes = [
@@ -203,7 +204,7 @@ def main(
     threads: int,
     jobs: int,
 ) -> None:
-    trials = []
+    rows = []
     for whole in SPLITS[split]:
         test_set = replace(whole, excerpt_words=excerpt or whole.excerpt_words)
         is_chosen = not only or any(text.lower() in test_set.title.lower() for text in only)
@@ -211,20 +212,20 @@ def main(
             continue
         for model, preset in product(models or [None], presets):
             profiles = Profiles(Profile(Settings(language=test_set.language, preset=preset), model))
-            trials.append(Trial(test_set, *files, documents, RestoreOptions(profiles, device, threads)))
-        trials += [Trial(test_set, *files, documents, None)] if test_set.punctuated_by else []
-    if not trials:
+            rows.append(Row(test_set, *files, documents, RestoreOptions(profiles, device, threads)))
+        rows += [Row(test_set, *files, documents, None)] if test_set.punctuated_by else []
+    if not rows:
         raise InputError("no test set is left to run; check --only, and that test_sets.py has built CORPORA")
 
     click.echo(f"| {' | '.join(HEAD)} |\n| --- | --- |{' ---: |' * (len(HEAD) - 2)}")
     told, used, cpu_s, last_title = set[str](), set[str](), 0.0, ""
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        for trial, result in zip(trials, pool.map(run, trials), strict=True):
+        for row, result in zip(rows, pool.map(run, rows), strict=True):
             for note in sorted(set(result.notes) - told):
                 click.echo(note, err=True)
             told, used, cpu_s = told | set(result.notes), used | result.models, cpu_s + result.cpu_s
             if result.cells:
-                title = trial.test_set.title
+                title = row.test_set.title
                 click.echo(f"| {' | '.join([title * (title != last_title), *result.cells])} |")
                 last_title = title
     click.echo(f"\n{', '.join(sorted(used))}; {platform.machine()}, {cpu_s:,.0f} CPU-seconds in all.")

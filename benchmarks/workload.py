@@ -9,9 +9,10 @@ from pathlib import Path
 from virgule.config import Profiles
 from virgule.demo.bulletin import bulletin
 from virgule.messages import Hypothesis, Word
+from virgule.replay.files import read_system_output
 from virgule.scoring.evaluation import evaluate
 from virgule.scoring.slots import slots_of
-from virgule.scoring.transcripts import SystemOutput, read_system_output
+from virgule.scoring.transcripts import SystemOutput
 from virgule.wire import dump_json, hypothesis_to_json
 
 HEARTBEAT_S = 0.25

@@ -6,7 +6,9 @@ from support.speech import prose, repunctuated
 def test_the_kinds_of_disagreement_are_counted_either_way_round(figures):
     result = figures("agreement", "a", "b", a="a, b c, d. e. f?", b="a b, c. d. e f?")
 
-    assert [(it["marks"], it["count"], it["share"]) for it in result["disagreements"] if it["count"]] == [
+    assert [
+        (kind["marks"], kind["count"], kind["share"]) for kind in result["disagreements"] if kind["count"]
+    ] == [
         (["none", "comma"], 2, 50),
         (["none", "period"], 1, 25),
         (["comma", "period"], 1, 25),
@@ -31,7 +33,7 @@ def test_three_versions_give_the_mean_of_each_pair(figures):
     result = figures("agreement", *"abc", **files)
 
     alone = [figures("agreement", *pair)["kappa"] for pair in ("ab", "ac", "bc")]
-    assert [it["kappa"] for it in result["pairs"]] == alone
+    assert [pair["kappa"] for pair in result["pairs"]] == alone
     assert result["kappa"] == pytest.approx(sum(alone) / 3, abs=1e-3)
 
 
@@ -45,7 +47,7 @@ def test_genres_are_scored_apart(figures, options, genres):
 
     result = figures("agreement", "a", "b", *options, a=first, b=second)
 
-    same, differing = (result["genres"][it] for it in genres)
+    same, differing = (result["genres"][genre] for genre in genres)
     assert (same["words"], same["kappa"], differing["words"]) == (300, 1, 200)
     assert differing["kappa"] < result["kappa"] < 1
 

@@ -73,10 +73,10 @@ def test_other_speech_overlaps_far_less_than_a_poor_recogniser(length):
     ],
 )
 def test_words_and_marks_are_told_apart(text, language, slots):
-    words = [RestoredWord(Word(it), it, 0) for it in text.split(" ")]
-    assert " ".join(f"{it.key}|{it.marks}" for it in slots_of(words, language)) == slots
+    words = [RestoredWord(Word(token), token, 0) for token in text.split(" ")]
+    assert " ".join(f"{slot.key}|{slot.marks}" for slot in slots_of(words, language)) == slots
 
 
 def test_joined_words_are_one_word():
     words = [RestoredWord(Word("well"), "well-", 1, join=True), RestoredWord(Word("known"), "known.", 1)]
-    assert [(it.key, it.marks) for it in slots_of(words, "en")] == [("well-known", ".")]
+    assert [(slot.key, slot.marks) for slot in slots_of(words, "en")] == [("well-known", ".")]

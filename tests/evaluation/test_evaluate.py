@@ -8,7 +8,7 @@ from support.commands import SAMPLES, json_lines
 from support.messages import timed
 from support.models import Script
 from support.speech import bare, prose, repunctuated
-from virgule.scoring.transcripts import read_system_output
+from virgule.replay.files import read_system_output
 from virgule.wire import word_to_json
 
 TEXT = "Good evening, all. Is it raining? It is."
@@ -31,13 +31,15 @@ def error_of(done):
 
 REFERENCES = {
     "text": TEXT,
-    "corpus": json.dumps({"id": "other-name", "words": [{"word": it} for it in TEXT.split()]}),
+    "corpus": json.dumps({"id": "other-name", "words": [{"word": token} for token in TEXT.split()]}),
     "srt": "1\n00:00:01,000 --> 00:00:02,000\nGood evening, all.\n\n"
     "2\n00:00:02,000 --> 00:00:04,000\n<i>Is it raining?</i>\nIt is.\n",
     "vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ann>Good evening, all.\n\n"
     "00:02.000 --> 00:04.000\nIs it raining?\nIt is.\n",
     "nlp": "token|speaker|ts|endTs|punctuation|case|tags\n"
-    + "".join(f"{it.rstrip(',.?')}|0|||{it[-1] * (it[-1] in ',.?')}|LC|[]\n" for it in TEXT.split()),
+    + "".join(
+        f"{token.rstrip(',.?')}|0|||{token[-1] * (token[-1] in ',.?')}|LC|[]\n" for token in TEXT.split()
+    ),
 }
 
 
@@ -61,7 +63,7 @@ def test_a_recognisers_mistakes_do_not_shift_the_marks(figures):
 
 def test_of_a_recognisers_messages_only_the_last_word_counts(figures):
     def said(text, start, **fields):
-        return {"words": [word_to_json(it) for it in timed(text, start)], **fields}
+        return {"words": [word_to_json(word) for word in timed(text, start)], **fields}
 
     first = said("Good evening, all.", 0)
     out = [said("Could even", 0, final=False), first, first, said("Is it raining? It is.", 2, final=False)]
@@ -80,7 +82,7 @@ def test_streams_without_their_reference_are_named_and_not_scored(run):
 
     result = json.loads(done.stdout)
     assert (result["f1"], list(result["streams"])) == (100, ["news"])
-    reasons = {it["stream"]: it["reason"] for it in result["unscored"]}
+    reasons = {left["stream"]: left["reason"] for left in result["unscored"]}
     assert reasons["sport"].startswith("its reference in ref is of other speech")
     assert (reasons["weather"], reasons["drama"]) == ("it has no reference", "out has no such stream")
     assert all(f"'{name}'" in done.stderr for name in reasons)
@@ -156,7 +158,7 @@ def compare(figures):
 
 
 def test_a_system_has_no_gain_over_itself(compare):
-    result = compare(*[lambda it: repunctuated(it, 0.3)] * 2)
+    result = compare(*[lambda text: repunctuated(text, 0.3)] * 2)
 
     low, high = result["intervals"]["f1"]
     assert low < result["f1"] < high
@@ -164,16 +166,18 @@ def test_a_system_has_no_gain_over_itself(compare):
 
 
 def test_equally_good_systems_are_not_told_apart(compare):
-    result = compare(lambda it: repunctuated(it, 0.3, seed=1), lambda it: repunctuated(it, 0.3, seed=2))
+    result = compare(
+        lambda text: repunctuated(text, 0.3, seed=1), lambda text: repunctuated(text, 0.3, seed=2)
+    )
     low, high = result["difference"]["f1"]["interval"]
     assert low < 0 < high
 
 
 def test_pairing_finds_a_gain_that_is_smaller_than_either_interval(compare):
     def better(reference):
-        return [it if at % 25 else reference[at] for at, it in enumerate(repunctuated(reference, 0.3))]
+        return [token if at % 25 else reference[at] for at, token in enumerate(repunctuated(reference, 0.3))]
 
-    result = compare(better, lambda it: repunctuated(it, 0.3))
+    result = compare(better, lambda text: repunctuated(text, 0.3))
 
     assert result["intervals"]["f1"][0] < result["baseline"]["f1"]
     assert 0 < result["difference"]["f1"]["interval"][0] < result["difference"]["f1"]["gain"]
@@ -297,7 +301,7 @@ def test_the_sweep_tries_ever_longer_waits_on_an_excerpt(figures, use_model):
 
     sweep = figures("evaluate", "out", "--reference", "ref", "--sweep", 100, ref=text, out=text)["sweep"]
 
-    delays = {it["options"]: it["delay_words"]["mean"] for it in sweep["points"]}
+    delays = {point["options"]: point["delay_words"]["mean"] for point in sweep["points"]}
     assert sweep["words"] == 100
     assert (
         delays["--max-words 1"]
@@ -343,15 +347,15 @@ def test_the_report_never_overwrites_an_input(run):
 def test_every_figure_of_version_1_is_still_given(figures):
     def names(value, path=""):
         own = value.items() if isinstance(value, dict) else ()
-        return {path}.union(*(names(it, f"{path}/{name}") for name, it in own))
+        return {path}.union(*(names(inner, f"{path}/{name}") for name, inner in own))
 
     folder = SAMPLES / "evaluation"
     stored = json.loads((folder / "figures-v1.json").read_text())
     result = figures("evaluate", folder / "range-v1.jsonl", "--reference", folder / "reference.txt")
 
     assert names(stored) <= names(result)
-    assert [result[it] for it in ("version", "f1", "kappa", "live")] == [
-        stored[it] for it in ("version", "f1", "kappa", "live")
+    assert [result[name] for name in ("version", "f1", "kappa", "live")] == [
+        stored[name] for name in ("version", "f1", "kappa", "live")
     ]
 
 
@@ -360,7 +364,7 @@ def test_every_figure_of_version_1_is_still_given(figures):
     [
         json.dumps,
         lambda updates: json.dumps(updates, indent=2),
-        lambda updates: "\n".join(json.dumps(it, indent=2) for it in updates),
+        lambda updates: "\n".join(json.dumps(update, indent=2) for update in updates),
         lambda updates: "\n".join(["# last night", *map(json.dumps, updates)]),
     ],
     ids=["array", "indented array", "indented", "comment"],
@@ -371,7 +375,7 @@ def test_updates_are_read_however_they_were_saved(tmp_path, saved):
 
     streams = read_system_output(tmp_path / "saved").streams
 
-    assert any(it.words for it in streams.values())
-    assert {name: it.words for name, it in streams.items()} == {
-        name: it.words for name, it in read_system_output(sample).streams.items()
+    assert any(own.words for own in streams.values())
+    assert {name: own.words for name, own in streams.items()} == {
+        name: own.words for name, own in read_system_output(sample).streams.items()
     }

@@ -39,32 +39,34 @@ def score(figures):
 def test_precision_recall_f1_and_kappa_are_scikit_learns(score):
     reference = prose(2000)
     output = repunctuated(reference, 0.2)
-    wanted, got = marks_of(reference), marks_of(output)
+    expected, predicted = marks_of(reference), marks_of(output)
 
     result = score(" ".join(reference), " ".join(output))
 
     for name, measure in (("f1", f1_score), ("precision", precision_score), ("recall", recall_score)):
-        assert result[name] == near(100 * measure(wanted, got, labels=list(",.?"), average="micro"))
+        assert result[name] == near(100 * measure(expected, predicted, labels=list(",.?"), average="micro"))
         for mark, written in MARKS.items():
             assert result["marks"][mark][name] == near(
-                100 * measure(wanted, got, labels=[written], average="micro")
+                100 * measure(expected, predicted, labels=[written], average="micro")
             )
-    assert result["kappa"] == near(cohen_kappa_score(wanted, got))
+    assert result["kappa"] == near(cohen_kappa_score(expected, predicted))
 
 
 def test_the_twelve_classes_are_scored_as_by_scikit_learn(score):
     chance = random.Random(0)
-    wanted = chance.choices(CLASSES, [30, 8, *[2] * 10], k=1000)
-    got = [it if chance.random() < 0.6 else chance.choice(CLASSES) for it in wanted]
+    expected = chance.choices(CLASSES, [30, 8, *[2] * 10], k=1000)
+    predicted = [name if chance.random() < 0.6 else chance.choice(CLASSES) for name in expected]
 
     def text(classes):
-        return " ".join(f"{'W' if it[-1] == 'u' else 'w'}{at}{it[:-1]}" for at, it in enumerate(classes))
+        return " ".join(
+            f"{'W' if name[-1] == 'u' else 'w'}{at}{name[:-1]}" for at, name in enumerate(classes)
+        )
 
-    result = score(text(wanted), text(got))
+    result = score(text(expected), text(predicted))
 
-    assert result["macro_f1"] == near(100 * f1_score(wanted, got, average="macro"))
-    assert result["weighted_f1"] == near(100 * f1_score(wanted, got, average="weighted"))
-    assert result["confusion"]["counts"] == confusion_matrix(wanted, got, labels=CLASSES).tolist()
+    assert result["macro_f1"] == near(100 * f1_score(expected, predicted, average="macro"))
+    assert result["weighted_f1"] == near(100 * f1_score(expected, predicted, average="weighted"))
+    assert result["confusion"]["counts"] == confusion_matrix(expected, predicted, labels=CLASSES).tolist()
 
 
 def test_kappa_by_mark_and_for_any_mark_is_scikit_learns(figures):
@@ -75,7 +77,7 @@ def test_kappa_by_mark_and_for_any_mark_is_scikit_learns(figures):
     result = figures("agreement", "a", "b", a=" ".join(first), b=" ".join(second))
 
     def binary(mark):
-        return cohen_kappa_score([it == mark for it in left], [it == mark for it in right])
+        return cohen_kappa_score([own == mark for own in left], [own == mark for own in right])
 
     assert result["kappa"] == near(cohen_kappa_score(left, right))
     assert result["kappa_by_mark"] == {name: near(binary(mark)) for name, mark in MARKS.items()}
@@ -97,7 +99,7 @@ def test_exact_labels_and_ruzicka_see_the_marks_that_f1_merges(score):
 
 
 def test_case_f1_needs_the_very_spelling_and_skips_misheard_words(score):
-    # Wanted: The, BBC, iPhone. Got: The, Bbc, Sold, iPhone.
+    # The reference has: The, BBC, iPhone. Predicted: The, Bbc, Sold, iPhone.
     result = score("The BBC sold an iPhone to Wales.", "The Bbc Sold an iPhone to whales.")
     assert result["case_f1"] == near(100 * 2 * 2 / (3 + 4))
 
@@ -116,7 +118,7 @@ def test_several_references_are_averaged_and_taken_leniently(figures):
 
     result = figures("evaluate", "out", "--reference", "first", "second", **files)
 
-    assert [it["f1"] for it in result["by_reference"]] == [near(400 / 7), near(400 / 7)]
+    assert [scores["f1"] for scores in result["by_reference"]] == [near(400 / 7), near(400 / 7)]
     assert result["f1"] == near(400 / 7)
     # Each comma has a reference on its side. Only the missed period and the question mark are wrong.
     assert result["lenient"]["f1"] == near(100 * 2 * 3 / (4 + 4))
@@ -131,7 +133,10 @@ def update(time, committed, pending, late_revisions=0):
     ends = {"one": 1.0, "two": 2.0, "three": 3.0, "four": 4.0}
 
     def words(text):
-        return [RestoredWord(Word(it, 0, ends.get(it.lower().strip(",."))), it, 0.9) for it in text.split()]
+        return [
+            RestoredWord(Word(token, 0, ends.get(token.lower().strip(",."))), token, 0.9)
+            for token in text.split()
+        ]
 
     return Update(
         **dict.fromkeys(("seq", "index", "shift", "offset"), 0),
@@ -150,14 +155,14 @@ def update(time, committed, pending, late_revisions=0):
 
 def test_delay_rewrites_and_erasure():
     stability = Stability()
-    for it in (
+    for sent in (
         update(1.0, "", "One"),
         update(2.0, "", "One two"),
         update(3.0, "", "One, two three"),  # an added comma rewrites nothing, but moves `two`
         update(4.0, "One. Two", "three four", late_revisions=1),  # two rewritten, so all three erased
         update(4.5, "three four.", ""),
     ):
-        stability.add(it)
+        stability.add(sent)
 
     assert plain_json(live_scores([stability])) == {
         "delay_words": {"mean": 1.5, "p50": 1.5, "p95": near(2.85)},  # 3, 2, 1, 0
@@ -186,4 +191,6 @@ def test_calibration():
         {"words": 4, "score": near(0.95), "right": 0.75},
     ]
     assert result["error"] == near(100 * 0.2 * 4 / 6)
-    assert result["brier"] == near(brier_score_loss([it for _, it in outcomes], [it for it, _ in outcomes]))
+    assert result["brier"] == near(
+        brier_score_loss([value for _, value in outcomes], [value for value, _ in outcomes])
+    )

@@ -15,7 +15,7 @@ from support.speech import bare, prose
 from virgule import Reader, Settings
 from virgule.config import Profile, Profiles
 from virgule.formats.files import read_lines
-from virgule.kafka.history import Aired, Notice, Sent, parse_time
+from virgule.kafka.history import Notice, RecordedInput, RecordedUpdate, parse_time
 from virgule.pipe import Pipe
 from virgule.pipeline.engine import Engine, Job
 from virgule.pipeline.stream_configs import StreamConfigs
@@ -48,9 +48,9 @@ def on_air(hypotheses, *, flush_after=None, cause="idle", first=0, start=0, end=
         updates = [update for job in engine.run(jobs) for update in job.updates]
         if offset >= first:
             events.append(
-                Sent(0, offset, None, dump_json(hypothesis_to_json(hypothesis)), {}, offset < start)
+                RecordedInput(0, offset, None, dump_json(hypothesis_to_json(hypothesis)), {}, offset < start)
             )
-            events += [Aired(0, update, offset < start) for update in updates]
+            events += [RecordedUpdate(0, update, offset < start) for update in updates]
     return events
 
 
@@ -122,7 +122,7 @@ def test_the_warm_up_gives_context_but_no_output(replayed, run):
     updates = list(map(Reader().read, json_lines(run("replay", "range").stdout)))
     assert result["causes"] == {}
     assert committed_text(updates) == committed_text(
-        it.update for it in events if isinstance(it, Aired) and not it.warm_up
+        it.update for it in events if isinstance(it, RecordedUpdate) and not it.warm_up
     )
 
 
@@ -135,9 +135,9 @@ def test_words_pending_at_the_end_of_the_range_come_out_but_are_no_difference(re
 @pytest.mark.parametrize("which", [100, -1])
 def test_a_change_with_no_known_cause_is_still_reported(replayed, which):
     events = on_air(speech(300))
-    at = [at for at, it in enumerate(events) if isinstance(it, Aired) and it.update.committed][which]
+    at = [at for at, it in enumerate(events) if isinstance(it, RecordedUpdate) and it.update.committed][which]
     lost = events[at].update
-    events[at] = Aired(0, replace(lost, committed=[]))
+    events[at] = RecordedUpdate(0, replace(lost, committed=[]))
 
     [difference] = replayed(events)["differences"]
 
@@ -149,7 +149,7 @@ def test_a_change_with_no_known_cause_is_still_reported(replayed, which):
 
 
 def test_output_comes_before_the_input_ends():
-    endless = (Sent(0, at, b"news", b'{"words": [{"word": "on"}]}', {}) for at in count())
+    endless = (RecordedInput(0, at, b"news", b'{"words": [{"word": "on"}]}', {}) for at in count())
     batches = list(islice(replay(endless, setups_of(Script())), 2))
     assert all(isinstance(it, Replayed) for it in batches[1])
     assert batches[1]
@@ -158,15 +158,17 @@ def test_output_comes_before_the_input_ends():
 def test_words_that_never_went_on_air_are_not_held_for_ever(monkeypatch):
     monkeypatch.setattr(comparison, "_HELD_WORDS", 100)
     unaired = Comparison()
-    for outcomes in replay([it for it in on_air(speech(1500)) if isinstance(it, Sent)], setups_of(Script())):
+    for outcomes in replay(
+        [it for it in on_air(speech(1500)) if isinstance(it, RecordedInput)], setups_of(Script())
+    ):
         unaired.add(outcomes)
     assert unaired.uncompared >= 1400
 
 
 def test_a_bad_record_is_reported_and_the_rest_replayed(run, use_model, tmp_path):
     use_model()
-    events = [it._replace(offset=2 * it.offset) for it in on_air(speech(5)) if isinstance(it, Sent)]
-    events.insert(1, Sent(0, 1, b"news", b"\xff", {}))
+    events = [it._replace(offset=2 * it.offset) for it in on_air(speech(5)) if isinstance(it, RecordedInput)]
+    events.insert(1, RecordedInput(0, 1, b"news", b"\xff", {}))
     list(saving(events, tmp_path / "range"))
 
     done = run("replay", "range", "--json")
@@ -176,7 +178,11 @@ def test_a_bad_record_is_reported_and_the_rest_replayed(run, use_model, tmp_path
 
 
 def test_a_saved_range_gives_back_every_byte(tmp_path):
-    events = [Notice("gone"), Sent(2, 7, b"\xff", b"\x00\xfe", {"close": "1"}, True), *on_air(speech(5))]
+    events = [
+        Notice("gone"),
+        RecordedInput(2, 7, b"\xff", b"\x00\xfe", {"close": "1"}, True),
+        *on_air(speech(5)),
+    ]
     list(saving(events, tmp_path / "range"))
     with (tmp_path / "range").open("rb") as file:
         assert list(read_saved(read_lines(file))) == events

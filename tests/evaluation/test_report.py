@@ -34,8 +34,8 @@ def test_the_report_stands_alone_and_shows_the_transcript_as_text(run, use_model
     assert run("evaluate", "out", *options, ref=ref, out=out).exit_code == 0
 
     requests, complaints = [], []
-    page.on("request", lambda it: requests.append(it.url))
-    page.on("console", lambda it: complaints.append(it.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
     page.goto(address := (tmp_path / "report.html").as_uri())
 
     transcript = page.locator(".transcript").first
@@ -44,14 +44,14 @@ def test_the_report_stands_alone_and_shows_the_transcript_as_text(run, use_model
     assert NAME in transcript.locator("summary").inner_text()
     assert MARKUP in transcript.inner_text()
     assert transcript.locator("mark").evaluate_all(
-        "all => all.map(it => [it.innerText, it.dataset.reference])"
+        "all => all.map(mark => [mark.innerText, mark.dataset.reference])"
     ) == [
         ["evening", ","],
         ["wales.", "Wales"],
         ['x"onclick="y', 'X"onclick="y'],
     ]
     assert transcript.locator(".word").all_inner_texts() == ["um"]
-    assert page.locator("img").evaluate_all("all => all.map(it => it.naturalWidth > 0)") == [True]
+    assert page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True]
     assert page.locator(".matrix").first.locator("tbody td").count() == 12 * 12
     assert page.get_by_role("rowheader", name="--preset careful").count() == 1
 

@@ -76,12 +76,17 @@ def test_a_long_filler_is_no_pause():
 def test_an_overlong_sentence_is_split_at_a_comma_or_failing_that_anywhere():
     words = [f"w{at}" for at in range(1, 111)]
     text = styled(" ".join(words), w20=", ", w45=", ")
-    assert [it.lower() for it in text.split() if not it.isalnum()] == ["w20,", "w45.", "w105.", "w110."]
+    assert [token.lower() for token in text.split() if not token.isalnum()] == [
+        "w20,",
+        "w45.",
+        "w105.",
+        "w110.",
+    ]
 
 
 def test_whatever_the_model_wants_only_three_marks_come_out():
     text = Live(Chaos(), style="speech").speak(" ".join(bare(prose(400)))).close().text
-    assert {it for it in text if not it.isalpha()} == set(" ,.?")
+    assert {sign for sign in text if not sign.isalpha()} == set(" ,.?")
 
 
 @pytest.mark.parametrize(
@@ -160,7 +165,9 @@ TOKENS = [
 
 @given(st.lists(st.sampled_from(TOKENS), max_size=30), st.sampled_from(list(CONVENTIONS)))
 def test_the_normaliser_keeps_every_word_in_its_place_and_only_three_marks(tokens, language):
-    result = [split_token(it, language) for it in normalise_speech(tokens, language)]
+    result = [split_token(token, language) for token in normalise_speech(tokens, language)]
 
-    assert [it.word.lower() for it in result] == [split_token(it, language).word.lower() for it in tokens]
-    assert {it.before + it.after for it in result} <= {"", ",", ".", "?"}
+    assert [token.word.lower() for token in result] == [
+        split_token(token, language).word.lower() for token in tokens
+    ]
+    assert {token.before + token.after for token in result} <= {"", ",", ".", "?"}

@@ -42,9 +42,9 @@ def command(
     encoding: str | None,
 ) -> None:
     """Measure how far two or more punctuated versions of the same speech agree, and where they do not."""
+    from virgule.replay.files import read_system_output
     from virgule.scoring import tables
     from virgule.scoring.agreement import agreement
-    from virgule.scoring.transcripts import read_system_output
 
     if len(files) < 2:
         raise SettingsError("give two or more files, each a version of the same speech")

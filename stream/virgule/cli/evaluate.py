@@ -146,7 +146,7 @@ def command(
 
 def _read(path: Path, encoding: str | None, chosen: Range) -> "SystemOutput":
     """Read the chosen streams. A file of one stream is kept whatever its name: its words will match it."""
-    from virgule.scoring.transcripts import read_system_output
+    from virgule.replay.files import read_system_output
 
     output = read_system_output(path, encoding=encoding)
     return output.only(chosen.has_stream) if len(output.streams) > 1 else output

@@ -47,7 +47,6 @@ class Notice(NamedTuple):
 
 
 Event = RecordedInput | RecordedUpdate | Notice
-Sent, Aired = RecordedInput, RecordedUpdate
 
 
 class Offsets(NamedTuple):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from virgule.kafka.history import Aired
+from virgule.kafka.history import RecordedUpdate
 from virgule.messages import RestoredWord, Update, text_of
 from virgule.replay.replay import Replayed, ReplayOutcome
 from virgule.scoring.alignment import align
@@ -112,7 +112,7 @@ class Comparison:
     def add(self, outcomes: Iterable[ReplayOutcome]) -> list[Difference]:
         touched = {}
         for outcome in outcomes:
-            if isinstance(outcome, Aired | Replayed):
+            if isinstance(outcome, RecordedUpdate | Replayed):
                 update = outcome.update
                 stream = touched[update.stream] = self._streams.setdefault(update.stream, _ComparedStream())
                 if isinstance(outcome, Replayed):

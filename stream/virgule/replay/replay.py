@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from virgule.formats.live import parse_message
-from virgule.kafka.history import Aired, Event, Notice, Sent
+from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
 from virgule.messages import Update
 from virgule.pipeline.processor import Outcome, Processor
 from virgule.pipeline.stream_configs import StreamConfigs
@@ -20,19 +20,19 @@ class Replayed(NamedTuple):
     """The input ended while the stream was open, so these words were committed without what followed."""
 
 
-ReplayOutcome = Replayed | Rejection | Aired | Notice
+ReplayOutcome = Replayed | Rejection | RecordedUpdate | Notice
 
 
 def replay(events: Iterable[Event | DecodedRecord], configs: StreamConfigs) -> Iterator[list[ReplayOutcome]]:
-    """Yield each batch's outcomes. Aired updates and notices pass through, and the warm-up gives none."""
+    """Yield each batch's outcomes. Recorded updates and notices pass through. The warm-up gives none."""
     remaining, partition = iter(events), _PartitionReplay(None, configs)
     while batch := list(islice(remaining, _BATCH_EVENTS)):
         outcomes: list[ReplayOutcome] = []
         for event in batch:
-            if isinstance(event, Aired | Notice):
+            if isinstance(event, RecordedUpdate | Notice):
                 outcomes.append(event)
                 continue
-            if isinstance(event, Sent) and event.partition != partition.number:
+            if isinstance(event, RecordedInput) and event.partition != partition.number:
                 outcomes += partition.close()
                 partition = _PartitionReplay(event.partition, configs)
             partition.add(event)
@@ -49,8 +49,8 @@ class _PartitionReplay:
         self._records: list[Record[Any]] = []
         self._warm_until = -1
 
-    def add(self, event: Sent | DecodedRecord) -> None:
-        if isinstance(event, Sent):
+    def add(self, event: RecordedInput | DecodedRecord) -> None:
+        if isinstance(event, RecordedInput):
             self._records.append(parse_message(event.offset, event.value, event.key, event.headers))
             self._warm_until = event.offset if event.warm_up else self._warm_until
         else:

@@ -14,6 +14,7 @@ from virgule.messages import Hypothesis
 from virgule.model.bundle import shipped_bundles
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord, Record, Rejection
+from virgule.replay.files import add_event
 from virgule.replay.replay import Replayed, replay
 from virgule.scoring.slots import Slot
 from virgule.scoring.transcripts import SystemOutput
@@ -36,9 +37,9 @@ def rerun(
             elif isinstance(outcome, Rejection):
                 output.notices.append(f"{outcome.place} was not replayed: {outcome.reason}")
             elif isinstance(outcome, Notice):
-                output.add_event(outcome)
+                add_event(output, outcome)
             elif aired:
-                aired.add_event(outcome)
+                add_event(aired, outcome)
     output.about["setups"] = described
     return output
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from virgule.errors import InputError, quoted
 from virgule.formats.files import Line
-from virgule.kafka.history import Aired, Event, Notice, Sent
+from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
 from virgule.wire import Json, dump_json, load_json, update_from_json, update_to_json
 
 FORMAT_VERSION = 1
@@ -52,7 +52,7 @@ def _to_json(event: Event) -> Json:
     if isinstance(event, Notice):
         return {"notice": event.text}
     record: Json = {"partition": event.partition} | ({"warm_up": True} if event.warm_up else {})
-    if isinstance(event, Aired):
+    if isinstance(event, RecordedUpdate):
         return record | {"update": update_to_json(event.update)}
     record |= {"offset": event.offset} | _encoded("key", event.key) | _encoded("value", event.value)
     return record | ({"headers": event.headers} if event.headers else {})
@@ -63,10 +63,10 @@ def _from_json(record: Json) -> Event:
         return Notice(str(record["notice"]))
     partition, warm_up = int(record["partition"]), bool(record.get("warm_up"))
     if "update" in record:
-        return Aired(partition, update_from_json(record["update"]), warm_up)
+        return RecordedUpdate(partition, update_from_json(record["update"]), warm_up)
     key = _decoded("key", record) if record.keys() & {"key", "key_base64"} else None
     headers = {name: str(value) for name, value in record.get("headers", {}).items()}
-    return Sent(partition, int(record["offset"]), key, _decoded("value", record), headers, warm_up)
+    return RecordedInput(partition, int(record["offset"]), key, _decoded("value", record), headers, warm_up)
 
 
 def _encoded(name: str, content: bytes | None) -> Json:

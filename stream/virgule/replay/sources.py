@@ -10,17 +10,10 @@ from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Event, Range
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord
+from virgule.replay.files import TranscriptFile, add_event, describe, opened, read_system_output
 from virgule.replay.rerun import as_fed, as_heard, rerun
-from virgule.replay.saved import read_saved
 from virgule.scoring.slots import slots_of
-from virgule.scoring.transcripts import (
-    SystemOutput,
-    TranscriptFile,
-    describe,
-    opened,
-    read_system_output,
-    usable,
-)
+from virgule.scoring.transcripts import SystemOutput, usable
 from virgule.wire import Json
 
 Progress = Callable[[float], None]
@@ -43,7 +36,7 @@ class TopicSource:
         """Read what went on air."""
         output = SystemOutput("on air", self.about())
         for event in self.events(progress):
-            output.add_event(event)
+            add_event(output, event)
         return output
 
     def replayed(self, configs: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
@@ -93,9 +86,9 @@ class FileSource:
                 own.name = "on air"
                 return rerun(self._events(file, progress), configs, own), own
             if not file.is_updates:
-                own.add_hypotheses(heard := list(usable(self._entries(file))))
+                own.add_hypotheses(heard := list(usable(self._records(file))))
             else:
-                own.add_updates(file.lines)
+                file.read_updates(own)
                 heard = []
                 for name, transcript in own.only(self.chosen.has_stream).streams.items():
                     language = transcript.language or configs(name).settings.language
@@ -106,13 +99,11 @@ class FileSource:
         return describe(self.path)
 
     def _events(self, file: TranscriptFile, progress: Progress) -> Iterator[Event | DecodedRecord]:
-        for event in (
-            filter(self.chosen.has_event, read_saved(file.lines)) if file.is_range else self._entries(file)
-        ):
+        for event in filter(self.chosen.has_event, file.events()) if file.is_range else self._records(file):
             yield event
             progress(file.share_read())
 
-    def _entries(self, file: TranscriptFile) -> Iterator[DecodedRecord]:
-        for entry in file.entries(self.format):
-            if isinstance(entry.content, InputError) or self.chosen.has_stream(entry.content.stream):
-                yield entry
+    def _records(self, file: TranscriptFile) -> Iterator[DecodedRecord]:
+        for record in file.records(self.format):
+            if isinstance(record.content, InputError) or self.chosen.has_stream(record.content.stream):
+                yield record

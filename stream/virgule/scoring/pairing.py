@@ -10,7 +10,7 @@ from virgule.config import Profiles
 from virgule.errors import InputError, quoted
 from virgule.scoring.alignment import Pair, align, overlap
 from virgule.scoring.slots import Slot, slots_of
-from virgule.scoring.transcripts import SystemOutput, Transcript
+from virgule.scoring.transcripts import StreamText, SystemOutput
 
 _LEAST_OVERLAP = 0.25
 """Unrelated speech overlaps by a few percent, and a recogniser that gets half its words wrong by over 40."""
@@ -39,7 +39,7 @@ class AlignedStream:
     """One stream of a system's output, aligned with each of its references."""
 
     name: str
-    transcript: Transcript
+    transcript: StreamText
     language: str
     slots: list[Slot]
     alignments: list[Alignment] = field(default_factory=list)
