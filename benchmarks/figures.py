@@ -19,9 +19,9 @@ from workload import ENDPOINT_S, spoken
 
 from virgule import RestoredWord, Restorer, Settings, Word, text_of
 from virgule.cli.failure import reporting_errors
+from virgule.replay.files import read_system_output
 from virgule.scoring.alignment import align
 from virgule.scoring.slots import slots_of
-from virgule.scoring.transcripts import read_system_output
 from virgule.text.words import split_token, spoken_form
 
 _NEMO = """

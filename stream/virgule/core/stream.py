@@ -52,6 +52,8 @@ class Stream:
         self.state = state
         self.config = config
         self._preview = Preview()
+        self._last_shown: tuple[object, list[RestoredWord]] = (None, [])
+        """What the house style was last given, if it had nothing to commit, and what it made of that."""
 
     @classmethod
     def open(cls, name: str, run: str, config: StreamConfig) -> "Stream":
@@ -290,7 +292,11 @@ class Stream:
         state, tags = self.state, []
         if style.sound_tags == "hide":
             tags = [at for at, word in enumerate(state.transcript.pending) if word.kind is WordKind.TAG]
+        given = (style, state.language, words, tags)
+        if not progress.ready and not progress.is_flush and given == self._last_shown[0]:
+            return [], self._last_shown[1]  # as at most heartbeats
         count, words = renderer_for(style, state.language).render(state.recent, words, progress, tags)
+        self._last_shown = (None if progress.ready or progress.is_flush else given, words)
         if count or progress.is_complete:
             state.recent = [] if progress.is_complete else (state.recent + words[:count])[-RECENT_WORDS:]
         return words[:count], words[count:]

@@ -1,5 +1,6 @@
 """Reading one whole number from a passage, and telling when its neighbours put that reading in doubt."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from virgule.display.numerals import HUNDRED, MILLION, THOUSAND, Count, extended, numerals_of
@@ -20,6 +21,7 @@ class Cardinal(NamedTuple):
         return self.state.value
 
 
+@lru_cache(maxsize=1 << 14)
 def is_number(spoken: str, vocabulary: Vocabulary) -> bool:
     """Whether a word is a cardinal number or a part of one, in words or in digits."""
     numerals = numerals_of(spoken, vocabulary)
@@ -55,6 +57,13 @@ def read_cardinal(
     With `ordinal` its last numeral may be an ordinal. In `two hundred and three hundred` the number ends
     before the conjunction, since the second `hundred` shows that `three` began a new one.
     """
+    longest = passage.recall(_read, at)  # which every rule in turn asks for
+    if longest is None or (longest.value < below and (ordinal or not longest.state.is_ordinal)):
+        return longest
+    return _read(passage, at, below, ordinal)
+
+
+def _read(passage: Passage, at: int, below: int = _UNLIMITED, ordinal: bool = True) -> Cardinal | None:
     vocabulary, word = passage.vocabulary, passage.spoken(at)
     count: Count | None = Count()
     if word in vocabulary.indefinite and word not in vocabulary.numbers:

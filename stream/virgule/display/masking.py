@@ -22,6 +22,8 @@ class Masker:
 
     def masked(self, text: str) -> str:
         """The text with each offensive word as `f***` or `[bleep]`. Other text is left as it is."""
+        if not _LETTERS.search(text):
+            return text
         composed = unicodedata.normalize("NFC", text)
         masked = _COMPOUND.sub(self._mask_compound, composed)
         return text if masked == composed else masked

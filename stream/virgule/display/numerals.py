@@ -53,6 +53,7 @@ def numerals_of(word: str, vocabulary: Vocabulary) -> tuple[Numeral, ...]:
     return _split(word, Count(), vocabulary) or ()
 
 
+@lru_cache(maxsize=1 << 12)
 def extended(count: Count, word: str, vocabulary: Vocabulary) -> Count | None:
     """The count after one more word, or `None` if the word cannot come next."""
     numerals = numerals_of(word, vocabulary)

@@ -5,10 +5,10 @@ that could still change. If so, the rule's answer is provisional, and its words 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from virgule.display.numerals import numerals_of
 from virgule.display.vocabulary import Phrases, Vocabulary
@@ -105,6 +105,7 @@ class Passage:
         self._parts = [parts_of(words[place].text, vocabulary) for place in places]
         self._ready, self._settled, self._is_complete = progress.ready, progress.settled, progress.is_complete
         self._gaps: dict[int, Gap] = {}
+        self._answers: dict[tuple[object, int], tuple[Any, bool]] = {}
 
     def word(self, at: int) -> RestoredWord:
         return self._words[self._places[at]]
@@ -143,10 +144,8 @@ class Passage:
     def follows(self, at: int, cues: frozenset[str], within: int) -> bool:
         """Whether one of `cues` is among the `within` words before `at`, in the same sentence."""
         for place in range(at, max(0, at - within), -1):
-            if self.gap(place) >= Gap.DOUBTFUL_END:
-                break
             if self._parts[place - 1].spoken in cues:
-                return True
+                return all(self.gap(later) < Gap.DOUBTFUL_END for later in range(place, at + 1))
         return False
 
     def match(self, at: int, first: str, phrases: Phrases[Value]) -> tuple[int, Value] | None:
@@ -158,6 +157,17 @@ class Passage:
             if words not in phrases.beginnings:
                 return found
             words += (self.next(at + len(words), Gap.MARK),)
+
+    def recall(self, read: "Callable[[Passage, int], Value]", at: int) -> Value:
+        """Return `read(self, at)`, which is worked out only once, and is as provisional as it first was."""
+        if (read, at) not in self._answers:
+            was_provisional, self.is_provisional = self.is_provisional, False
+            self._answers[read, at] = read(self, at), self.is_provisional
+            self.is_provisional = was_provisional
+        answer: Value
+        answer, is_provisional = self._answers[read, at]
+        self.is_provisional |= is_provisional
+        return answer
 
     def gap(self, at: int) -> Gap:
         """The gap before the word at `at`."""

@@ -66,6 +66,15 @@ class Renderer:
         self._replacements = Phrases(
             {f"{heard}'s": f"{text}'s" for heard, text in fixed.items() if text} | fixed
         )
+        known = conventions(language)
+        common = known.articles | known.prepositions | known.function_words
+        self._common = {
+            text
+            for word in common - self._replacements.first_words
+            for text in (word, word.capitalize())
+            if self._find_role(text) <= _Role.SECOND
+        }
+        self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
 
     def render(
@@ -85,13 +94,11 @@ class Renderer:
             later_tags = [at - ready for at in tags if at >= ready]
             _, later = self.render([*recent, *flushed], words[ready:], Progress(0, 0, 0), later_tags)
             return ready, flushed + later
-        roles = [self._role_of(word.text) for word in words]
-        follows_hidden = any(word.display == "" for word in recent[-2:])
-        if not (any(roles) or tags or follows_hidden):
+        if not tags and self._is_plain(recent, words, progress.ready):
             return progress.ready, self._finished(words, {})
 
         first, everything = len(recent), [*recent, *words]
-        roles = [self._role_of(word.text) for word in recent] + roles
+        roles = [self._role_of(word.text) for word in everything]
         for at in tags:
             roles[first + at] = _Role.NOISE
         ready, settled, due, is_flush, is_complete = progress
@@ -100,6 +107,20 @@ class Renderer:
         count = self._count_to_commit(everything, roles, readings, first, progress)
         shown = self._write(everything, roles, readings, first, count)
         return count - first, self._finished(words, {at - first: text for at, text in shown.items()})
+
+    def _is_plain(self, recent: Sequence[RestoredWord], words: list[RestoredWord], ready: int) -> bool:
+        """Whether the rules can be skipped, as they can at most steps.
+
+        A word such as `a` or `at` starts nothing unless a rarer word follows. Until then it matters only when
+        it, or the word before it, is about to be committed.
+        """
+        for at, word in enumerate(words):
+            is_near = ready and at <= ready
+            if self._role_of(word.text) and (is_near or word.text not in self._common):
+                return False
+        return not any(
+            word.display == "" and self._role_of(word.text) >= _Role.DELETED for word in recent[-2:]
+        )
 
     def _find_role(self, text: str) -> _Role:
         spoken, figures = parts_of(text, self._vocabulary).spoken, self._figures
@@ -198,7 +219,13 @@ class Renderer:
         """The display text of the words from `first` on, by place. The first `count` places are committed."""
         spans = {reading.start: reading for reading in readings if reading.text is not None}
         shown: dict[int, str] = {}
-        starts_sentence, owes_capital, opening, previous, at = True, False, "", -1, 0
+        if not spans and max(roles) < _Role.MASKED:
+            return shown
+        starts_sentence, owes_capital, opening, previous = True, False, "", -1
+        # Only what follows the last visible committed word can leave a capital or a mark to hand on.
+        at = max(
+            (at for at in range(first) if words[at].display != "" and not is_tag(words[at].text)), default=0
+        )
         while at < len(words):
             word, span = words[at], spans.get(at)
             end = span.end if span else at + 1
@@ -227,7 +254,7 @@ class Renderer:
     def _span_text(self, span: _Reading, words: list[RestoredWord], *, starts_sentence: bool) -> str:
         """A span's written form, with its capital and the outer marks of its words."""
         last, text = words[span.end - 1], span.text or ""
-        if text not in self._style.replacements.values():
+        if text not in self._own_words:
             text = self._masker.masked(text)
         closing = parts_of(last.text, self._vocabulary).after
         if last.sentence_end and not Label(closing).ends_sentence:  # an abbreviation's dot served for both

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from virgule.display import english, figures, spelling
-from virgule.display.cardinals import is_tied
+from virgule.display.cardinals import is_tied, multiplier_of
 from virgule.display.numerals import numerals_of
 from virgule.display.passage import Passage, Span, is_digits
 from virgule.display.vocabulary import AND, Vocabulary
@@ -54,12 +54,16 @@ class FigureRules:
             return span
         if self._starts_other(word) and (span := _first(self._for_words, passage, at)):
             return span
-        if not self._starts_number(word):
+        if not self._starts_number(word) or (word == "a" and not self._is_counted(passage.next(at + 1))):
             return None
         if is_tied(passage, at):
             # A year may follow a figure, as in `Q3 2020`. Anything else could be a part of the same number.
             return english.year(passage, at) if self._is_english and after_span else None
         return _first(self._for_numbers, passage, at)
+
+    def _is_counted(self, spoken: str) -> bool:
+        """Whether an `a` before this word means one."""
+        return bool(multiplier_of(spoken, self._vocabulary)) or spoken in self._vocabulary.currencies
 
     def _starts_number(self, spoken: str) -> bool:
         numerals = numerals_of(spoken, self._vocabulary)

@@ -112,7 +112,8 @@ def primary_language(tag: str) -> str:
 def known_language(tag: object) -> str:
     """The same for a setting, where a tag that names no language is a slip to be pointed out."""
     language = primary_language(tag) if isinstance(tag, str) else ""
-    if language not in _ISO_639_1:
+    is_tag = len(str(tag).strip().replace("_", "-").partition("-")[0]) <= 3  # and not a name, as `English` is
+    if language not in _ISO_639_1 or not is_tag:
         examples = ", ".join(CONVENTIONS)
         raise SettingsError(f"{quoted(tag)} is not a language; give a two-letter code such as {examples}")
     return language
