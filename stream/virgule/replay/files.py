@@ -13,7 +13,6 @@ from virgule.formats.files import (
     Line,
     open_input,
     read_blocks,
-    split_lines,
     uncompressed_name,
 )
 from virgule.formats.json_records import json_records
@@ -49,7 +48,7 @@ class TranscriptFile:
 
     def events(self) -> Iterator[Event]:
         """Read a saved range."""
-        return read_saved(split_lines(self._blocks))
+        return read_saved(json_records(self._blocks, DOCUMENT_BYTES))
 
     def read_updates(self, output: SystemOutput) -> None:
         """Add a file of updates to `output`, each of them once."""
