@@ -59,7 +59,9 @@ class Script(FakeModel):
     def __init__(self, certainty=0.99, capitals=(), upper=(), **labels):
         super().__init__()
         self.certainty = certainty
-        self._labels = {token_of(word): LABELS.index(Label.parse(label)) for word, label in labels.items()}
+        self._labels = {
+            token_of(word): self.labels.index(Label.parse(label)) for word, label in labels.items()
+        }
         self._cases = {token_of(word): Case.CAPITAL for word in capitals}
         self._cases |= {token_of(word): Case.UPPER for word in upper}
 
@@ -67,23 +69,70 @@ class Script(FakeModel):
         rows = []
         for token in (window.tokens[at] for at in window.positions):
             label = self._labels.get(token, 0)
-            row = [0.0] * (len(LABELS) + len(Case))
+            row = [0.0] * (len(self.labels) + len(Case))
             row[label] = self.certainty
             row[1 if label == 0 else 0] = 1 - self.certainty
-            row[len(LABELS) + self._cases.get(token, Case.LOWER)] = 1.0
+            row[len(self.labels) + self._cases.get(token, Case.LOWER)] = 1.0
             rows.append(row)
         return rows
 
 
 class Chaos(FakeModel):
-    """Any label on any word, and other ones as soon as a token or a cue in the window changes."""
+    """Any label on any word, and other ones as soon as a token or a timing in the window changes."""
 
     def rows(self, window):
         seed = hashlib.blake2b(repr(window).encode(), digest_size=8).digest()
         random = np.random.default_rng(int.from_bytes(seed))
         words = len(window.positions)
-        labels = random.dirichlet([0.25] + [0.012] * (len(LABELS) - 1), words)
+        labels = random.dirichlet([0.25] + [0.012] * (len(self.labels) - 1), words)
         return np.hstack([labels, random.dirichlet([0.3, 0.02, 0.01, 0.01], words)])
+
+
+class Leaning(Script):
+    """Gives some words these odds of no mark, a comma, a period and a question mark, and doubts capitals."""
+
+    def __init__(self, capital_odds=0.0, **odds):
+        super().__init__()
+        self._capital_odds = capital_odds
+        self._odds = {token_of(word): own for word, own in odds.items()}
+
+    def rows(self, window):
+        rows = super().rows(window)
+        for at, row in zip(window.positions, rows, strict=True):
+            row[:4] = self._odds.get(window.tokens[at], row[:4])
+            row[len(self.labels) : len(self.labels) + 2] = 1 - self._capital_odds, self._capital_odds
+        return rows
+
+
+class SpanishScript(Script):
+    """Also has an opener head, and knows German and Dutch. `asks` has some words' odds of a `¿` in front."""
+
+    labels = (*LABELS, Label("?,"))
+
+    def __init__(self, asks=None, exclaims=(), **options):
+        super().__init__(**options)
+        self.language_ids |= {"es": 4, "de": 5, "nl": 6}
+        self._openers = {token_of(word): [1 - odds, odds, 0] for word, odds in (asks or {}).items()}
+        self._openers |= {token_of(word): [0, 0, 1] for word in exclaims}
+
+    def rows(self, window):
+        openers = [self._openers.get(window.tokens[at], [1, 0, 0]) for at in window.positions]
+        return [row + opener for row, opener in zip(super().rows(window), openers, strict=True)]
+
+
+class SpanishChaos(Chaos):
+    """Any opener on any word, too."""
+
+    labels = SpanishScript.labels
+
+    def __init__(self):
+        super().__init__()
+        self.language_ids["es"] = 4
+
+    def rows(self, window):
+        rows = super().rows(window)
+        random = np.random.default_rng(zlib.crc32(rows.tobytes()))
+        return np.hstack([rows, random.dirichlet([0.3, 0.05, 0.02], len(rows))])
 
 
 def token_of(spoken):

@@ -13,7 +13,10 @@ from virgule.settings import Settings, rule_of
 from virgule.text.labels import Label
 
 Scores = NDArray[np.float32]
-"""A row for each word of a window: the probability of each label, then of each `Case`."""
+"""A row for each word of a window: the probability of each label, then of each `Case`.
+
+A model with an opener head then gives that of each `Opener`.
+"""
 
 
 class Model(Protocol):

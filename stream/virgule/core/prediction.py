@@ -1,23 +1,39 @@
 """From the model's scores to a prediction for each pending word, and to what is shown meanwhile."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from virgule.core.config import Scores, StreamConfig
+from virgule.core.inverted_marks import place_openers
+from virgule.core.sentence_ends import Need, SentenceEnds
 from virgule.core.state import StreamState
 from virgule.core.words import PendingWord, Prediction
 from virgule.settings import Preset
 from virgule.text.casing import Case
-from virgule.text.labels import Label, Mark
+from virgule.text.labels import Label, Mark, Opener
+from virgule.text.languages import conventions
+from virgule.text.words import leads_on
 
 MARK_ODDS = (1.0, 1.3, 1.3, 1.6)
 """Weights for each `Mark`. A missed mark costs a reader more than the likeliest class allows for."""
+
+COMMA_ODDS_BEFORE_SILENCE = 0.125
+"""The weight of a comma against a sentence end, for a word that must have one or the other."""
+
+QUESTION_ODDS_IN_ANSWER = 0.01
+"""The weight of a question mark on a reply of a word or two, which the model hears as more question."""
+
+GIVEN_CASE_ODDS = 5.0
+"""The weight of a capital that the recogniser gave to a word inside its sentence."""
+WRITTEN_CASE_ODDS = 500.0
+"""The same for a final word with no times. That comes from a text, whose capitals are seldom wrong."""
 
 SHOW = 0.75
 """A pending word's mark appears, or its case changes, only once it is this likely to stay."""
 SHOW_ON_NEWEST = 0.95
 
-_MARKS, _CASES = tuple(Mark), tuple(Case)
+_CASES = tuple(Case)
 
 
 class WindowEnd(NamedTuple):
@@ -31,49 +47,116 @@ class WindowEnd(NamedTuple):
     """It ends its sentence, whatever the model thinks."""
 
 
+class _LabelSet:
+    """A model's labels, grouped by their `Mark`."""
+
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self.labels = labels
+        self._members = [[at for at, label in enumerate(labels) if label.mark is mark] for mark in Mark]
+        self._ends = [float(label.ends_sentence) for label in labels]
+        self._marks = [
+            ends or COMMA_ODDS_BEFORE_SILENCE * (label.mark is not Mark.NONE)
+            for ends, label in zip(self._ends, labels, strict=True)
+        ]
+
+    def choose(self, odds: Sequence[float]) -> tuple[int, float]:
+        """Return the best label's place and the certainty of its class.
+
+        The class is chosen first, so that `.` and `.”` do not split the vote against no mark.
+        """
+        odds_of = odds.__getitem__
+        totals = [
+            weight * sum(map(odds_of, members))
+            for weight, members in zip(MARK_ODDS, self._members, strict=True)
+        ]
+        top = max(totals)
+        return max(self._members[totals.index(top)], key=odds_of), top / (sum(totals) or 1.0)
+
+    def mark_odds(self, odds: Sequence[float]) -> tuple[float, float]:
+        """The probability of any mark, and that of a sentence end."""
+        bare = sum(odds[at] for at in self._members[Mark.NONE])
+        return 1.0 - bare, sum(odd * ends for odd, ends in zip(odds, self._ends, strict=False))
+
+    def restricted(self, odds: Sequence[float], need: Need) -> list[float]:
+        """The odds of only those labels that meet `need`."""
+        weights = self._ends if need is Need.SENTENCE_END else self._marks
+        restricted = [odd * weight for odd, weight in zip(odds, weights, strict=False)]
+        restricted[Mark.PERIOD] += 1e-9  # the basic labels come first, in the order of `Mark`
+        return restricted
+
+    def as_answer(self, odds: Sequence[float]) -> list[float]:
+        """The odds for a word that ends a short answer: it ends a sentence, and seldom a question."""
+        moved = list(odds)
+        for at in self._members[Mark.QUESTION]:
+            moved[at] *= QUESTION_ODDS_IN_ANSWER
+        return self.restricted(moved, Need.SENTENCE_END)
+
+
+@lru_cache(maxsize=32)
+def _label_set(labels: tuple[Label, ...]) -> _LabelSet:
+    return _LabelSet(labels)
+
+
 def predict(
     words: Sequence[PendingWord], scores: Scores, end: WindowEnd, state: StreamState, config: StreamConfig
 ) -> None:
     """Give each word its prediction. `scores` may have rows for further words, which count as look-ahead."""
-    model = config.model_for(state.language)
-    labels, spellings = model.labels, model.spellings.get(state.language, {})
-    classes = [label.mark for label in labels]
-    starts_sentence = state.sentence.starts_sentence
-    for at, (word, row) in enumerate(zip(words, scores.tolist(), strict=False)):
-        ahead = len(scores) - at - 1
-        odds = row[: len(labels)]
+    model, known = config.model_for(state.language), conventions(state.language)
+    label_set, spellings = _label_set(tuple(model.labels)), model.spellings.get(state.language, {})
+    labels, rows = label_set.labels, scores.tolist()
+    first_case, first_opener = len(labels), len(labels) + len(Case)
+    ends = SentenceEnds(words, state, end.silence_s)
+    starts_sentence, is_led_on = state.sentence.starts_sentence, state.sentence.input_leads_on
+    follows_question, margins = state.sentence.follows_question, []
+    for at, (word, row) in enumerate(zip(words, rows, strict=False)):
+        ahead = len(rows) - at - 1
+        need, is_known = Need.NOTHING, True
         if end.must_end and not ahead:
-            odds = [odd * label.ends_sentence for odd, label in zip(odds, labels, strict=True)]
-            odds[Mark.PERIOD] += 1e-9  # the basic labels come first, in the order of `Mark`
-        best, mark_certainty = _choose_label(odds, classes)
-        spoken = word.spoken.text
+            need = Need.SENTENCE_END
+        elif not ends.is_plain(at):
+            need, is_known = ends.need(at, *label_set.mark_odds(row))
+        odds = row if need is Need.NOTHING else label_set.restricted(row, need)
+        best, mark_certainty = label_set.choose(odds)
+        if follows_question and labels[best].mark is Mark.QUESTION and ends.is_early_in_turn(at):
+            best, mark_certainty = label_set.choose(label_set.as_answer(row))
+        label, spoken = labels[best], word.spoken.text
+        mark_certainty *= is_known
+
+        case_odds = row[first_case:first_opener]
+        if is_led_on and not word.token.word.islower():
+            case_odds = _with_given_case(case_odds, word)
         has_choice = spoken not in spellings and spoken != spoken.upper()
-        case, case_odds = (
-            _choose_case(row[len(labels) :], starts_sentence) if has_choice else (Case.LOWER, 1.0)
-        )
+        case, case_certainty = _choose_case(case_odds, starts_sentence) if has_choice else (Case.LOWER, 1.0)
 
-        confident = mark_certainty * case_odds >= _needed(config.preset, ahead, silent=end.silent)
-        word.prediction = Prediction(labels[best], case, round(row[best] * case_odds, 3), confident)
-        word.preview = _to_show(word, row, labels, mark_certainty, case_odds, is_newest=not ahead)
-        starts_sentence = labels[best].capitalises
+        certainty, needed = mark_certainty * case_certainty, _needed(config.preset, ahead, silent=end.silent)
+        score, confident = round(row[best] * case_certainty, 3), is_known and certainty >= needed
+        word.prediction = Prediction(label, case, score, confident, Opener.NONE, ends.speaker_doubt)
+        word.preview = _to_show(word, row, labels, mark_certainty, case_certainty, is_newest=not ahead)
+        margins.append((certainty, needed))
+        starts_sentence = label.capitalises or (starts_sentence and spoken in known.proclitics)
+        follows_question = label.mark is Mark.QUESTION if label.ends_sentence else follows_question
+        is_led_on = leads_on(word.token)
+    if known.inverted_marks and scores.shape[1] > first_opener:
+        _add_openers(words, [row[first_opener:] for row in rows], margins, state, config)
 
 
-def _choose_label(odds: Sequence[float], classes: Sequence[Mark]) -> tuple[int, float]:
-    """First the class, then its best label, so that `.` and `.”` do not split the vote against no mark."""
-    totals = [0.0] * len(_MARKS)
-    for odd, mark in zip(odds, classes, strict=True):
-        totals[mark] += odd * MARK_ODDS[mark]
-    winner = totals.index(max(totals))
-    best = max((at for at, mark in enumerate(classes) if mark == winner), key=odds.__getitem__)
-    return best, totals[winner] / (sum(totals) or 1.0)
+def _with_given_case(odds: Sequence[float], word: PendingWord) -> list[float]:
+    """The odds of each case, for a word that came with capitals inside the recogniser's sentence."""
+    stem, weighted = word.token.word, list(odds)
+    if stem[0].isupper() and not word.token.before:
+        is_written = word.final and word.spoken.start is None and word.spoken.end is None
+        weight = WRITTEN_CASE_ODDS if is_written else GIVEN_CASE_ODDS
+        weighted[Case.UPPER if stem.isupper() and len(stem) > 1 else Case.CAPITAL] *= weight
+    total = sum(weighted) or 1.0
+    return [odd / total for odd in weighted]
 
 
 def _choose_case(odds: list[float], starts_sentence: bool) -> tuple[Case, float]:
     if starts_sentence:  # a capital either way
         likelier, other = sorted((Case.LOWER, Case.CAPITAL), key=odds.__getitem__, reverse=True)
         odds[likelier], odds[other] = odds[likelier] + odds[other], 0.0
-    best = odds.index(max(odds))
-    return _CASES[best], min(odds[best], 1.0)
+    best = max(odds)
+    return _CASES[odds.index(best)], min(best, 1.0)
 
 
 def _needed(preset: Preset, ahead: int, *, silent: bool) -> float:
@@ -84,24 +167,42 @@ def _needed(preset: Preset, ahead: int, *, silent: bool) -> float:
     return min(preset.confidence, preset.confidence + (0.5 - preset.confidence) * eased)
 
 
+def _add_openers(
+    words: Sequence[PendingWord],
+    odds: Sequence[Sequence[float]],
+    margins: Sequence[tuple[float, float]],
+    state: StreamState,
+    config: StreamConfig,
+) -> None:
+    """Add `¿` and `¡` to the predictions. `margins` has each one's certainty, and what a commit needs."""
+    predictions = [word.prediction for word in words if word.prediction]
+    labels, confident = [one.label for one in predictions], [one.confident for one in predictions]
+    placements = place_openers(words, labels, confident, odds, state.sentence, config)
+    for word, prediction, (opener, odd), (certainty, needed) in zip(
+        words, predictions, placements, margins, strict=True
+    ):
+        is_confident = prediction.confident and odd > 0 and certainty * odd >= needed
+        word.prediction = prediction._replace(opener=opener, confident=is_confident)
+        if odd >= SHOW:
+            word.preview = word.preview._replace(opener=opener)
+
+
 def _to_show(
     word: PendingWord,
     row: Sequence[float],
     labels: Sequence[Label],
-    mark_odds: float,
-    case_odds: float,
+    mark_certainty: float,
+    case_certainty: float,
     *,
     is_newest: bool,
 ) -> Prediction:
     """Adding a mark later disturbs nobody; taking one back, or changing a capital, makes the line flicker."""
-    assert word.prediction
-    label, case, seen_before = word.prediction.label, word.prediction.case, word.preview.score > 0
-    if mark_odds < (SHOW_ON_NEWEST if is_newest else SHOW) and label != word.preview.label:
-        label = word.preview.label
-    if seen_before and case_odds < SHOW:
-        case = word.preview.case
-    if (label, case) == word.prediction[:2]:
-        return word.prediction._replace(confident=False)
+    prediction, shown = word.prediction, word.preview
+    assert prediction
+    label = prediction.label if mark_certainty >= (SHOW_ON_NEWEST if is_newest else SHOW) else shown.label
+    case = prediction.case if case_certainty >= SHOW or not shown.score else shown.case
+    if case is prediction.case and label == prediction.label:
+        return Prediction(label, case, prediction.score, False, shown.opener)
     label_odds = row[labels.index(label)] if label in labels else 0.0
-    score = label_odds * (case_odds if case is word.prediction.case else row[len(labels) + case])
-    return Prediction(label, case, max(0.001, round(score, 3)))
+    score = label_odds * (case_certainty if case is prediction.case else row[len(labels) + case])
+    return Prediction(label, case, max(0.001, round(score, 3)), False, shown.opener)

@@ -13,7 +13,7 @@ from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
 from virgule.text.casing import Case
-from virgule.text.labels import Label
+from virgule.text.labels import Label, Opener
 from virgule.text.words import Token, spoken_form
 from virgule.wire import (
     STYLE_FIELDS,
@@ -53,6 +53,7 @@ def save_state(state: StreamState) -> Json:
         "committed": transcript.committed,
         "stale": transcript.stale,
         "open_tag": transcript.open_tag,
+        "turns": transcript.turns,
         "taken": {
             "count": transcript.prefix.count,
             "tail": [list(word) for word in transcript.prefix.tail],
@@ -88,7 +89,12 @@ def _load_state(record: Json) -> StreamState:
         **{name: record[name] for name in _PLAIN},
         clock=Clock(**record["clock"] | instants),
         transcript=Transcript(
-            record["committed"], pending, prefix, stale=record["stale"], open_tag=record["open_tag"]
+            record["committed"],
+            pending,
+            prefix,
+            stale=record["stale"],
+            open_tag=record["open_tag"],
+            turns=record.get("turns", 0),
         ),
         context=Context([SpokenWord(*word) for word in record["context"]]),
         sentence=SentenceState(**record["pen"] | {"phrase": tuple(record["pen"]["phrase"])}),
@@ -130,11 +136,13 @@ def _load_word(item: Json) -> PendingWord:
 
 
 def _save_guess(guess: Prediction) -> list[object]:
-    return [str(guess.label), guess.case.name.lower(), guess.score, guess.confident]
+    return [str(guess.label), guess.case.name.lower(), guess.score, *guess[3:]]
 
 
-def _load_guess(label: str, case: str, score: float, sure: bool) -> Prediction:
-    return Prediction(Label.parse(label), Case[case.upper()], score, sure)
+def _load_guess(
+    label: str, case: str, score: float, sure: bool, opener: int = 0, doubt: int = 0
+) -> Prediction:
+    return Prediction(Label.parse(label), Case[case.upper()], score, sure, Opener(opener), doubt)
 
 
 def _fields(record: Any) -> Json:

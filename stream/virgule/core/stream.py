@@ -29,6 +29,7 @@ from virgule.core.context import Context
 from virgule.core.continuity import fingerprint, has_restarted, last_word_time, time_of
 from virgule.core.reporting import build_updates, looks_the_same
 from virgule.core.revisions import Boundary, midpoint
+from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.state import LastInference, StreamState
 from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
 from virgule.core.words import ParsedWords, PendingWord, SpokenWord, WordKind, parse_words
@@ -36,13 +37,10 @@ from virgule.display.passage import Progress
 from virgule.display.rendering import RECENT_WORDS, renderer_for
 from virgule.display.style import HouseStyle
 from virgule.errors import InputError
-from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import Cause, Hypothesis, RestoredWord, Update
 from virgule.text.languages import primary_language
 
 Step = ScoreRequests[list[Update]]
-
-_LONG_SILENCE_S = SILENCE_EDGES_S[-1]
 
 
 class Stream:
@@ -131,7 +129,7 @@ class Stream:
         state = self.state
         ends_sentence = cause != "idle"
         state.closed = cause in ("close", "expired")
-        updates = yield from self._commit_all(cause, _LONG_SILENCE_S, must_end=ends_sentence)
+        updates = yield from self._commit_all(cause, LONG_SILENCE_S, must_end=ends_sentence)
         if ends_sentence:
             state.context, state.sentence = Context(), SentenceState()
             state.transcript.interrupt_segment()
@@ -212,7 +210,7 @@ class Stream:
         """Commit the old language's final words. Its partial is replaced by the hypothesis that follows."""
         state = self.state
         state.transcript.withdraw_partial(keep_a_word=bool(state.sentence.unclosed))
-        updates = (yield from self._commit_all(cause, _LONG_SILENCE_S)) if self.has_pending else []
+        updates = (yield from self._commit_all(cause, LONG_SILENCE_S)) if self.has_pending else []
         state.language, state.context = language, Context()
         state.sentence = SentenceState(starts_sentence=state.sentence.starts_sentence)
         state.last_inference = LastInference(state.transcript.received)

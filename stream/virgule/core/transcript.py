@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from rapidfuzz.distance import Levenshtein
 
 from virgule.core.revisions import TAIL_WORDS, Boundary, CommittedPrefix, find_boundary, is_revision, midpoint
-from virgule.core.words import PendingWord, WordKind, attach_marks, tag_words_left
+from virgule.core.words import PendingWord, WordKind, attach_marks, mark_tags, number_turns, tag_words_left
+from virgule.text.words import TURN_SIGN
 
 _SWAYED_WORDS = 2
 """How far back a changed word can sway the model's choices."""
@@ -24,6 +25,8 @@ class Transcript:
     """The words have changed since the model last saw them."""
     open_tag: int = 0
     """How many of the pending words may belong to a tag that a committed word opened."""
+    turns: int = 0
+    """How many `>>` signs have been committed."""
 
     @property
     def received(self) -> int:
@@ -80,7 +83,8 @@ class Transcript:
                     same.prediction if (same.spoken.end is None) == (word.spoken.end is None) else None
                 )
         self.pending = finals + new
-        self._extend_tags()
+        mark_tags(self.pending, self.open_tag)
+        number_turns(self.pending, self.turns)
 
         kept = next((at for at, word in enumerate(old) if earlier.get(at) is not word), len(old))
         self.stale |= len(new) != len(old) or kept < len(old) or any(word.prediction is None for word in new)
@@ -132,7 +136,9 @@ class Transcript:
         self.prefix.count += len(open_words)
         self.prefix.tail = (self.prefix.tail + open_words)[-TAIL_WORDS:]
         for word in self.pending[:count]:
-            self.open_tag = tag_words_left(word, self.open_tag)
+            if word.kind is WordKind.TAG:
+                self.open_tag = tag_words_left(word, self.open_tag)
+                self.turns += word.token.word.startswith(TURN_SIGN)
         self.committed += count
         words, self.pending = self.pending[:count], self.pending[count:]
         return words
@@ -151,14 +157,6 @@ class Transcript:
             self.prefix = CommittedPrefix(len(missing), missing, interrupted=bool(missing))
         else:
             self.prefix = CommittedPrefix(boundary.at + len(missing), (spoken + missing)[-TAIL_WORDS:])
-
-    def _extend_tags(self) -> None:
-        left = self.open_tag
-        for word in self.pending:
-            if left:
-                word.kind = WordKind.TAG
-            if word.kind is WordKind.TAG:
-                left = tag_words_left(word, left)
 
     def _doubt_from(self, first: int) -> None:
         for word in self.pending[max(0, first) :]:

@@ -7,16 +7,16 @@ from operator import ne
 from typing import NamedTuple
 
 from virgule.core.config import StreamConfig
-from virgule.core.words import NO_PREDICTION, PendingWord, Prediction, WordKind
+from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, NO_PREDICTION, PendingWord, Prediction, WordKind
 from virgule.messages import RestoredWord
 from virgule.settings import Settings
 from virgule.text.casing import Case, recase, respell
 from virgule.text.glossary import MAX_PHRASE_WORDS, Match, continues_phrase, match_glossary
-from virgule.text.labels import ABBREVIATION_DOT, PAIRS, Label, Mark
-from virgule.text.languages import conventions
+from virgule.text.labels import ABBREVIATION_DOT, PAIRS, Label, Mark, Opener
+from virgule.text.languages import TITLES_OF_ANY_LANGUAGE, conventions
 from virgule.text.speech import Place, longest_silence_s, speech_label
-from virgule.text.typography import close_pairs, write_closing, write_opening
-from virgule.text.words import is_abbreviation
+from virgule.text.typography import close_inverted, close_pairs, write_closing, write_opening
+from virgule.text.words import is_abbreviation, is_piece, leads_on, starts_passage
 
 MAX_ENCLOSED_WORDS = 60
 """A quote or bracket is closed within this many words."""
@@ -25,6 +25,8 @@ _LOOKAHEAD_WORDS = MAX_PHRASE_WORDS + 4
 """How many of the following words can change how a word is written."""
 
 _NO_MATCH = Match()
+_JOIN = Label(join=True)
+_DOT = Label(ABBREVIATION_DOT)
 
 
 class SentenceState(NamedTuple):
@@ -43,6 +45,17 @@ class SentenceState(NamedTuple):
     """The last word's spoken form."""
     phrase: tuple[str, ...] = ()
     """The rest of a glossary entry that has begun."""
+    follows_question: bool = False
+    """The last sentence was a question."""
+    input_leads_on: bool = False
+    """The recogniser's own sentence goes on, so that a capital on the next word is evidence of a name."""
+    speaker_doubt: int = 0
+    """How much the diariser is doubted. `sentence_ends` keeps the count."""
+
+    @property
+    def has_inverted_mark(self) -> bool:
+        """Whether a `¿` or `¡` is waiting for its closer."""
+        return _has_inverted_mark(self.unclosed)
 
 
 class Typeset(NamedTuple):
@@ -59,7 +72,7 @@ class Typesetter:
         model = config.model_for(language)
         self._sentence = sentence
         self._settings = config.settings
-        self._language = language
+        self._language, self._conventions = language, conventions(language)
         self._has_model = language in model.language_ids
         self._spellings = model.spellings.get(language, {})
 
@@ -74,21 +87,26 @@ class Typesetter:
         """Write the first `ready` words. Past the `due` ones, stop at a word that needs more after it."""
         typeset = []
         for at, word in enumerate(pending[:ready]):
-            ahead = _following(pending, at)
-            is_enclosed = bool(self._sentence.unclosed or self._sentence.opens)
-            # A quote stays open only if a settled word follows, which could carry its closer.
-            can_stay_open = is_enclosed and (steps := _distance(ahead)) > 0 and is_settled(ahead[steps - 1])
-            may_wait = at >= due and word.kind is WordKind.WORD
-            if may_wait and ((is_enclosed and not can_stay_open) or self._awaits_more(word, ahead)):
-                break
-            prediction = word.prediction or NO_PREDICTION
-            typeset.append(
-                self.write(word, prediction, ahead, must_close=not can_stay_open, silence_s=silence_s)
+            ahead, prediction, sentence = (
+                _following(pending, at),
+                word.prediction or NO_PREDICTION,
+                self._sentence,
             )
+            must_close = False
+            if sentence.unclosed or sentence.opens or self._opener(word, prediction):
+                # A quote stays open only if a settled word follows, which could carry its closer. A question
+                # mark is worse out of place, so for that any word will do.
+                steps = _distance(ahead)
+                is_quoted = sentence.opens or sentence.unclosed.strip("¿¡")
+                must_close = not steps or bool(is_quoted and not is_settled(ahead[steps - 1]))
+            waits = must_close and not prediction.label.ends_sentence
+            if at >= due and word.kind is WordKind.WORD and (waits or self._awaits_more(word, ahead)):
+                break
+            typeset.append(self.write(word, prediction, ahead, must_close=must_close, silence_s=silence_s))
         return typeset
 
     def write_all(self, words: Sequence[PendingWord], *, must_end: bool) -> list[Typeset]:
-        """Write words after which none is certain to come, and so leave no quote open."""
+        """Write words after which none is certain to come, and so leave nothing open."""
         typeset = []
         for at, word in enumerate(words):
             ahead, prediction = _following(words, at), word.prediction or NO_PREDICTION
@@ -114,52 +132,105 @@ class Typesetter:
 
         `silence_s` is how long nothing has been heard, for when the word is the last.
         """
-        sentence, keep_marks = self._sentence, self._settings.keep_marks
-        unclosed, enclosed_words = sentence.unclosed, sentence.enclosed_words + bool(sentence.unclosed)
-        if not self._has_model:
-            ends = Label(word.token.after).ends_sentence
-            self._sentence = sentence._replace(starts_sentence=ends, opens="", enclosed_words=enclosed_words)
-            return Typeset(RestoredWord(word.source, "".join(word.token), 0.0, ends), self._sentence)
-        if word.kind is WordKind.TAG:
-            self._sentence = sentence._replace(enclosed_words=enclosed_words)
-            text = "".join(word.token) if keep_marks else word.token.word
-            return Typeset(RestoredWord(word.source, text, 1.0), self._sentence)
-
+        if not self._has_model or word.kind is WordKind.TAG:
+            return self._write_as_given(word)
+        sentence, language, token = self._sentence, self._language, word.token
         phrase = self._glossary_phrase(word, ahead)
-        stem = self._cased(word, prediction.case, phrase[0] if phrase else None)
-        opening = word.token.before if keep_marks else ""
-        if sentence.opens and not keep_marks:
-            opening, enclosed_words = (
-                write_opening(sentence.opens, self._language),
-                enclosed_words if unclosed else 1,
+        has_piece = bool(ahead) and self._is_piece(word.spoken.text, ahead[0])
+        if has_piece and word.spoken.text.rstrip("'") in self._conventions.elisions:
+            prediction = prediction._replace(case=Case.LOWER)  # it leaves any capital to the next piece
+        if self._is_piece(sentence.previous, word):
+            stem = token.before + recase(
+                token.word, prediction.case, language, starts_sentence=False, spellings={}
             )
-            unclosed += sentence.opens
-        if keep_marks and (kept := word.token.after.strip()):
-            label, closing = Label(kept), word.token.after
+            opening, opened = "", ""
         else:
-            label = self._styled(prediction.label, word, ahead, silence_s, in_phrase=len(phrase) > 1)
-            is_full = bool(unclosed) and enclosed_words + (_distance(ahead) or 1) >= MAX_ENCLOSED_WORDS
-            label, unclosed = _paired(label, unclosed, self._language, must_close=must_close or is_full)
-            closing = write_closing(stem, label.after, self._language)
+            stem = self._cased(word, prediction.case, phrase[0] if phrase else None)
+            opening, opened = self._opening(word, prediction)
+        unclosed = sentence.unclosed + opened
+        enclosed_words = sentence.enclosed_words + 1 if sentence.unclosed else len(opened) and 1
 
+        is_kept = self._settings.keep_marks and token.after.strip()
+        if is_kept:
+            label = self._kept_label(word, prediction.label, ahead)
+        elif has_piece:
+            label = _JOIN
+        else:
+            label = self._allowed(prediction, word, ahead, in_phrase=len(phrase) > 1)
+            label = self._styled(label, word, ahead, silence_s, unclosed, in_phrase=len(phrase) > 1)
+        closing = token.after
+        if _has_inverted_mark(unclosed) and (must_close or label.mark >= Mark.PERIOD):
+            if not (is_kept and Opener.closed_by(label)):
+                label, is_kept = (
+                    replace(label, after=close_inverted(label.after, unclosed), join=False),
+                    False,
+                )
+            unclosed = ""
+        elif not is_kept:
+            is_full = bool(unclosed) and enclosed_words + (_distance(ahead) or 1) >= MAX_ENCLOSED_WORDS
+            label, unclosed = _paired(label, unclosed, language, must_close=must_close or is_full)
+        if not is_kept:
+            closing = label.after and write_closing(stem, label.after, language)
+
+        passes_capital = sentence.starts_sentence and word.spoken.text in self._conventions.proclitics
         self._sentence = SentenceState(
-            label.capitalises,
+            label.capitalises or passes_capital,
             label.opens,
             unclosed,
             enclosed_words,
             *_counts(sentence, word, label),
             phrase[1:],
+            label.mark is Mark.QUESTION if label.ends_sentence else sentence.follows_question,
+            leads_on(token),
+            prediction.speaker_doubt if word.kind is WordKind.WORD else sentence.speaker_doubt,
         )
         text = opening + stem + closing
         restored = RestoredWord(word.source, text, prediction.score, label.ends_sentence, label.join)
         return Typeset(restored, self._sentence)
 
+    def _write_as_given(self, word: PendingWord) -> Typeset:
+        """Write a tag, or any word of a language that the model does not know."""
+        sentence = self._sentence._replace(enclosed_words=self._sentence.enclosed_words + 1)
+        if not self._has_model:
+            ends = Label(word.token.after).ends_sentence
+            self._sentence = sentence._replace(starts_sentence=ends, opens="")
+            return Typeset(RestoredWord(word.source, "".join(word.token), 0.0, ends), self._sentence)
+        starts_sentence = sentence.starts_sentence or starts_passage(word.token.word)
+        self._sentence = sentence._replace(starts_sentence=starts_sentence)
+        text = "".join(word.token) if self._settings.keep_marks else word.token.word
+        return Typeset(RestoredWord(word.source, text, 1.0), self._sentence)
+
     def _awaits_more(self, word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
-        """Whether what is yet to come could start a glossary entry here or, as a pause, end the sentence."""
+        """Whether what is to come could make this a sound note or a glossary entry, or end its sentence."""
+        if word.token.before == "(" and len(ahead) + 1 < LONGEST_SOUND_NOTE_WORDS:
+            return True
         if not self._sentence.phrase and self._look_up(word, ahead).may_grow:
             return True
         goes_on = word.prediction is not None and not word.prediction.label.ends_sentence
         return self._settings.style == "speech" and self._has_model and goes_on and not ahead
+
+    def _is_piece(self, previous: str, word: PendingWord) -> bool:
+        """Whether `word` is the rest of the word before it. The first letter rules most words out."""
+        token = word.token
+        may_be = token.before or token.word[0] in "'’-n" or previous.endswith("'")
+        return bool(may_be) and word.kind is WordKind.WORD and is_piece(previous, token, self._language)
+
+    def _opener(self, word: PendingWord, prediction: Prediction) -> Opener:
+        """The `¿` or `¡` that this word opens. One cannot stand inside another."""
+        if not self._conventions.inverted_marks or self._sentence.has_inverted_mark:
+            return Opener.NONE
+        if self._settings.keep_marks and (given := Opener.in_marks(word.token.before)):
+            return given
+        is_allowed = prediction.opener is Opener.QUESTION or self._settings.style == "full"
+        return prediction.opener if is_allowed else Opener.NONE
+
+    def _opening(self, word: PendingWord, prediction: Prediction) -> tuple[str, str]:
+        """The text in front of a word, and the marks in it that have to be closed."""
+        opener, before = self._opener(word, prediction).written, word.token.before
+        if self._settings.keep_marks:
+            return before if opener in before else before + opener, opener
+        opened = self._sentence.opens + opener
+        return opened and write_opening(opened, self._language), opened
 
     def _look_up(self, word: PendingWord, ahead: Sequence[PendingWord]) -> Match:
         if not self._settings.glossary:
@@ -177,10 +248,50 @@ class Typesetter:
     def _cased(self, word: PendingWord, case: Case, spelling: str | None) -> str:
         stem, starts_sentence = word.token.word, self._sentence.starts_sentence
         if spelling:
-            return respell(stem, spelling, starts_sentence=starts_sentence)
+            return respell(stem, spelling, self._language, starts_sentence=starts_sentence)
         if self._settings.keep_marks and stem != stem.lower():
-            return respell(stem, stem, starts_sentence=starts_sentence)
+            return respell(stem, stem, self._language, starts_sentence=starts_sentence)
         return recase(stem, case, self._language, starts_sentence=starts_sentence, spellings=self._spellings)
+
+    def _kept_label(self, word: PendingWord, predicted: Label, ahead: Sequence[PendingWord]) -> Label:
+        """What the word's own marks mean. The dot of an ordinal, or of `No. 2`, ends no sentence."""
+        is_ordinal = ABBREVIATION_DOT in predicted.after and self._may_be_ordinal(word)
+        if word.token.after == "." and (is_ordinal or self._is_before_number(word, predicted, ahead)):
+            return _DOT
+        return Label(word.token.after.strip())
+
+    def _allowed(
+        self, prediction: Prediction, word: PendingWord, ahead: Sequence[PendingWord], *, in_phrase: bool
+    ) -> Label:
+        """The model's label, with the dot that an abbreviation needs and less what cannot follow the word."""
+        label, spoken, known = prediction.label, word.spoken.text, self._conventions
+        has_dot = ABBREVIATION_DOT in label.after
+        if spoken in known.titles and self._is_title(word, prediction):
+            may_end = not _distance(ahead) or (spoken in known.abbreviations and not in_phrase)
+            if may_end and label.mark >= Mark.PERIOD:
+                return label
+            dot = "" if spoken in known.dotless_titles else ABBREVIATION_DOT
+            return Label(dot + (label.after.replace(ABBREVIATION_DOT, "") if may_end else ""))
+        if word.token.after == "." and self._is_before_number(word, label, ahead):
+            return _DOT
+        if has_dot and not (_takes_dot(spoken, self._language) or self._may_be_ordinal(word)):
+            label, has_dot = replace(label, after=label.after.replace(ABBREVIATION_DOT, "")), False
+        return Label(ABBREVIATION_DOT * has_dot) if in_phrase else label
+
+    def _is_title(self, word: PendingWord, prediction: Prediction) -> bool:
+        """Whether a word that is spelled like a title is one: `Ms`, but not the `ms` of `20 ms`, nor `MS`."""
+        if word.token.word.endswith(".") or ABBREVIATION_DOT in prediction.label.after:
+            return True
+        if prediction.case is Case.LOWER:
+            return self._sentence.starts_sentence or word.spoken.text in TITLES_OF_ANY_LANGUAGE
+        return prediction.case is Case.CAPITAL
+
+    def _may_be_ordinal(self, word: PendingWord) -> bool:
+        return self._conventions.ordinal_dot and word.spoken.text.isdigit()
+
+    def _is_before_number(self, word: PendingWord, label: Label, ahead: Sequence[PendingWord]) -> bool:
+        is_listed = word.spoken.text in self._conventions.before_numbers and not label.ends_sentence
+        return is_listed and bool(ahead) and ahead[0].spoken.text[0].isdigit()
 
     def _styled(
         self,
@@ -188,18 +299,19 @@ class Typesetter:
         word: PendingWord,
         ahead: Sequence[PendingWord],
         silence_s: float,
+        unclosed: str,
         *,
         in_phrase: bool,
     ) -> Label:
-        """The model's label, less what the word, the glossary or the style does not allow."""
-        style, spoken = self._settings.style, word.spoken.text
-        if ABBREVIATION_DOT in label.after and not _takes_dot(spoken, self._language):
-            label = replace(label, after=label.after.replace(ABBREVIATION_DOT, ""))
-        is_title = word.token.word.endswith(".") and spoken in conventions(self._language).titles
-        if in_phrase or (is_title and _distance(ahead)):
-            return Label(ABBREVIATION_DOT if ABBREVIATION_DOT in label.after else "")
-        if style == "speech" and word.kind is WordKind.WORD:
-            return speech_label(label, _place_of(word, ahead, self._sentence, silence_s), self._language)
+        """The label as the style has it."""
+        style = self._settings.style
+        if style == "speech" and word.kind is WordKind.WORD and not in_phrase:
+            spoken = speech_label(label, _place_of(word, ahead, self._sentence, silence_s), self._language)
+            # A pause does not cut a question short, or its second half would have no `¿`.
+            cuts_short = _has_inverted_mark(unclosed) and (spoken.mark >= Mark.PERIOD) != (
+                label.mark >= Mark.PERIOD
+            )
+            return label.basic() if cuts_short else spoken
         if style != "full":
             return label.basic()
         house_style = self._settings.house_style
@@ -260,15 +372,21 @@ def _paired(label: Label, unclosed: str, language: str, *, must_close: bool) -> 
         return label, unclosed
     after = ""
     for mark in label.after:
-        if unclosed and mark == PAIRS[unclosed[-1]]:
+        if unclosed and mark == PAIRS.get(unclosed[-1]):
             unclosed = unclosed[:-1]
         elif mark in PAIRS.values():
             continue
         after += mark
-    if unclosed and (must_close or label.ends_sentence):
-        after, unclosed = close_pairs(after, unclosed, language), ""
+    if must_close or label.ends_sentence:
+        quotes = "".join(mark for mark in unclosed if mark in PAIRS)
+        after = close_pairs(after, quotes, language) if quotes else after
+        unclosed = "".join(mark for mark in unclosed if mark not in PAIRS)
     opens = "".join(mark for mark in dict.fromkeys(label.opens) if mark not in unclosed)
     return replace(label, after=after, opens=opens), unclosed
+
+
+def _has_inverted_mark(unclosed: str) -> bool:
+    return "¿" in unclosed or "¡" in unclosed
 
 
 def _counts(sentence: SentenceState, word: PendingWord, label: Label) -> tuple[int, int | None, str]:

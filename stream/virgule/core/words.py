@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from virgule.messages import Word
 from virgule.text.casing import Case
-from virgule.text.labels import Label
+from virgule.text.labels import Label, Opener
 from virgule.text.languages import conventions
-from virgule.text.words import Token, is_tag, split_token, spoken_form
+from virgule.text.words import TURN_SIGN, Token, is_sign, is_tag, split_token, spoken_form
+
+LONGEST_SOUND_NOTE_WORDS = 4
 
 _OPENING_MARKS = "(„«“‘¿¡"
 _MAX_MARKS = 12
@@ -25,7 +27,7 @@ class WordKind(Enum):
     FILLER = "filler"
     """An `uh` in the speech style: hidden from the model, and given a case but no marks."""
     TAG = "tag"
-    """A `[music]`: hidden from the model, and written as it came."""
+    """A `[music]`, an `(applause)` or a `♪`: hidden from the model, and written as it came."""
 
 
 class SpokenWord(NamedTuple):
@@ -45,6 +47,9 @@ class Prediction(NamedTuple):
     score: float = 0.0
     confident: bool = False
     """Whether the choice is certain enough to commit before the word is due."""
+    opener: Opener = Opener.NONE
+    speaker_doubt: int = 0
+    """How much the diariser is doubted after this word. `sentence_ends` keeps the count."""
 
 
 NO_PREDICTION = Prediction()
@@ -98,12 +103,46 @@ def parse_words(words: Sequence[Word], language: str, *, hide_fillers: bool = Fa
     return ParsedWords(leading, parsed)
 
 
+def mark_tags(words: Sequence[PendingWord], left: int) -> None:
+    """Make tags of all the words of a note, such as `[crowd cheers loudly]` or `(applause)`.
+
+    The first `left` words may belong to a note that a committed word opened.
+    """
+    for at, word in enumerate(words):
+        if left or (word.token.before == "(" and _is_sound_note(words[at : at + LONGEST_SOUND_NOTE_WORDS])):
+            word.kind = WordKind.TAG
+            if word.token.before == "(" or word.token.after.endswith(")"):
+                word.token = Token("", "".join(word.token), "")
+        if word.kind is WordKind.TAG:
+            left = tag_words_left(word, left)
+
+
+def number_turns(words: Sequence[PendingWord], turns: int) -> None:
+    """Let the model hear each `>>` as a change of speaker. There have been `turns` of them before `words`."""
+    if not turns and not any(word.token.word.startswith(TURN_SIGN) for word in words):
+        return
+    for word in words:
+        turns += word.token.word.startswith(TURN_SIGN)
+        if word.source.speaker is None:
+            word.spoken = word.spoken._replace(speaker=turns)
+
+
 def tag_words_left(word: PendingWord, left: int) -> int:
-    """How many more words may belong to a tag such as `[crowd cheers loudly]`, once `word` is past."""
+    """How many more words may belong to a tag, once `word` is past."""
     stem = word.token.word
-    if "]" in stem:
+    if "]" in stem or stem.endswith(")"):
         return 0
-    return _LONGEST_TAG_WORDS if stem.startswith("[") else max(0, left - 1)
+    return _LONGEST_TAG_WORDS if stem.startswith(("[", "(")) else max(0, left - 1)
+
+
+def _is_sound_note(words: Sequence[PendingWord]) -> bool:
+    """Whether a round bracket opens a note. An aside in written text is longer, or has figures or marks."""
+    for word in words:
+        if not word.token.word[0].isalpha() or word.token.after not in ("", ")", ".)", "!)"):
+            return False
+        if word.token.after:
+            return True
+    return False
 
 
 def attach_marks(word: PendingWord, marks: str, language: str) -> None:
@@ -120,9 +159,10 @@ def _space(marks: str, language: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _analyse(written: str, language: str, hide_fillers: bool) -> tuple[Token, str, WordKind]:
     # A line break inside a word would break a caption, so any but a no-break space becomes a plain one.
-    token = split_token(" ".join(filter(None, written.translate(_LINE_BREAKS).split(" "))), language)
+    written = " ".join(filter(None, written.translate(_LINE_BREAKS).split(" ")))
+    token = Token("", written, "") if is_sign(written) else split_token(written, language)
     text = spoken_form(token.word)
-    if is_tag(token.word):
+    if is_tag(token.word) or is_sign(token.word):
         return token, text, WordKind.TAG
     is_hidden = hide_fillers and text in conventions(language).fillers
     return token, text, WordKind.FILLER if is_hidden else WordKind.WORD

@@ -9,6 +9,7 @@ ABBREVIATION_DOT = "\N{ONE DOT LEADER}"
 """The dot of `Mr.`: written as a full stop, but it ends no sentence."""
 
 PAIRS = {"“": "”", "(": ")"}
+INVERTED_PAIRS = {"¿": "?", "¡": "!"}
 
 
 class Mark(IntEnum):
@@ -34,6 +35,16 @@ class Opener(IntEnum):
     @property
     def written(self) -> str:
         return ("", "¿", "¡")[self]
+
+    @classmethod
+    def in_marks(cls, marks: str) -> "Opener":
+        """The opener among the marks in front of a word."""
+        return cls.QUESTION if "¿" in marks else cls.EXCLAMATION if "¡" in marks else cls.NONE
+
+    @classmethod
+    def closed_by(cls, label: "Label") -> "Opener":
+        """The opener that a label's `?` or `!` calls for."""
+        return cls.QUESTION if "?" in label.after else cls.EXCLAMATION if "!" in label.after else cls.NONE
 
 
 _MEMBERS = ((Mark.QUESTION, "?"), (Mark.PERIOD, ".!;…"), (Mark.COMMA, ",:–—"))
@@ -64,12 +75,13 @@ class Label:
 
     @property
     def ends_sentence(self) -> bool:
-        return self._has(".!?…")
+        """Whether the sentence ends here. It goes on after a comma, as in `¿Vienes?, preguntó`."""
+        return _ends_sentence(self.after)
 
     @property
     def capitalises(self) -> bool:
         """Whether the next word takes a capital: it starts a sentence, or direct speech."""
-        return self.ends_sentence or ("“" in self.opens and self._has(",:"))
+        return _ends_sentence(self.after) or ("“" in self.opens and ("," in self.after or ":" in self.after))
 
     def basic(self) -> "Label":
         """Reduce to a comma, period, question mark or nothing. An abbreviation keeps its dot."""
@@ -81,13 +93,15 @@ class Label:
         after = "".join(mark for mark in self.after if mark not in PAIRS.values())
         return replace(self, after=after, opens="")
 
-    def _has(self, marks: str) -> bool:
-        return bool(self.after) and any(mark in self.after for mark in marks)
-
 
 @lru_cache(maxsize=256)
 def _mark_of(marks: str) -> Mark:
     return next((mark for mark, members in _MEMBERS if any(sign in marks for sign in members)), Mark.NONE)
+
+
+@lru_cache(maxsize=256)
+def _ends_sentence(marks: str) -> bool:
+    return any(sign in marks for sign in ".!?…") and not marks.endswith(",")
 
 
 BASIC_LABELS = tuple(Label(mark.written) for mark in Mark)

@@ -1,6 +1,6 @@
 """Neutral marks written in a language's own typography."""
 
-from virgule.text.labels import ABBREVIATION_DOT, PAIRS
+from virgule.text.labels import ABBREVIATION_DOT, INVERTED_PAIRS, PAIRS
 from virgule.text.languages import conventions
 
 _NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -32,3 +32,10 @@ def close_pairs(marks: str, unclosed: str, language: str) -> str:
         return marks + closers
     dot = ABBREVIATION_DOT if marks.startswith(ABBREVIATION_DOT) else ""
     return dot + closers + marks.removeprefix(dot)
+
+
+def close_inverted(marks: str, unclosed: str) -> str:
+    """A word's marks when it closes `unclosed`, which holds a `¿` or `¡`. That closer is its only end."""
+    closers = "".join((PAIRS | INVERTED_PAIRS)[opener] for opener in reversed(unclosed))
+    dot = ABBREVIATION_DOT if marks.startswith(ABBREVIATION_DOT) else ""
+    return dot + closers + ("," if marks.endswith(",") else "")

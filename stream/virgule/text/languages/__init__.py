@@ -15,7 +15,7 @@ from virgule.errors import SettingsError, quoted
 
 WordList = frozenset[str]
 
-_TITLES_OF_ANY_LANGUAGE = frozenset({"mr", "mrs", "dr", "prof"})
+TITLES_OF_ANY_LANGUAGE = frozenset({"mr", "mrs", "dr", "prof"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +42,14 @@ class Conventions:
     """Pairs of letters that take a capital together, as in `IJsland`."""
     proclitics: WordList = frozenset()
     """Clipped words that stay small at a sentence's start and pass the capital on, as in `'s Avonds`."""
-    titles: WordList = _TITLES_OF_ANY_LANGUAGE
-    """Abbreviations that lead into the next word, and so never end a sentence."""
+    enclitics: WordList = frozenset()
+    """Endings that some recognisers give as words of their own, and that join the word before: `we 've`."""
+    titles: WordList = TITLES_OF_ANY_LANGUAGE
+    """Abbreviations that lead into the next word, and so never end a sentence, unless also listed below."""
+    dotless_titles: WordList = frozenset()
+    """Titles that are never given a dot. The others always are."""
+    before_numbers: WordList = frozenset()
+    """Ordinary words that are abbreviations when they come with a dot before a number, as in `No. 2`."""
     abbreviations: WordList = frozenset()
     """Other abbreviations written with a dot. Those that are also ordinary words are left out."""
     sentence_openers: WordList = frozenset()
