@@ -22,10 +22,15 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     """A test fails if its page threw an error, or was refused something by its own policy."""
-    made, faults = chromium.new_page(viewport={"width": 1280, "height": 720}), []
-    made.set_default_timeout(PATIENCE_S * 1000)
-    made.on("pageerror", faults.append)
-    made.on("console", lambda it: "Content Security Policy" in it.text and faults.append(it.text))
+    context, faults = chromium.new_context(viewport={"width": 1280, "height": 720}), []
+    made = context.new_page()
+    context.set_default_timeout(PATIENCE_S * 1000)
+    context.on("weberror", lambda fault: faults.append(fault.error))
+    context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     yield made
-    made.close()
+    context.close()
     assert faults == []
+
+
+def transcript_of(page):
+    return "".join(page.locator("#transcript .committed").all_text_contents()).strip()

@@ -28,6 +28,12 @@ def start(tmp_path):
 
 
 @pytest.fixture
+def live(start):
+    """A running command that serves the live page."""
+    return start("--web-port", 0)
+
+
+@pytest.fixture
 def stand_in(tmp_path):
     made = []
 

@@ -3,10 +3,14 @@
 import re
 import subprocess
 import threading
+import urllib.error
+import urllib.request
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from captions.speech import as_lines
 from support.commands import PATIENCE_S, VIRGULE, environment, wait_until
@@ -40,6 +44,25 @@ class Captions:
             return condition()
 
         return wait_until(check, what)
+
+    def until_ended(self, condition, what):
+        """Wait for what the process sent before it ended to have its effect."""
+        assert self.process.poll() is not None
+        return wait_until(condition, what)
+
+    def get(self, path):
+        """The status, headers and text of an answer from the web port."""
+        try:
+            with urllib.request.urlopen(self.address + path, timeout=PATIENCE_S) as response:
+                return response.status, response.headers, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.headers, error.read().decode()
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("metrics")[2])
+        samples = (sample for family in families for sample in family.samples)
+        named = (sample for sample in samples if sample.name == f"virgule_captions_{name}")
+        return next((sample.value for sample in named if labels.items() <= sample.labels.items()), None)
 
     def finish(self):
         self.process.stdin.close()

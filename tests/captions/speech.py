@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import replace
+from itertools import zip_longest
 
+from captions.parsers import by_ttconv
 from virgule import RestoredWord, Update, Word
 from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.files import render
@@ -72,7 +74,7 @@ class Run:
 
 def cues_of(updates, profile=BBC, **limits):
     captioner = Captioner("news", replace(profile, **limits), CaptionerState())
-    return [cue for update in updates for cue in captioner.push(update)] + captioner.flush()
+    return [cue for update in updates for cue in captioner.push(update).cues] + captioner.flush().cues
 
 
 def lines_of(text, profile=BBC, language="en", **limits):
@@ -81,6 +83,16 @@ def lines_of(text, profile=BBC, language="en", **limits):
 
 def rendered(updates, format, profile=BBC):
     return "".join(render(updates, format, profile))
+
+
+def roll_up_rows(updates, profile=BBC):
+    """The rows of the SCC file, each once, as ttconv reads them. It gives the whole screen at each roll."""
+    return [text.split("\n")[-1] for _, _, text in by_ttconv(rendered(updates, "scc", profile), "scc")]
+
+
+def styled(words, *displays):
+    """The words with a house style's text. `None` leaves a word as it is."""
+    return [replace(word, display=display) for word, display in zip_longest(words, displays)]
 
 
 def as_lines(updates):

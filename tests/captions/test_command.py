@@ -9,12 +9,14 @@ from xml.etree import ElementTree
 
 import pytest
 
+from captions.parsers import by_ttconv
 from captions.speech import BBC, NEWS, Run, as_lines, plain, rendered, said, untimed
 from support.commands import SAMPLES, VIRGULE, environment, error_line, virgule
 from virgule.captions.files import CAPTION_FORMATS
 from virgule.captions.live.files import GrowingFile
+from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.live.store import opened_store
-from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState, state_name
+from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState, load_state, state_name
 from virgule.captions.names import file_stem
 
 ALL_FORMATS = [option for format in CAPTION_FORMATS for option in ("--to", format)]
@@ -103,6 +105,8 @@ def test_a_bad_line_is_reported_and_the_rest_is_captioned():
     [
         (["--to", "hls"], "name a folder with --out"),
         (["--to", "srt", "--to", "vtt"], "name a folder with --out"),
+        (["--start-timecode", "10:00:00:30"], "write it as 10:00:00:00"),
+        (["--encoder", "news=127.0.0.1:1", "--encoder-args", "2\r\x016"], "give letters and digits"),
         (["--lines", 9], "--lines must be from 1 to 4"),
         (["--hls-anchor", "2026-03-01T18:00:00=5"], "as 2026-03-01T18:00:00Z=900000"),
         (["--zoom", "news=http://127.0.0.1/cc?signature=s3cr3t"], "keep the URL in that file"),
@@ -171,6 +175,7 @@ def test_a_file_grows_in_mid_sentence_is_always_whole_and_can_be_rotated(start, 
     assert live.finish() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_restart_repeats_no_cue_and_loses_none(start, tmp_path, how):
     updates, options = Run().whole(said(NEWS)), ["--out", tmp_path, *ALL_FORMATS, "--max-hold", 60]
@@ -184,6 +189,7 @@ def test_a_restart_repeats_no_cue_and_loses_none(start, tmp_path, how):
     assert again.returncode == 0
     assert spoken((tmp_path / "news.vtt").read_text()) == plain(NEWS)
     assert (tmp_path / "news.txt").read_text() == rendered(updates, "paragraphs")
+    assert (tmp_path / "news.scc").read_text() == rendered(updates, "scc")
     numbers = [cue.split("\n")[0] for cue in (tmp_path / "news.srt").read_text().strip().split("\n\n")]
     assert numbers == [str(it + 1) for it in range(len(numbers))]
 
@@ -199,12 +205,11 @@ def test_a_crash_on_either_side_of_the_write_leaves_each_cue_once(tmp_path, monk
         raise SystemExit
 
     with opened_store(tmp_path) as store:
-        channel = LiveStream(LiveStreamState("news"), options, store)
-        channel.push(updates[0], None)
+        stream = LiveStream(LiveStreamState("news"), options, store, CaptionMetrics())
         with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
             patch.setattr(GrowingFile, "publish", crash)
-            channel.publish()
-        LiveStream(store.load(state_name("news"), LiveStreamState), options, store).publish()
+            stream.push(updates[0], None, 0)
+        LiveStream(load_state(store, state_name("news")), options, store, CaptionMetrics()).publish()
 
     assert (tmp_path / "news.ttml").read_text() == rendered(updates, "ttml")
 
@@ -222,9 +227,10 @@ def test_another_programme_under_the_same_run_name_is_not_taken_for_a_repeat(tmp
     assert "8 updates are in" in done.stderr
 
 
-def test_state_of_version_1_still_resumes(tmp_path):
-    """The sample was saved after the first 20 updates, with words held and a segment still to come."""
-    shutil.copytree(SAMPLES / "captions" / "state-v1", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("sample", ["state-v1", "state-v2"])
+def test_saved_state_still_resumes(tmp_path, sample):
+    """Each sample was saved after the first 20 updates, with words held and a segment still to come."""
+    shutil.copytree(SAMPLES / "captions" / sample, tmp_path, dirs_exist_ok=True)
     updates = Run().whole(said(NEWS))
 
     done = captions("--out", tmp_path, *ALL_FORMATS, "--to", "hls", updates=updates[20:])
@@ -232,6 +238,8 @@ def test_state_of_version_1_still_resumes(tmp_path):
     assert (done.returncode, spoken((tmp_path / "news.vtt").read_text())) == (0, plain(NEWS))
     assert (tmp_path / "news.txt").read_text() == rendered(updates, "paragraphs")
     assert "north of England." in (tmp_path / "news.hls" / "1.vtt").read_text()
+    rows = by_ttconv((tmp_path / "news.scc").read_text(), "scc")
+    assert " ".join(text.split("\n")[-1] for _, _, text in rows) == plain(NEWS)
 
 
 @pytest.mark.parametrize(
@@ -239,7 +247,7 @@ def test_state_of_version_1_still_resumes(tmp_path):
     [
         ("", "is damaged; delete it"),
         ('{"version": 1, "state": {"stream": 5}}', "is damaged"),
-        ('{"version": 2}', "upgrade"),
+        ('{"version": 3}', "upgrade"),
     ],
 )
 def test_state_that_cannot_be_read_gets_one_line_of_advice(tmp_path, content, advice):

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from captions.speech import BBC, NEWS, Run, cues_of, lines_of, plain, rendered, said, untimed
+from captions.speech import BBC, NEWS, Run, cues_of, lines_of, plain, rendered, said, styled, untimed
 from virgule import SettingsError, Word
 from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.profiles import PROFILES
@@ -43,6 +43,22 @@ def test_cues_break_at_sentences_and_clauses():
 )
 def test_what_belongs_together_stays_on_one_line(language, speech, lines):
     assert lines_of(speech, language=language, line_length=18) == [lines]
+
+
+@pytest.mark.parametrize("lead", range(8))
+@pytest.mark.parametrize(
+    ("language", "number"),
+    [
+        ("en", "two hundred and fifty million pounds"),
+        ("en", "three point eight percent"),
+        ("fr", "deux mille quatre cent vingt"),
+        ("es", "doscientos treinta y cinco"),
+    ],
+)
+def test_a_spoken_number_stays_on_one_line_wherever_it_falls(language, number, lead):
+    cues = lines_of(f"{'word ' * (4 + lead)}{number} {'word ' * 9}end.", language=language)
+
+    assert any(number in line for cue in cues for line in cue)
 
 
 def test_joined_words_are_not_parted():
@@ -94,9 +110,17 @@ def test_fast_speech_keeps_every_word_stays_in_step_and_is_reported(caplog):
 def test_speech_within_the_limits_gives_no_warning(caplog):
     for profile in PROFILES.values():
         rendered(Run().whole(said(NEWS)), "vtt", profile)
-        rendered([Run().close(untimed(plain(NEWS)))], "vtt", profile)
 
     assert caplog.messages == []
+
+
+@pytest.mark.parametrize("profile", PROFILES.values())
+@pytest.mark.parametrize("format", ["vtt", "scc", "paragraphs"])
+def test_untimed_text_gets_one_warning_that_its_times_are_estimates(caplog, format, profile):
+    rendered([Run().close(untimed(plain(NEWS)))], format, profile)
+
+    [warning] = caplog.messages
+    assert "its words have no times, so the captions' times are estimates" in warning
 
 
 def test_a_break_clears_the_screen():
@@ -143,6 +167,78 @@ def test_an_untimed_word_goes_between_its_neighbours():
     assert [word.start for word in cue.words] == [0, 400, 800, 1200]
 
 
+def test_an_untimed_word_that_opens_a_sentence_goes_with_the_words_after_it(caplog):
+    words = [*said("It has dried up."), *untimed("40"), *said("boats were stranded.", 9.35)]
+
+    assert [(cue.start, cue.lines) for cue in cues_of([Run().close(words)])][1:] == [
+        (9000, ["40 boats were stranded."])
+    ]
+    assert caplog.messages == []
+
+
+def test_a_span_is_one_word_from_its_first_words_start_to_its_last_words_end():
+    words = said("Um, it rose two point five percent. [music] / / / Bye.")
+    words = styled(words, "", "It", None, "2.5%.", "", "", "", "")
+
+    first, _ = cues_of([Run().close(words)])
+
+    assert [(word.text, word.start, word.end) for word in first.words] == [
+        ("It", 400, 800),
+        ("rose", 800, 1200),
+        ("2.5%.", 1200, 2800),
+    ]
+    assert first.words[-1].sentence_end
+
+
+def test_a_span_with_a_space_is_not_parted():
+    words = styled(
+        said("It cost two point five billion pounds today."), None, None, "£2.5 billion", *[""] * 4
+    )
+
+    assert cues_of([Run().close(words)], line_length=19)[0].lines == ["It cost", "£2.5 billion today."]
+
+
+@pytest.mark.parametrize("batch", [Run.whole, lambda run, words: [run.close(words)]])
+def test_a_note_sign_stays_with_its_sung_line(batch):
+    words = said("♪ The sun is up. ♪ ♪ The road is long. ♪ / / / That was our last song.", pace=0.6)
+
+    assert [cue.lines for cue in cues_of(batch(Run(), words))] == [
+        ["♪ The sun is up. ♪"],
+        ["♪ The road is long. ♪"],
+        ["That was our last song."],
+    ]
+
+
+def test_the_sign_for_a_new_speaker_starts_a_line_and_is_not_doubled():
+    cues = lines_of(">> Is it open? >> Not yet. >> When? >> Tomorrow.")
+
+    assert [line for cue in cues for line in cue] == [
+        ">> Is it open?",
+        ">> Not yet.",
+        ">> When?",
+        ">> Tomorrow.",
+    ]
+
+
+def test_speakers_take_the_bbcs_colours_in_order_and_the_longest_silent_gives_one_up():
+    updates = [Run().close(said(" / ".join(f"{speaker}: Yes indeed." for speaker in "ABACDEA")))]
+
+    colours = [colour for cue in cues_of(updates) for colour in cue.colours]
+
+    assert colours == ["white", "yellow", "white", "cyan", "lime", "yellow", "white"]
+    assert {colour for cue in cues_of(updates, PROFILES["netflix"]) for colour in cue.colours} == {"white"}
+
+
+def test_a_speaker_is_named_by_the_house_style_or_by_a_label_that_is_a_name():
+    named = [replace(word, speaker_name="Anna") for word in said("Good evening.", speaker="spk_0")]
+    labels = ["Tom Reed", "SPEAKER_01", "Guest-1", "Speaker B", "UU", 3]
+    others = [word for at, label in enumerate(labels) for word in said("Hello.", 2 + 2 * at, speaker=label)]
+
+    lines = [line for cue in cues_of([Run().close(named + others)]) for line in cue.lines]
+
+    assert lines == ["Anna: Good evening.", "- Tom Reed: Hello.", *["- Hello."] * 5]
+
+
 def test_untimed_words_end_at_the_streams_clock():
     [cue] = cues_of([Run().close(untimed("One two three."), time=30.0)])
 
@@ -172,8 +268,8 @@ class TestLive:
         updates, waits, cues = Run().word_by_word(words), [], []
         for tenth in range(400):
             if tenth % 4 == 0 and updates:
-                cues += captioner.push(updates.pop(0), tenth / 10)
-            released = captioner.release(tenth / 10, 3)
+                cues += captioner.push(updates.pop(0), tenth / 10).cues
+            released = captioner.release(tenth / 10, 3).cues
             waits += [tenth / 10 - word.arrived for cue in released for word in cue.words]
             cues += released
 
@@ -185,29 +281,47 @@ class TestLive:
     def test_a_finished_sentence_goes_at_once(self, captioner):
         captioner.push(Run().update(said("That is all.")), 100)
 
-        assert text(captioner.release(100.2, 3)) == "That is all."
+        assert text(captioner.release(100.2, 3).cues) == "That is all."
 
     def test_an_article_waits_for_its_noun_but_not_for_ever(self, captioner):
         captioner.push(Run().update(said("We saw the")), 100)
 
-        assert [text(captioner.release(wall, 3)) for wall in (102, 103, 105, 106)] == [
+        assert [text(captioner.release(wall, 3).cues) for wall in (102, 103, 105, 106)] == [
             "",
             "We saw",
             "",
             "the",
         ]
 
+    def test_a_number_waits_for_its_end(self, captioner):
+        run, words = Run(), said("It will cost two hundred and fifty million.")
+        captioner.push(run.update(words[:6], words[6:]), 100)
+        early = captioner.release(103, 3).cues
+        captioner.push(run.update(words[6:]), 104)
+
+        assert [text(early), text(captioner.release(104.2, 3).cues)] == [
+            "It will cost",
+            "two hundred and fifty million.",
+        ]
+
+    def test_the_note_that_closes_a_line_already_on_air_gets_no_cue(self, captioner):
+        run, words = Run(), said("♪ The sun is up. ♪")
+        captioner.push(run.update(words[:-1]), 100)
+        cues = captioner.release(101, 3).cues + captioner.push(run.close(words[-1:]), 102).cues
+
+        assert [cue.lines for cue in cues] == [["♪ The sun is up."]]
+
     def test_the_time_that_a_recogniser_was_away_counts(self, captioner):
         run = Run()
         captioner.push(run.update(said("One two three.")), 100)
-        cues = captioner.push(run.close(said("Four five six."), shift=1.2), 130)
+        cues = captioner.push(run.close(said("Four five six."), shift=1.2), 130).cues
 
         assert [cue.start for cue in cues] == [0, 30_000]
 
     def test_a_stream_with_no_times_is_placed_by_the_wall_clock(self, captioner):
         run = Run()
-        cues = captioner.push(run.update(untimed("One two three.")), 100)
-        cues += captioner.push(run.update(pending=untimed("Four five six.")), 160)
-        cues += captioner.push(run.update(untimed("Four five six."), cause="idle"), 163)
+        cues = captioner.push(run.update(untimed("One two three.")), 100).cues
+        cues += captioner.push(run.update(pending=untimed("Four five six.")), 160).cues
+        cues += captioner.push(run.update(untimed("Four five six."), cause="idle"), 163).cues
 
-        assert [cue.start for cue in cues + captioner.flush()] == [0, 58_950]
+        assert [cue.start for cue in cues + captioner.flush().cues] == [0, 58_950]

@@ -14,12 +14,13 @@ def stamp_of(post):
     return datetime.fromisoformat(post.body.split("\n")[0]).replace(tzinfo=UTC)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--zoom", "--youtube"])
 def test_an_endpoint_that_fails_stalls_and_recovers_gets_each_caption_once_in_order(start, stand_in, option):
     endpoint = stand_in(400, 200, "mute", 500, 302, "drop", 200, 200, "stall")
     updates = [Run().close(said(NEWS))]
 
-    live = start(option, f"news={endpoint.file}").send(*updates)
+    live = start(option, f"news={endpoint.file}", "--max-age", 600).send(*updates)
 
     assert live.finish() == 0
     assert endpoint.text == plain(NEWS)
@@ -31,10 +32,39 @@ def test_an_endpoint_that_fails_stalls_and_recovers_gets_each_caption_once_in_or
     assert "s3cr3t" not in live.log
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--zoom", "--youtube"])
+def test_after_an_outage_late_captions_are_dropped_and_counted_and_files_keep_them(
+    start, stand_in, tmp_path, option
+):
+    endpoint, run = stand_in(*[503] * 1000), Run()
+    live = start(option, f"news={endpoint.file}", "--max-age", 1, "--out", tmp_path, "--web-port", 0)
+    live.send(run.update(said(NEWS), cause="break"))
+    live.until(lambda: live.metric("output_dropped_words_total", output=option[2:]), "the captions to age")
+
+    endpoint.script.clear()
+    live.send(run.close(said("Back on air.", 60)))
+
+    assert live.finish() == 0
+    assert [(post.seq, endpoint.text) for post in endpoint.taken] == [(2, "Back on air.")]
+    assert f"{len(said(NEWS))} words were older than --max-age, and were dropped" in live.log
+    assert "cold last?" in (tmp_path / "news.vtt").read_text()
+
+
+@pytest.mark.slow
 def test_a_stalled_endpoint_holds_up_no_other_stream_or_output(start, stand_in, tmp_path):
     stalled, working = stand_in(), stand_in()
     stalled.is_up = False
-    live = start("--youtube", f"news={stalled.file}", "--zoom", f"sport={working.file}", "--out", tmp_path)
+    live = start(
+        "--youtube",
+        f"news={stalled.file}",
+        "--zoom",
+        f"sport={working.file}",
+        "--out",
+        tmp_path,
+        "--max-age",
+        600,
+    )
 
     live.send(Run().close(said(NEWS))).until(lambda: stalled.posts, "the stall")
     live.send(Run("sport").close(said(NEWS))).until(lambda: working.text == plain(NEWS), "the other stream")
@@ -85,10 +115,11 @@ def test_youtubes_own_clock_is_followed(start, stand_in):
     assert abs(stamp_of(youtube.taken[0]) - its_time) < timedelta(seconds=60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--zoom", "--youtube"])
 def test_a_restart_sends_what_was_left_with_the_same_numbers(start, stand_in, tmp_path, option):
     endpoint, updates = stand_in(200, 200, "mute"), [Run().close(said(NEWS))]
-    options = [option, f"news={endpoint.file}", "--out", tmp_path / "out"]
+    options = [option, f"news={endpoint.file}", "--out", tmp_path / "out", "--max-age", 600]
     live = start(*options).send(*updates)
     live.until(lambda: len(endpoint.taken) >= 3, "a caption that is taken but not answered")
     live.kill()
@@ -99,6 +130,7 @@ def test_a_restart_sends_what_was_left_with_the_same_numbers(start, stand_in, tm
     assert not any(b"s3cr3t" in it.read_bytes() for it in (tmp_path / "out").rglob("*") if it.is_file())
 
 
+@pytest.mark.slow
 def test_captions_left_for_one_meeting_do_not_reach_the_next(start, stand_in, tmp_path):
     old, new = stand_in(*[403] * 1000), stand_in()
     live = start("--zoom", f"news={old.file}", "--out", tmp_path).send(Run().close(said("Private.")))

@@ -1,18 +1,19 @@
 """Each format, read back by parsers that are not ours."""
 
+import re
 import subprocess
 from dataclasses import replace
+from itertools import accumulate
 from xml.etree import ElementTree
 
 import pytest
 from ttconv.time_code import FPS_29_97, SmpteTimeCode
 
 from captions.parsers import by_pycaption, by_ttconv
-from captions.speech import AWKWARD, BBC, NEWS, Run, cues_of, plain, rendered, said
+from captions.speech import AWKWARD, BBC, NEWS, Run, cues_of, plain, rendered, roll_up_rows, said
 from virgule import SettingsError
-from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.files import CAPTION_FORMATS
-from virgule.captions.writers.scc import timecode
+from virgule.captions.timecode import StartTimecode, drop_frame_timecode
 
 WORD_JOINER = "\u2060"
 
@@ -20,11 +21,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:::pycaption.dfxp.reader")
 
 
 parsers = pytest.mark.parametrize("parse", [by_pycaption, by_ttconv])
-
-
-def rows_of(updates):
-    captioner = Captioner("news", BBC, CaptionerState(), blocks=False, rows=True)
-    return [row for update in updates for row in captioner.push(update)]
 
 
 def bottom_rows(parsed):
@@ -44,52 +40,128 @@ def test_text_and_times_read_back_equal(parse, format, speech):
     assert visible == [(cue.start, cue.end, "\n".join(cue.lines)) for cue in cues_of(updates)]
 
 
-@parsers
 @pytest.mark.parametrize("start", [0, 3590])
 @pytest.mark.parametrize(
     "speech", [NEWS, AWKWARD, "A: ¿Qué año? “Être à Noël” coûte £5 *ÀÀ* èè. B: Straße, não."]
 )
-def test_roll_up_reads_back_within_five_frames(parse, start, speech):
-    updates = Run().whole(said(speech, start))
-    rows = rows_of(updates)
+def test_roll_up_reads_back_with_each_row_begun_at_its_first_word(start, speech):
+    words = said(speech, start)
+    updates = Run().whole(words)
 
-    parsed = parse(rendered(updates, "scc"), "scc")
+    parsed = by_ttconv(rendered(updates, "scc"), "scc")
 
-    assert bottom_rows(parsed) == [row.lines[0] for row in rows]
-    assert " ".join(bottom_rows(parsed)).replace(">> ", "") == plain(speech)
-    assert [it[0] for it in parsed] == pytest.approx([row.start for row in rows], abs=167)
-    assert parsed[-1][1] == pytest.approx(rows[-1].end, abs=167)
+    rows = [row.removeprefix(">> ") for row in bottom_rows(parsed)]
+    firsts = accumulate((len(row.split()) for row in rows[:-1]), initial=0)
+    assert " ".join(rows) == plain(speech)
+    assert [row[0] for row in parsed] == pytest.approx(
+        [words[at].source.start * 1000 for at in firsts], abs=167
+    )
+    assert "".join(text for _, _, text in by_pycaption(rendered(updates, "scc"), "scc")).replace(" ", "") == (
+        "".join(bottom_rows(parsed)).replace(" ", "")
+    )
+
+
+def test_ffmpeg_decodes_rows_that_grow_word_by_word_and_roll_up(ffmpeg):
+    words = said("Heavy snow has closed many roads across Scotland and the north of England.", 1, pace=0.6)
+    command = [
+        *ffmpeg,
+        "-real_time",
+        "1",
+        "-real_time_latency_msec",
+        "0",
+        "-f",
+        "scc",
+        "-i",
+        "-",
+        "-f",
+        "ass",
+        "-",
+    ]
+
+    done = subprocess.run(command, input=rendered(Run().whole(words), "scc").encode(), capture_output=True)
+
+    events = [line.split(",", 9) for line in done.stdout.decode().splitlines() if line.startswith("Dialogue")]
+    screens = {}
+    for event in events:
+        rows = tuple(row.strip() for row in re.sub(r"\{.*?\}", "", event[-1]).split("\\N"))
+        screens.setdefault(rows, float(event[1].rpartition(":")[2]))
+    rows = ["Heavy snow has closed many roads", "across Scotland and the north of", "England."]
+    expected = [
+        (*rows[:at][-1:], " ".join(row.split()[: count + 1]))
+        for at, row in enumerate(rows)
+        for count in range(len(row.split()))
+    ]
+    assert [screens.get(screen) for screen in expected] == pytest.approx(
+        [word.source.start for word in words], abs=0.3
+    )
 
 
 def test_scc_is_exactly_this():
-    assert rendered(Run().whole(said("Hi.", 1.0)), "scc") == (
+    assert rendered(Run().whole(said("Hi there.", 1.0)), "scc") == (
         "Scenarist_SCC V1.0\n\n"
-        "00:00:01;00\t9425 9425 94ad 94ad 9470 9470 c8e9 ae80\n\n"
-        "00:00:01;15\t942c 942c\n\n"
+        "00:00:01;00\t9425 9425 94ad 94ad 9470 9470 c8e9\n\n"
+        "00:00:01;12\t20f4 68e5 f2e5 ae80\n\n"
+        "00:00:02;12\t942c 942c\n\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("format", "yellow"),
+    [
+        ("vtt", "<c.yellow>- No.</c>"),
+        ("ttml", '<span style="text" tts:color="#ffff00">- No.</span>'),
+        ("scc", "94ad 94ad 94ea 94ea"),
+    ],
+)
+def test_the_second_speaker_is_yellow(format, yellow):
+    assert rendered(Run().whole(said("A: Ready? B: No. A: Why?")), format).count(yellow) == 1
+
+
+@pytest.mark.parametrize(
+    ("timecode", "format", "first_time"),
+    [
+        ("10:00:00:00", "vtt", "10:00:02.000 --> 10:00:03.000"),
+        ("10:00:00:05", "srt", "10:00:02,200 --> 10:00:03,200"),
+        ("09:59:59.500", "ttml", 'begin="10:00:01.500"'),
+        ("10:00:00", "paragraphs", "[10:00:02]"),
+        ("10:00:00;00", "scc", "10:00:02;00\t"),
+        ("00:59:30;15", "scc", "00:59:32;15\t"),
+    ],
+)
+def test_a_file_counts_from_its_start_timecode(timecode, format, first_time):
+    profile = replace(BBC, start=StartTimecode.parse(timecode))
+
+    assert first_time in rendered(Run().whole(said("Hello.", 2)), format, profile)
 
 
 def test_timecodes_agree_with_ttconv():
     for frame in (0, 1799, 1800, 1801, 3597, 3598, 17_981, 17_982, 17_984, 19_782, 107_892, 2_000_000):
-        assert timecode(frame) == str(SmpteTimeCode.from_frames(frame, FPS_29_97))
+        assert drop_frame_timecode(frame) == str(SmpteTimeCode.from_frames(frame, FPS_29_97))
 
 
-def test_scc_erases_in_silence_and_at_a_break_but_not_between_rows():
+def test_scc_erases_in_silence_and_at_a_break_but_not_between_sentences():
     run = Run()
     updates = [
-        run.update(said("One two. Three four. / / / Five six."), cause="break"),
-        run.close(said("Ad.", 5.5)),
+        run.update(said("One two. Three four. / / / / / / / Five six."), cause="break"),
+        run.close(said("Ad.", 9.5)),
     ]
 
     codes = [line[12:16] for line in rendered(updates, "scc").splitlines()[1:] if line]
 
-    assert codes == ["9425", "9425", "942c", "9425", "942c", "9425", "942c"]
+    assert [code for code in codes if code.startswith("94")] == [
+        "9425",
+        "942c",
+        "9425",
+        "942c",
+        "9425",
+        "942c",
+    ]
 
 
 def test_a_letter_that_cea_608_lacks_is_transliterated_with_one_warning(caplog):
     scc = rendered(Run().whole(said("Łódź, Łomża, cœur, col·legi, 5€ – it’s… 😀.", pace=1)), "scc")
 
-    assert " ".join(bottom_rows(by_pycaption(scc, "scc"))) == (
+    assert " ".join(bottom_rows(by_ttconv(scc, "scc"))) == (
         "Lódz, Lomza, coeur, col.legi, 5EUR - it's... :grinning:."
     )
     assert caplog.messages[0] == "stream 'news': CEA-608 has no 'Ł', so it is written 'L'"
@@ -99,7 +171,7 @@ def test_a_letter_that_cea_608_lacks_is_transliterated_with_one_warning(caplog):
 def test_no_row_passes_32_columns_even_after_transliteration():
     speech = "œœœœœœ œœœœœœ œœœœœœ œœœœœœ " + "x" * 40
 
-    rows = bottom_rows(by_pycaption(rendered(Run().whole(said(speech)), "scc"), "scc"))
+    rows = roll_up_rows(Run().whole(said(speech)))
 
     assert max(map(len, rows)) == 32
     assert "".join(rows).replace(" ", "") == "oe" * 24 + "x" * 40

@@ -7,23 +7,27 @@ from captions.parsers import by_pycaption
 from captions.speech import AWKWARD, BBC, NEWS, Run, as_lines, cues_of, said
 from support.commands import PATIENCE_S, virgule
 from virgule.captions.live.hls import Anchor, HlsOptions
+from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState
 
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
 
 class OnAir:
-    """A channel whose wall clock the test moves."""
+    """A stream whose wall clock the test moves."""
 
     def __init__(self, out, **options):
         options = CaptionOptions(profile=BBC, formats=["hls"], out=out, hls=HlsOptions(**options))
-        self.channel, self.folder = LiveStream(LiveStreamState("news"), options, None), out / "news.hls"
+        self.stream, self.folder = (
+            LiveStream(LiveStreamState("news"), options, None, CaptionMetrics()),
+            out / "news.hls",
+        )
 
     def at(self, wall, *updates):
         for update in updates:
-            self.channel.push(update, wall)
-        self.channel.tick(wall)
-        self.channel.publish()
+            self.stream.push(update, wall, wall)
+        self.stream.tick(wall)
+        self.stream.publish()
         return self
 
     @property
@@ -89,6 +93,63 @@ def test_silence_gives_empty_segments_and_the_window_slides(tmp_path):
         *(f"{it}.vtt" for it in range(4, 10)),
         "index.m3u8",
     ]
+
+
+@pytest.mark.parametrize(("cause", "keeps_open"), [("expired", False), ("close", True)])
+def test_a_playlist_stays_open_and_grows_while_its_stream_is_away(tmp_path, cause, keeps_open):
+    air = OnAir(tmp_path, keeps_open=keeps_open).at(
+        100, Run().update(said("Hello."), cause=cause, closed=True)
+    )
+
+    before = air.at(120).playlist
+    after = air.at(130, Run(run="2").update(said("Back again."))).at(145).playlist
+
+    assert (before[-1], after[: len(before)], after[-1]) == ("2.vtt", before, "8.vtt")
+    assert "Back again." in air.segments[7]
+
+
+def test_a_playlist_that_has_ended_never_changes_and_the_next_run_gets_its_own(tmp_path, caplog):
+    air = OnAir(tmp_path).at(100, Run().close(said("Hello.")))
+    ended = air.playlist, air.segments
+
+    air.at(130, Run(run="2").update(said("Back again."))).at(145)
+
+    assert (air.playlist, air.segments) == ended
+    assert air.playlist[-1] == "#EXT-X-ENDLIST"
+    air.folder = tmp_path / "news+2.hls"
+    assert (air.playlist[3], air.playlist[-1]) == ("#EXT-X-MEDIA-SEQUENCE:7", "8.vtt")
+    assert "Back again." in air.segments[0]
+    assert "the stream goes on in news+2.hls" in caplog.text
+
+
+def test_the_end_of_input_writes_the_last_words_and_leaves_the_playlist_open(tmp_path):
+    virgule("captions", "--to", "hls", "--out", tmp_path, stdin=as_lines([Run().update(said("And then"))]))
+
+    assert (tmp_path / "news.hls" / "index.m3u8").read_text().endswith("\n0.vtt\n")
+    assert "And then" in (tmp_path / "news.hls" / "0.vtt").read_text()
+
+
+def test_a_playlist_keeps_three_segments_when_a_long_gap_is_skipped(tmp_path):
+    air = OnAir(tmp_path, window_s=12).at(100, Run().update(said("Hello."))).at(120).at(1000)
+
+    assert len(air.segments) == 3
+
+
+def test_the_web_port_serves_playlists_and_segments_and_no_other_file(start, ffmpeg, tmp_path):
+    live = start("--to", "hls", "--to", "vtt", "--out", tmp_path, "--web-port", 0)
+    live.send(Run().close(said("Good evening."))).until(
+        lambda: live.get("news.hls/index.m3u8")[0] == 200, "it"
+    )
+
+    command = [*ffmpeg, "-i", f"{live.address}news.hls/index.m3u8", "-c", "copy", "-f", "webvtt", "-"]
+    assert "Good evening." in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    headers = live.get("news.hls/index.m3u8")[1]
+    assert (headers["Content-Type"], headers["Access-Control-Allow-Origin"]) == (
+        "application/vnd.apple.mpegurl",
+        "*",
+    )
+    for path in ("news.vtt", "news.hls/9.vtt", "news.hls/..%2Fnews.vtt", ".virgule/lock", "..%2Fx.hls/0.vtt"):
+        assert live.get(path)[0] == 404
 
 
 def test_a_running_command_writes_segments_in_silence(start, tmp_path):

@@ -1,6 +1,7 @@
 """The live page, and WebVTT as a text track, in Chromium."""
 
 import base64
+import re
 import socket
 import subprocess
 from urllib.parse import urlsplit
@@ -8,16 +9,14 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from captions.speech import AWKWARD, NEWS, Run, cues_of, plain, rendered, said
+from captions.browser import transcript_of
+from captions.speech import AWKWARD, NEWS, Run, cues_of, plain, rendered, said, styled
 
-
-@pytest.fixture
-def live(start):
-    return start("--web-port", 0)
+pytestmark = pytest.mark.slow
 
 
 def style(locator, name):
-    return locator.evaluate(f"it => getComputedStyle(it).{name}")
+    return locator.evaluate(f"node => getComputedStyle(node).{name}")
 
 
 def test_committed_text_is_steady_and_pending_text_is_dimmed(live, page):
@@ -29,13 +28,13 @@ def test_committed_text_is_steady_and_pending_text_is_dimmed(live, page):
 
     live.send(run.update(words[:2], said("Hear is", 0.8)))
     expect(pending).to_have_text("Hear is")
-    first_word = committed.evaluate_handle("it => it.firstChild")
+    first_word = committed.evaluate_handle("node => node.firstChild")
     live.send(run.update(words[2:4], words[4:]))
 
     expect(committed).to_have_text("Good evening. Here is")
     expect(pending).to_have_text("the news.")
     expect(page.locator("#delay")).to_have_text("1.0 s")
-    assert first_word.evaluate("it => it.isConnected")
+    assert first_word.evaluate("node => node.isConnected")
     assert (style(committed, "color"), style(pending, "color")) == (
         "rgb(241, 243, 245)",
         "rgb(138, 147, 160)",
@@ -56,37 +55,148 @@ def test_streams_are_listed_and_names_and_words_stay_text(live, page):
     expect(page.locator("#transcript section")).to_have_text(f"00:00:00<i>Jo</i>{AWKWARD} <u>")
     assert page.locator("body :is(img, script, i, u), #transcript b").count() == 0
     page.get_by_text("Overlay").click()
-    expect(page.locator("#rows")).to_contain_text("<u>")
+    expect(page.locator("#rows")).to_contain_text("{\\an8} stay as typed.")
+    assert page.locator("body :is(img, script, i, u, b)").count() == 0
 
 
-def test_the_overlay_shows_two_rows_on_nothing_and_a_break_or_silence_clears_it(live, page):
-    page.clock.install(time=0)
-    page.clock.pause_at(1000)
-    page.goto(f"{live.address}overlay?stream=news&pending=off")
-    run, rows = Run(), page.locator("#rows p")
+def test_a_stream_that_stops_is_marked_silent_and_one_that_ends_says_so(live, page):
+    page.clock.install()
+    runs = {name: Run(name) for name in ("news", "sport", "weather")}
+    live.send(*(run.update(said("Hello.")) for run in runs.values()))
+    page.goto(f"{live.address}?stream=sport")
+    expect(page.locator("#transcript")).to_contain_text("Hello.")
+    links = page.locator("#streams a")
+    expect(links).to_have_count(3)
 
-    live.send(run.update(said(f"A: {NEWS} B: Weeks."), said("Maybe")))
+    page.clock.fast_forward("02:00")
 
-    expect(rows).to_have_text(["So how long will the cold last?", "- Weeks."])
-    assert {style(page.locator(it), "backgroundColor") for it in ("html", "body")} == {"rgba(0, 0, 0, 0)"}
-    live.send(run.update(said("Bye.", 30), cause="break"), run.update(said("Buy now", 31)))
-    expect(rows).to_have_text(["Buy now"])
-    page.clock.run_for(6000)
-    expect(rows).to_have_count(0)
+    expect(links.nth(1)).to_contain_text(re.compile(r"en · silent for 2 min \d+ s"))
+    expect(page.locator("header")).to_have_text(
+        re.compile(r"sport\s+Silent for 2 min \d+ s\s+Overlay"), use_inner_text=True
+    )
+    assert (
+        links.nth(1).evaluate("link => getComputedStyle(link, '::before').backgroundColor")
+        == "rgb(255, 138, 117)"
+    )
+    live.send(runs["news"].update(said("More.", 120)), runs["sport"].close())
+    expect(links.nth(0)).to_have_class("live")
+    expect(page.locator("#state")).to_have_text("ended")
 
 
-def test_the_page_reconnects_by_itself(live, start, page):
-    run = Run()
-    live.send(run.update(said("Before.")))
-    page.goto(address := live.address)
-    expect(page.locator("#transcript .committed")).to_have_text("Before.")
+@pytest.mark.parametrize(("width", "height"), [(390, 720), (320, 568), (720, 320)])
+def test_on_a_phone_the_page_follows_live_until_the_reader_scrolls_back(live, page, width, height):
+    run, back, transcript = (
+        Run(),
+        page.get_by_role("button", name="Back to live"),
+        page.locator("#transcript"),
+    )
+    live.send(Run("sport").update(said("Goal.")), run.update(said(" ".join([NEWS] * 5)), said("Newest")))
+    page.set_viewport_size({"width": width, "height": height})
+    page.goto(f"{live.address}?stream=news")
+    expect(page.locator("#streams a")).to_have_count(2)
+    expect(page.get_by_text("Newest")).to_be_in_viewport(ratio=1)
+    live.send(run.update(said(NEWS, 100), said("Newer")))
+    expect(page.get_by_text("Newer")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert transcript.bounding_box()["height"] > 0.6 * height
+    expect(back).to_be_hidden()
+
+    transcript.evaluate("box => box.scrollTop = 40")
+    live.send(run.update(said(NEWS, 200), said("Latest")))
+
+    expect(page.get_by_text("Latest")).not_to_be_in_viewport()
+    expect(transcript).to_contain_text("Latest")
+    assert transcript.evaluate("box => box.scrollTop") == 40
+    back.click()
+    expect(page.get_by_text("Latest")).to_be_in_viewport(ratio=1)
+    expect(back).to_be_hidden()
+
+
+def test_after_a_restart_the_reader_keeps_text_place_and_list_and_a_gap_is_marked(live, start, page):
+    run, transcript = Run(), page.locator("#transcript")
+    live.send(Run("quiet").update(said("Hush.")), run.update(said(" ".join([NEWS] * 12))))
+    page.goto(f"{(address := live.address)}?stream=news")
+    expect(page.locator("#streams .name")).to_have_text(["quiet", "news"])
+    expect(transcript).to_contain_text("last?")
+    transcript.evaluate("box => box.scrollTop = 100")
 
     live.kill()
     expect(page.locator("#connection")).to_have_text("Reconnecting…")
-    start("--web-port", urlsplit(address).port).send(run.update(said("After.", 1)))
+    run.update(said("Missed.", 300))
+    start("--web-port", urlsplit(address).port).send(run.update(said("After.", 301)))
 
-    expect(page.locator("#transcript .committed")).to_have_text("After.")
+    expect(page.locator("#transcript > :nth-last-child(-n + 2)")).to_have_text(
+        ["Some words were missed here", "00:05:01After."]
+    )
+    assert transcript_of(page) == plain(" ".join([NEWS] * 12)) + " After."
+    assert transcript.evaluate("box => box.scrollTop") == 100
+    expect(page.locator("#streams .name")).to_have_text(["quiet", "news"])
     expect(page.locator("#connection")).to_have_text("Connected")
+
+
+@pytest.mark.parametrize(("missed", "gaps"), [(5, 0), (700, 1)])
+def test_after_a_cut_connection_the_page_has_each_word_once_or_a_gap_mark(live, page, missed, gaps):
+    run, sockets, is_cut = Run(), [], False
+
+    def route(socket):
+        sockets.append(socket)
+        return socket.close() if is_cut else socket.connect_to_server()
+
+    page.route_web_socket(re.compile("feed"), route)
+    live.send(run.update(said("Before.")))
+    page.goto(live.address)
+    expect(page.locator("#transcript")).to_contain_text("Before.")
+
+    is_cut = True
+    sockets[0].close()
+    expect(page.locator("#connection")).to_have_text("Reconnecting…")
+    numbers = [str(number) for number in range(missed)]
+    live.send(run.update(said(" ".join(numbers), 1)))
+    is_cut = False
+
+    expect(page.locator("#transcript")).to_contain_text(f"{missed - 2} {missed - 1}")
+    assert transcript_of(page).split() == ["Before.", *numbers[-600:]]
+    assert page.locator(".gap").count() == gaps
+
+
+def test_a_view_never_changes_stream_by_itself(live, start, page):
+    news, sport = Run(), Run("sport")
+    overlay, waiting = page.context.new_page(), page.context.new_page()
+    live.send(news.update(said("News.")), sport.update(said("Sport.")))
+    page.goto(address := live.address)
+    overlay.goto(f"{address}overlay")
+    waiting.goto(f"{address}?stream=later")
+    expect(waiting.locator("#state")).to_have_text("not begun")
+    waiting.get_by_text("Overlay").click()
+    expect(page.locator("h1")).to_have_text("news")
+    expect(overlay).to_have_url(f"{address}overlay?stream=news")
+
+    live.send(news.close(), sport.update(said("Goal.", 1)))
+    expect(page.locator("#state")).to_have_text("ended")
+    live.kill()
+    again = start("--web-port", urlsplit(address).port).send(sport.update(said("Offside.", 2)))
+    again.send(Run("later").update(said("Begun.")))
+    expect(waiting.locator("#rows")).to_have_text("Begun.")
+    again.send(Run(run="2").update(said("More news.")))
+
+    expect(page.locator("#transcript .committed")).to_have_text(["News.", "More news."])
+    expect(overlay.locator("#rows p").last).to_have_text("More news.")
+    assert "Offside" not in overlay.locator("#rows").inner_text()
+
+
+def test_the_page_and_the_overlay_show_display_text_and_never_a_masked_word(live, page):
+    overlay = page.context.new_page()
+    for view, path in ((page, ""), (overlay, "overlay")):
+        view.goto(f"{live.address}{path}?stream=news")
+    run, words = Run(), styled(said("Um, damn, two point five percent."), "", "D***,", "2.5%.", "", "", "")
+
+    live.send(run.update(pending=words))
+    expect(page.locator("#transcript .pending")).to_have_text("D***, 2.5%.")
+    expect(overlay.locator("#rows .pending")).to_have_text("D***, 2.5%.")
+    live.send(run.update(words))
+
+    expect(page.locator("#transcript .committed")).to_have_text("D***, 2.5%.")
+    expect(overlay.locator("#rows .committed")).to_have_text("D***, 2.5%.")
 
 
 def test_a_viewer_that_reads_nothing_holds_up_nobody(live, page):

@@ -120,9 +120,9 @@ def test_a_cue_is_in_step_with_its_speech(words, profile):
 def test_every_cue_that_cannot_be_read_in_time_is_reported_and_no_other(caplog, words, profile):
     for cue in cues_of(Run().whole(words), profile):
         caplog.clear()
-        report = FaultLog("news", profile)
-        report.note(cue)
-        report.warn()
+        fault_log = FaultLog("news", profile)
+        fault_log.note(cue)
+        fault_log.warn()
         assert bool(caplog.messages) != is_readable(cue, profile)
 
 
@@ -141,7 +141,7 @@ def test_cues_do_not_depend_on_how_words_were_batched(words, profile):
 def test_no_disorder_of_times_loses_a_word_or_sends_a_cue_backwards(updates, profile, waits, is_live):
     captioner, cues, wall = Captioner("news", profile, CaptionerState()), [], 1000.0
     for update, wait in zip(updates, waits, strict=False):
-        cues += captioner.push(update, wall if is_live else None)
-        cues += captioner.release(wall := wall + wait, 3) if is_live else []
+        cues += captioner.push(update, wall if is_live else None).cues
+        cues += captioner.release(wall := wall + wait, 3).cues if is_live else []
 
-    assert_every_word_once_in_order(cues + captioner.flush(), updates, profile)
+    assert_every_word_once_in_order(cues + captioner.flush().cues, updates, profile)

@@ -1,14 +1,16 @@
 """`virgule captions` on a real broker."""
 
-import asyncio
 import json
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
+from captions.browser import transcript_of
 from captions.speech import NEWS, Run, plain, said
-from virgule.kafka.cluster import Cluster, Layout, Topics
-from virgule.kafka.topics import create_missing
 from virgule.wire import update_to_json
 
 
@@ -18,15 +20,19 @@ def topic(deployment):
         producer = deployment.producer()
 
         def create(self):
-            asyncio.run(
-                create_missing(Cluster(deployment.address, Topics.under(deployment.prefix)), Layout())
-            )
+            with ThreadPoolExecutor() as pool:  # the browser may own this thread's event loop
+                pool.submit(deployment.create_topics, 4).result()
             return self
 
-        def send(self, *updates):
+        def send(self, *updates, age_s=0):
             for it in updates:
                 value = it if isinstance(it, bytes) else json.dumps(update_to_json(it))
-                self.producer.produce(f"{deployment.prefix}.updates", value, getattr(it, "stream", "news"))
+                self.producer.produce(
+                    f"{deployment.prefix}.updates",
+                    value,
+                    getattr(it, "stream", "news"),
+                    timestamp=round((time.time() - age_s) * 1000),
+                )
             assert self.producer.flush(60) == 0
 
     return Topic()
@@ -59,6 +65,40 @@ def test_a_restart_goes_on_from_where_it_was_killed(deployment, topic, start, tm
     assert "not valid JSON" in live.log
 
 
+def test_a_page_fed_from_kafka_has_every_word_once_across_a_restart(deployment, topic, start, tmp_path, page):
+    updates, options = Run().whole(said(NEWS)), [*deployment.options, "--out", tmp_path / "out", "--web-port"]
+    topic.create()
+    live = start(*options, 0)
+    live.until(lambda: live.get("readyz")[0] == 200, "the start")
+    topic.send(Run("quiet").update(said("Hush.")))
+    live.until((tmp_path / "out" / "quiet.vtt").exists, "the quiet stream")
+    page.goto(f"{(address := live.address)}?stream=news")
+    topic.send(*updates[:20])
+    expect(page.locator("#transcript .pending")).to_have_text("stayed")
+
+    live.kill()
+    topic.send(*updates[20:])
+    start(*options, urlsplit(address).port)
+
+    expect(page.locator("#state")).to_have_text("ended")
+    expect(page.locator("#transcript")).to_contain_text("last?")
+    assert (transcript_of(page), page.locator(".gap").count()) == (plain(NEWS), 0)
+    page.reload()
+    expect(page.locator("#streams .name").filter(has_text="quiet")).to_have_count(1)
+
+
+def test_a_backlog_goes_to_files_and_only_its_end_to_zoom(deployment, topic, start, stand_in, tmp_path):
+    run, zoom = Run(), stand_in()
+    topic.create().send(run.update(said(NEWS), cause="break"), age_s=3600)
+    topic.send(run.close(said("Just now.", 3600)))
+
+    options = ["--from-start", "--out", tmp_path, "--to", "paragraphs", "--max-age", 600]
+    live = start(*deployment.options, *options, "--zoom", f"news={zoom.file}")
+
+    assert live.until(lambda: zoom.text, "a caption") == "Just now."
+    assert "cold last?" in text_in(tmp_path / "news.txt")
+
+
 def test_from_start_reads_what_is_there(deployment, topic, start, tmp_path):
     topic.create().send(Run().close(said("Already there.")))
 
@@ -68,8 +108,9 @@ def test_from_start_reads_what_is_there(deployment, topic, start, tmp_path):
 
 
 def test_it_waits_for_a_topic_that_is_not_there_yet(deployment, topic, start, tmp_path):
-    live = start(*deployment.options, "--out", tmp_path, "--to", "paragraphs")
+    live = start(*deployment.options, "--out", tmp_path, "--to", "paragraphs", "--web-port", 0)
     live.until(lambda: "waiting for the topic" in live.log, "the warning")
+    assert [live.get(path)[0] for path in ("healthz", "readyz")] == [200, 503]
 
     topic.create().send(Run().close(said("First words.")))
 

@@ -1,16 +1,17 @@
-"""One stream's updates in, its cues out."""
+"""Turning one stream's updates into timed words and cues."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import logging
+from dataclasses import dataclass, field, replace
 
-from virgule.captions.cues import Cue, TimedWord
+from virgule.captions.cues import Captions, Cue, TimedWord
 from virgule.captions.fault_log import FaultLog
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.segmenter import CueBuffer, Segmenter
 from virgule.captions.timeline import Timeline
-from virgule.captions.writers.cea608 import Transliterator
-from virgule.captions.writers.scc import roll_up_profile
+from virgule.errors import quoted
 from virgule.messages import Update
+
+log = logging.getLogger(__name__)
 
 _LONGEST_COMMIT_S = 10
 """Words that stay pending for longer than this have lost their worker."""
@@ -18,65 +19,76 @@ _LONGEST_COMMIT_S = 10
 
 @dataclass(slots=True)
 class CaptionerState:
-    """All that a captioner remembers."""
+    """All that a captioner has to remember across a restart."""
 
     timeline: Timeline = field(default_factory=Timeline)
-    blocks: CueBuffer = field(default_factory=CueBuffer)
-    rows: CueBuffer = field(default_factory=CueBuffer)
+    buffer: CueBuffer = field(default_factory=CueBuffer)
     upcoming: TimedWord | None = None
+    """The first pending word, which hints at how the committed ones go on."""
 
 
 class Captioner:
-    """Cuts blocks, roll-up rows or both. Each cue says which it is."""
+    """Times a stream's committed words, and gathers them into cues if some output wants cues."""
 
     def __init__(
         self,
         stream: str,
         profile: CaptionProfile,
-        progress: CaptionerState,
+        state: CaptionerState,
         *,
-        blocks: bool = True,
-        rows: bool = False,
+        makes_cues: bool = True,
+        writes_times: bool = True,
     ) -> None:
-        self._profile, self._progress = profile, progress
-        self._blocks = Segmenter(profile, progress.blocks) if blocks else None
-        self._rows = Segmenter(roll_up_profile(profile), progress.rows, roll_up=True) if rows else None
-        self._segmenters = [segmenter for segmenter in (self._blocks, self._rows) if segmenter]
-        self._transliterator = Transliterator(stream)
-        self.fault_log = FaultLog(stream, profile if blocks else roll_up_profile(profile))
+        self._stream, self._profile, self._state = stream, profile, state
+        self._segmenter, self._makes_cues = Segmenter(profile, state.buffer), makes_cues
+        self._warns_if_untimed = writes_times
+        self.fault_log = FaultLog(stream, profile)
 
-    def push(self, update: Update, wall: float | None = None) -> list[Cue]:
-        """`wall` is the Unix time at which a live update arrived."""
-        timeline = self._progress.timeline
-        words, self._progress.upcoming = timeline.place(update, self._profile, wall)
-        cues = self._blocks.add(words) if self._blocks else []
-        cues += self._rows.add(map(self._transliterator.respell, words)) if self._rows else []
-        if update.cause == "break" or update.closed:
-            clear_at = None if update.closed else timeline.time
-            cues += [cue for segmenter in self._segmenters for cue in segmenter.flush(clear_at)]
-        return self._noted(cues)
+    def push(self, update: Update, wall: float | None = None, committed_at: float = 0.0) -> Captions:
+        """`wall` is the Unix time at which a live update arrived, and `committed_at` that of its writing."""
+        captions = self._state.timeline.place(update, self._profile, wall, committed_at)
+        self._state.upcoming = next(iter(captions.pending), None)
+        if self._warns_if_untimed and captions.words and _is_untimed(update):
+            self._warns_if_untimed = False
+            log.warning(
+                "stream %s: its words have no times, so the captions' times are estimates and may not match "
+                "the audio; ask the recogniser for word times",
+                quoted(self._stream),
+            )
+        if not self._makes_cues:
+            return captions
+        cues = self._segmenter.add(captions.words)
+        if captions.clear_at is not None:
+            cues += self._segmenter.flush(None if update.closed else captions.clear_at)
+        return replace(captions, cues=self._logged(cues))
 
-    def release(self, wall: float, max_hold_s: float) -> list[Cue]:
+    def release(self, wall: float, max_hold_s: float) -> Captions:
         """The cues that a live stream should wait for no longer."""
-        upcoming, now = self._progress.upcoming, self._progress.timeline.now(wall)
-        return self._noted(
-            cue for it in self._segmenters for cue in it.release(wall, max_hold_s, upcoming, now)
+        now = self._state.timeline.now(wall)
+        return Captions(
+            self._stream,
+            cues=self._logged(self._segmenter.release(wall, max_hold_s, self._state.upcoming, now)),
         )
 
+    def flush(self) -> Captions:
+        """Cues for all the words that are still buffered."""
+        return Captions(self._stream, cues=self._logged(self._segmenter.flush()))
+
     def first_awaited(self, wall: float) -> int | None:
-        """The start of the first word that has been heard but is in no block yet."""
-        progress = self._progress
-        if progress.blocks.words:
-            return progress.blocks.words[0].start
-        is_coming = wall - (progress.timeline.wall or 0) < _LONGEST_COMMIT_S
-        return progress.upcoming.start if progress.upcoming and is_coming else None
+        """The start of the first word that has been heard but is in no cue yet."""
+        state = self._state
+        if state.buffer.words:
+            return state.buffer.words[0].start
+        is_coming = wall - (state.timeline.wall or 0) < _LONGEST_COMMIT_S
+        return state.upcoming.start if state.upcoming and is_coming else None
 
-    def flush(self) -> list[Cue]:
-        return self._noted(cue for segmenter in self._segmenters for cue in segmenter.flush())
-
-    def _noted(self, cues: Iterable[Cue]) -> list[Cue]:
-        cues = list(cues)
+    def _logged(self, cues: list[Cue]) -> list[Cue]:
         for cue in cues:
-            if not (cue.roll_up and self._blocks):  # the same speech need not be reported twice
-                self.fault_log.note(cue)
+            self.fault_log.note(cue)
         return cues
+
+
+def _is_untimed(update: Update) -> bool:
+    """An untimed word among timed ones does not count, since its neighbours show where it was said."""
+    words = (*update.committed, *update.pending)
+    return all(word.source.start is None and word.source.end is None for word in words)

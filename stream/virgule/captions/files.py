@@ -16,7 +16,8 @@ CAPTION_FORMATS = {name: writer.suffix for name, writer in WRITERS.items()}
 def render(updates: Iterable[Update], format: str, profile: CaptionProfile) -> Iterator[str]:
     """The pieces of one stream's caption file, to be written as they are, in UTF-8.
 
-    Cues that break the profile's limits, and letters that the format lacks, are logged as warnings.
+    Warnings are logged for cues that break the profile's limits, for letters that the format lacks, and for
+    words whose times had to be estimated.
     """
     if format not in WRITERS:
         raise SettingsError(f"there is no format {quoted(format)}; choose from: {', '.join(WRITERS)}")
@@ -24,12 +25,10 @@ def render(updates: Iterable[Update], format: str, profile: CaptionProfile) -> I
     first = next(updates, None)
     yield writer.head(first.language if first else "", profile)
     if first:
-        captioner = Captioner(
-            first.stream, profile, CaptionerState(), blocks=not writer.roll_up, rows=writer.roll_up
-        )
+        captioner = Captioner(first.stream, profile, CaptionerState(), makes_cues=writer.takes_cues)
         for update in chain([first], updates):
-            yield from (writer.cue(cue, profile) for cue in captioner.push(update))
-        yield from (writer.cue(cue, profile) for cue in captioner.flush())
-        if writer.is_timed:
+            yield writer.body(captioner.push(update), profile)
+        yield writer.body(captioner.flush(), profile)
+        if writer.has_reading_speed:
             captioner.fault_log.warn()
     yield writer.foot()

@@ -9,12 +9,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from virgule.captions.cues import TimedWord
+from virgule.captions.cues import NOTE_SIGNS, TimedWord
 from virgule.captions.profiles import CaptionProfile
+from virgule.display import continues_number, is_number_word
 from virgule.text.languages import conventions
 
-NEVER = 1000.0
-"""Paid only when the limits leave no other way."""
+_NEVER = 1000.0
+"""This cost is paid only when the limits leave no other way."""
+SPLITS_UNIT = 100.0
+"""The cost of a break inside a spoken number. A live cue waits a little longer to avoid one so costly."""
 _SPLITS_PHRASE = 15.0
 _PLAIN = 9.0
 _BEFORE_PREPOSITION = 6.0
@@ -23,14 +26,16 @@ _AT_PAUSE = 3.0
 _AT_CLAUSE = 1.5
 
 _PAUSE_MS = 500
+_LONGEST_PAUSE_IN_NUMBER_MS = 1500
 _OPENERS = '"“„«‘(¿¡ \u00a0\u202f'
+_CLOSERS = '.,;:?!…)"”» \u00a0\u202f'
 _CLAUSE_MARKS = tuple(",;:–—…?!)”»")
 
 _CUE = 5.0
 _LINE = 2.0
 _EMPTY_LINE = 9.0
 _CUE_BREAK_WEIGHT = 2.0
-"""On top of what the same break costs a line."""
+"""A break between cues costs this many times its cost between lines, on top of that cost."""
 _SENTENCE_IN_LINE = 7.0
 _TURN_IN_CUE = 6.0
 _TOO_SHORT = 14.0
@@ -42,18 +47,22 @@ Lines = list[Sequence[TimedWord]]
 
 
 class _Candidate(NamedTuple):
+    """One way to set the words up to some point."""
+
     cost: float
     edges: tuple[int, ...]
     """Where the last cue begins, and where each of its lines ends."""
 
 
 class LineBreaker:
+    """Finds the best lines and cues for each prefix of the words. `following` is the word after them."""
+
     def __init__(
         self, words: Sequence[TimedWord], following: TimedWord | None, profile: CaptionProfile
     ) -> None:
         self._words, self._profile = words, profile
         self._next = [*words[1:], following]
-        self._breaks = list(map(break_cost, words, self._next))
+        self._breaks = break_costs(words, following)
         self._lines = [list(self._lines_from(start)) for start in range(len(words))]
         self._best = {0: _Candidate(0.0, ())}
         for start in range(len(words)):
@@ -62,7 +71,7 @@ class LineBreaker:
                 self._best[edges[-1]] = min(candidate, self._best.get(edges[-1], candidate))
 
     def cost(self, count: int) -> float:
-        """That of setting the first `count` words."""
+        """The cost of the best lines and cues for the first `count` words."""
         return self._best[count].cost
 
     def cues(self, count: int) -> list[Lines]:
@@ -76,11 +85,11 @@ class LineBreaker:
     def _lines_from(self, start: int) -> Iterator[tuple[int, float]]:
         """The end and cost of each line that fits. One word always does, since a word is never broken."""
         longest = self._profile.line_length
-        length, inside = len(self._profile.speaker_mark) * self._words[start].turn, 0.0
+        length, inside = 0, 0.0
         for at in range(start, len(self._words)):
             word = self._words[at]
-            length += len(word.text)
-            if at > start and (length > longest or word.turn):
+            length += len(word.labelled(self._profile.speaker_mark))
+            if at > start and (length > longest or word.turn or word.named):
                 return
             yield at + 1, _LINE + _EMPTY_LINE * max(0, 1 - length / longest) ** 2 + inside + self._breaks[at]
             length += not word.join
@@ -117,21 +126,29 @@ class LineBreaker:
         return cost
 
 
-def break_cost(word: TimedWord, following: TimedWord | None) -> float:
-    """`following` is None if the next word has not been heard yet."""
+def break_costs(words: Sequence[TimedWord], following: TimedWord | None) -> list[float]:
+    """How much it hurts to break after each word. `following` is None if it has not been heard yet."""
+    return list(map(_break_cost, [None, *words], words, [*words[1:], following]))
+
+
+def _break_cost(previous: TimedWord | None, word: TimedWord, following: TimedWord | None) -> float:
     if following and following.turn:
         return 0.0
+    if following and following.closes_song:
+        return _NEVER
     if word.join:
-        return NEVER / 2
+        return _NEVER / 2
     if word.sentence_end:
         return 0.0
     if following and _is_lone_mark(following):
-        return NEVER
+        return _AT_CLAUSE if following.text.startswith(NOTE_SIGNS) else _NEVER
     if word.text.endswith(_CLAUSE_MARKS):
         return _AT_CLAUSE
     grammar, key = conventions(word.language), _key(word)
     if key in grammar.articles or _is_lone_mark(word):
-        return NEVER
+        return _NEVER
+    if _is_inside_number(previous, word, following):
+        return SPLITS_UNIT
     is_title = key.rstrip(".") in grammar.titles
     if (
         is_title
@@ -150,6 +167,21 @@ def break_cost(word: TimedWord, following: TimedWord | None) -> float:
         return _BEFORE_PREPOSITION
     is_name = word.text[0].isupper() and following.text[:1].isupper()
     return _SPLITS_PHRASE if is_name or word.text[-1].isdigit() else _PLAIN
+
+
+def _is_inside_number(previous: TimedWord | None, word: TimedWord, following: TimedWord | None) -> bool:
+    language, key = word.language, _key(word)
+    if following is None:
+        return is_number_word(key, language)
+    if following.start - word.end > _LONGEST_PAUSE_IN_NUMBER_MS:
+        return False
+    after = _key(following).rstrip(_CLOSERS)
+    if continues_number(key, after, language):
+        return True
+    # The `and` of `two hundred and fifty` is known only by the words on both sides of it.
+    return bool(
+        previous and continues_number(_key(previous), key, language) and is_number_word(after, language)
+    )
 
 
 def _key(word: TimedWord) -> str:

@@ -1,13 +1,16 @@
 """House rules for captions. docs/captions.md says which figures are the guides' and which are ours."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from virgule.captions.timecode import StartTimecode
 from virgule.errors import SettingsError
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaptionProfile:
+    """How a house wants its captions cut, timed and marked."""
+
     line_length: int
     lines: int = 2
     min_duration_s: float
@@ -17,10 +20,12 @@ class CaptionProfile:
     max_cps: float | None = None
     """Reading speed in characters a second, spaces and marks included."""
     gap_ms: int = 0
-    """Left between two cues that follow each other directly."""
+    """The time left blank between two cues that follow each other directly."""
     min_pause_ms: int = 1000
     """A blank screen for less than this would flicker, so the earlier cue stays instead."""
     speaker_mark: str = "- "
+    colours_speakers: bool = False
+    start: StartTimecode = field(default_factory=StartTimecode)
 
     def __post_init__(self) -> None:
         _check("--line-length", self.line_length, 10, 200)
@@ -38,6 +43,11 @@ class CaptionProfile:
     def max_duration_ms(self) -> int:
         return math.floor(self.max_duration_s * 1000)
 
+    @property
+    def depth(self) -> int:
+        """The number of rows in roll-up, which cannot do with one."""
+        return max(2, self.lines)
+
     def reading_ms(self, words: int, characters: int) -> int:
         """How long a viewer needs for so much text."""
         by_words = words * 60_000 / self.max_wpm if self.max_wpm else 0
@@ -51,7 +61,9 @@ def _check(option: str, value: float | None, least: float, most: float) -> None:
 
 
 PROFILES = {
-    "bbc": CaptionProfile(line_length=37, min_duration_s=1, max_duration_s=7, max_wpm=180),
+    "bbc": CaptionProfile(
+        line_length=37, min_duration_s=1, max_duration_s=7, max_wpm=180, colours_speakers=True
+    ),
     "netflix": CaptionProfile(
         line_length=42,
         min_duration_s=5 / 6,

@@ -17,13 +17,15 @@ _OPENING_UPDATES = 32
 
 @dataclass(slots=True)
 class SeenRun:
+    """How far one run of a stream has been read."""
+
     next_seq: int = 0
     opening: list[str] = field(default_factory=list)
     """A digest of each of its first updates."""
 
 
 class RepeatFilter:
-    """For one stream. All that must outlive the process is kept in `runs`."""
+    """Drops one stream's repeated updates. All that must outlive the process is kept in `runs`."""
 
     def __init__(self, runs: dict[str, SeenRun]) -> None:
         self._runs = runs
@@ -37,8 +39,10 @@ class RepeatFilter:
             return self._noted([update], seen)
         if not 0 <= update.seq < len(seen.opening):
             return []
-        self._echoes = [it for it in self._echoes if it.run == update.run and it.seq < update.seq] + [update]
-        if _digest(update) == seen.opening[update.seq]:
+        self._echoes = [echo for echo in self._echoes if echo.run == update.run and echo.seq < update.seq] + [
+            update
+        ]
+        if fingerprint(update) == seen.opening[update.seq]:
             return []
         del self._runs[update.run]
         updates, self._echoes = self._echoes, []
@@ -48,11 +52,12 @@ class RepeatFilter:
         for update in updates:
             seen.next_seq = update.seq + 1
             if update.seq == len(seen.opening) < _OPENING_UPDATES:
-                seen.opening.append(_digest(update))
+                seen.opening.append(fingerprint(update))
         if len(self._runs) > _REMEMBERED_RUNS:
             del self._runs[next(iter(self._runs))]
         return updates
 
 
-def _digest(update: Update) -> str:
+def fingerprint(update: Update) -> str:
+    """A short digest that is the same for an update and its repeats."""
     return digest(dump_json(update_to_json(update)))[:8]

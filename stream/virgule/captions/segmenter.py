@@ -1,4 +1,4 @@
-"""Deciding when held words become cues, and when each cue comes and goes.
+"""Deciding when buffered words become cues, and when each cue comes and goes.
 
 A cue is final once it has been returned: live outputs cannot take one back. Cues never overlap, and none
 starts before its first word.
@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from virgule.captions.cues import Cue, TimedWord, line_of
-from virgule.captions.line_breaks import NEVER, LineBreaker, Lines, break_cost
+from virgule.captions.line_breaks import SPLITS_UNIT, LineBreaker, Lines, break_costs
 from virgule.captions.profiles import CaptionProfile
 
 MAX_LAG_MS = 1000
 """How late a cue may come so that the one before it can be read."""
 _SHORTEST_MS = 200
 _SIGHT_CUES = 4
-"""Cues' worth of a long sentence to see before the first of them is cut."""
+"""A long sentence has to fill this many cues before the first of them is cut."""
 _SETTLE_S = 0.1
 """A recording that is piped in sends its next words within this time, and they time the cue better."""
 _PER_WORD_KEPT_WAITING = 2.5
@@ -23,7 +23,7 @@ _PER_WORD_KEPT_WAITING = 2.5
 
 @dataclass(slots=True)
 class CueBuffer:
-    """All that a segmenter remembers."""
+    """The committed words that are in no cue yet."""
 
     words: list[TimedWord] = field(default_factory=list)
     free_from: int = 0
@@ -31,61 +31,77 @@ class CueBuffer:
 
 
 class Segmenter:
-    def __init__(self, profile: CaptionProfile, buffer: CueBuffer, *, roll_up: bool = False) -> None:
-        self._profile, self._buffer, self._roll_up = profile, buffer, roll_up
+    """Gathers words into cues, and times the cues."""
+
+    def __init__(self, profile: CaptionProfile, buffer: CueBuffer) -> None:
+        self._profile, self._buffer = profile, buffer
 
     def add(self, words: Iterable[TimedWord]) -> list[Cue]:
         """The cues that no later word could improve. The result does not depend on how words are batched."""
-        held, profile, cues = self._buffer.words, self._profile, list[Cue]()
+        buffered, profile, cues = self._buffer.words, self._profile, list[Cue]()
         for word in words:
-            if held and (word.after_break or word.language != held[-1].language or self._stands_alone(word)):
-                cues += self._cut(LineBreaker(held, word, profile).cues(len(held)), word.start)
-            elif sum(len(it.text) + 1 for it in held) > _SIGHT_CUES * profile.lines * profile.line_length:
-                planned = LineBreaker(held, word, profile).cues(len(held))
+            if word.closes_song and not buffered:  # its line is on air already, and it is no cue by itself
+                continue
+            if buffered and (
+                word.after_break or word.language != buffered[-1].language or self._stands_alone(word)
+            ):
+                cues += self._cut(LineBreaker(buffered, word, profile).cues(len(buffered)), word.start)
+            elif (
+                sum(len(earlier.text) + 1 for earlier in buffered)
+                > _SIGHT_CUES * profile.lines * profile.line_length
+            ):
+                planned = LineBreaker(buffered, word, profile).cues(len(buffered))
                 cues += self._cut(planned[: max(1, len(planned) - 2)], word.start)
-            held.append(word)
+            buffered.append(word)
         return cues
 
     def release(self, wall: float, max_hold_s: float, upcoming: TimedWord | None, now: int) -> list[Cue]:
         """The cues that a live stream should wait for no longer. `now` is where its audio has got to."""
-        held = self._buffer.words
+        buffered = self._buffer.words
         due = self._due(wall, max_hold_s, upcoming)
         if not due:
             return []
-        layout = LineBreaker(held, upcoming, self._profile)
-        count = min(range(due, len(held) + 1), key=lambda it: layout.cost(it) - _PER_WORD_KEPT_WAITING * it)
+        breaker = LineBreaker(buffered, upcoming, self._profile)
+        count = min(
+            range(due, len(buffered) + 1), key=lambda end: breaker.cost(end) - _PER_WORD_KEPT_WAITING * end
+        )
         if upcoming:
-            return self._cut(layout.cues(count), upcoming.start)
-        return self._cut(layout.cues(count), max(now, held[-1].end), speech_goes_on=False)
+            return self._cut(breaker.cues(count), upcoming.start)
+        return self._cut(breaker.cues(count), max(now, buffered[-1].end), speech_goes_on=False)
 
     def flush(self, clear_at: int | None = None) -> list[Cue]:
-        """Every held word. `clear_at` is the time of a break, when the screen must be empty."""
-        held = self._buffer.words
-        if not held:
+        """Cues for all the buffered words. `clear_at` is the time of a break, which ends them."""
+        buffered = self._buffer.words
+        if not buffered:
             return []
-        clear_at = None if clear_at is None else max(clear_at, held[-1].end)
-        return self._cut(LineBreaker(held, None, self._profile).cues(len(held)), None, clear_at=clear_at)
+        clear_at = None if clear_at is None else max(clear_at, buffered[-1].end)
+        return self._cut(
+            LineBreaker(buffered, None, self._profile).cues(len(buffered)), None, clear_at=clear_at
+        )
 
     def _stands_alone(self, following: TimedWord) -> bool:
-        """Whether the held words end a sentence, and have time enough for a cue of their own."""
+        """Whether the buffered words end a sentence, and have time enough for a cue of their own."""
         first, last = self._buffer.words[0], self._buffer.words[-1]
         room = following.start - first.start - self._profile.gap_ms
-        return last.sentence_end and not last.join and room >= self._profile.min_duration_ms
+        is_whole = last.sentence_end and not last.join and not following.closes_song
+        return is_whole and room >= self._profile.min_duration_ms
 
     def _due(self, wall: float, max_hold_s: float, upcoming: TimedWord | None) -> int:
-        """How many of the held words must go now."""
-        held = self._buffer.words
-        if not held:
+        """How many of the buffered words must go now."""
+        buffered = self._buffer.words
+        if not buffered:
             return 0
-        is_whole = self._stands_alone(upcoming) if upcoming else held[-1].sentence_end
-        if is_whole and wall - held[-1].arrived >= _SETTLE_S:
-            return len(held)
-        due = sum(wall - word.arrived >= max_hold_s for word in held)
-        count = len(held)
-        while count and wall - held[count - 1].arrived < 2 * max_hold_s:  # an article may wait for its noun
-            if break_cost(held[count - 1], held[count] if count < len(held) else upcoming) < NEVER / 2:
-                break
-            count -= 1
+        is_whole = self._stands_alone(upcoming) if upcoming else buffered[-1].sentence_end
+        if is_whole and wall - buffered[-1].arrived >= _SETTLE_S:
+            return len(buffered)
+        due = sum(wall - word.arrived >= max_hold_s for word in buffered)
+        if not due:
+            return 0
+        count, costs = len(buffered), break_costs(buffered, upcoming)
+        while (
+            count and costs[count - 1] >= SPLITS_UNIT and wall - buffered[count - 1].arrived < 2 * max_hold_s
+        ):
+            count -= 1  # an article may wait for its noun, and a number for its end
         return min(due, count)
 
     def _cut(
@@ -96,25 +112,25 @@ class Segmenter:
         speech_goes_on: bool = True,
         clear_at: int | None = None,
     ) -> list[Cue]:
-        held, profile, cues = self._buffer, self._profile, []
+        buffer, profile, cues = self._buffer, self._profile, []
         for lines in planned:
             words = [word for line in lines for word in line]
-            del held.words[: len(words)]
+            del buffer.words[: len(words)]
             texts = [line_of(line, profile.speaker_mark) for line in lines]
-            start = max(words[0].start, held.free_from)
+            start = max(words[0].start, buffer.free_from)
             needed = max(profile.min_duration_ms, reading_ms(texts, words, profile))
             end = max(words[-1].end, start + needed)
-            if (following := held.words[0].start if held.words else next_start) is not None:
+            if (following := buffer.words[0].start if buffer.words else next_start) is not None:
                 lag = MAX_LAG_MS if clear_at is None else min(MAX_LAG_MS, (clear_at - following) // 4)
                 room = following - profile.gap_ms
                 if end > room:
                     end = max(room, self._borrowing(start, needed, room + lag))
-                elif following - end < profile.min_pause_ms and (held.words or speech_goes_on):
+                elif following - end < profile.min_pause_ms and (buffer.words or speech_goes_on):
                     end = room
             end = min(end, start + profile.max_duration_ms, end if clear_at is None else clear_at)
             end = max(end, start + _SHORTEST_MS)
-            held.free_from = end + profile.gap_ms
-            cues.append(Cue(start, end, texts, words, self._roll_up))
+            buffer.free_from = end + profile.gap_ms
+            cues.append(Cue(start, end, texts, [line[0].colour for line in lines], words))
         return cues
 
     def _borrowing(self, start: int, needed: int, latest: int) -> int:

@@ -6,14 +6,15 @@ times, and times that overlap or step backwards.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import NamedTuple
 
-from virgule.captions.cues import TimedWord
+from virgule.captions.cues import NOTE_SIGNS, TURN_SIGN, WHITE, Captions, TimedWord
 from virgule.captions.profiles import CaptionProfile
+from virgule.captions.speakers import assign_colour, is_name
 from virgule.formats.pacing import WORD_S
 from virgule.messages import RestoredWord, Update
+from virgule.text.words import is_tag
 
 _SHORTEST_WORD_MS = 50
 _FASTEST_PACE_MS = 150
@@ -22,25 +23,25 @@ _OVERLAP_MS = 5000
 """How far a new run's `origin` may put it behind the last run, and still be believed."""
 _STRAY_S = 60
 """A word that claims to be this far ahead of the audio would drag every later one with it."""
+_SONG_PAUSE_MS = 2000
+"""A note sign that comes after a longer pause opens a sung line, whatever came before."""
+_PREVIEW_WORDS = 32
+"""So many pending words are looked at, which is more than a span has or a row can hold."""
 
 _SPACES = re.compile(r"[^\S\u00a0\u202f]+")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
-class TimedUpdate(NamedTuple):
-    words: list[TimedWord]
-    upcoming: TimedWord | None
-    """The first pending word, which hints at how the committed ones go on."""
-
-
 @dataclass(slots=True)
 class Timeline:
+    """Where one stream has got to, in its audio and among its speakers. Times are in milliseconds."""
+
     run: str | None = None
     shift: float = 0.0
     run_time: int = 0
-    """That of the last update, on the run's timeline."""
+    """The time of the last update, on the run's own timeline."""
     offset: int = 0
-    """From the run's timeline to this one."""
+    """What is added to the run's times to put them on this timeline."""
     origin: float | None = None
     """The Unix time of 0, if the recogniser gave one."""
     time: int = 0
@@ -54,7 +55,13 @@ class Timeline:
     pending_from: int | None = None
     """Where the first pending word probably starts."""
     speaker: str | None = None
+    """The recogniser's label for whoever spoke last."""
+    speaker_name: str | None = None
+    colours: dict[str, str] = field(default_factory=dict)
     after_break: bool = False
+    after_sentence: bool = False
+    in_song: bool = False
+    """A note sign has opened a sung line, and none has closed it."""
 
     def now(self, wall: float | None) -> int:
         """Where the audio has probably got to. Silence sends no updates, so the wall clock carries it on."""
@@ -62,22 +69,27 @@ class Timeline:
             return self.time
         return self.time + _ms(max(0.0, wall - self.wall))
 
-    def place(self, update: Update, profile: CaptionProfile, wall: float | None = None) -> TimedUpdate:
+    def place(
+        self, update: Update, profile: CaptionProfile, wall: float | None = None, committed_at: float = 0.0
+    ) -> Captions:
+        """The update's words as a viewer sees them, with their times."""
         self._follow_clock(update, wall)
-        heard = [word for word in update.committed if printable(word.text)]
-        spans = self._spans(heard, update, profile)
-        words = [self._take(word, *span, update.language) for word, span in zip(heard, spans, strict=True)]
-        if update.cause == "break" or update.closed:
-            self.after_break = True
+        committed, pending = displayed(update.committed), displayed(update.pending[:_PREVIEW_WORDS])
+        times = self._times(committed, pending, update, profile)
+        words = [
+            self._append(word, start, end, update.language, profile, committed_at)
+            for word, (start, end) in zip(committed, times, strict=True)
+        ]
+        is_break = update.cause == "break" or update.closed
+        self.after_break |= is_break
         if update.closed:
             self.run = None
-        if not update.pending:
+        if not pending:
             self.pending_from = None
-            return TimedUpdate(words, None)
-        if words or self.pending_from is None:
+        elif words or self.pending_from is None:
             self.pending_from = max(self.reached, self.time - len(update.pending) * _ms(WORD_S))
-        start = max(self._given(update.pending[0], update) or self.reached, self.earliest)
-        return TimedUpdate(words, TimedWord(update.pending[0].text, start, start, update.language))
+        previews = [self._preview(word, update) for word in pending]
+        return Captions(update.stream, words, pending=previews, clear_at=self.time if is_break else None)
 
     def _follow_clock(self, update: Update, wall: float | None) -> None:
         run_time, now = _ms(update.time + update.shift), self.now(wall)
@@ -113,11 +125,15 @@ class Timeline:
             return None
         return _ms(start + update.shift) + self.offset
 
-    def _spans(
-        self, words: Sequence[RestoredWord], update: Update, profile: CaptionProfile
+    def _times(
+        self,
+        words: Sequence[RestoredWord],
+        pending: Sequence[RestoredWord],
+        update: Update,
+        profile: CaptionProfile,
     ) -> Iterator[tuple[int, int]]:
-        """Lazily, since a guess depends on where the words before it were put."""
-        starts = [self._given(word, update) for word in (*words, *update.pending[:1])]
+        """Each word's start and end. They come lazily, since a guess depends on the word before."""
+        starts = [self._given(word, update) for word in (*words, *pending[:1])]
         for is_untimed, group in groupby(range(len(words)), lambda at: starts[at] is None):
             run = list(group)
             if is_untimed:
@@ -144,37 +160,111 @@ class Timeline:
             start += max(0, room - needed)
         else:
             room = following - start
+            if self.after_sentence or self.after_break or not self.reached:  # they lead into what follows
+                start += max(0, room - needed)
         least = _FASTEST_PACE_MS if following is None else _SHORTEST_WORD_MS
         for pace in paces:
             end = start + max(least, min(pace, pace * room // needed))
             yield start, end
             start = end
 
-    def _take(self, word: RestoredWord, start: int, end: int, language: str) -> TimedWord:
+    def _append(
+        self,
+        word: RestoredWord,
+        start: int,
+        end: int,
+        language: str,
+        profile: CaptionProfile,
+        committed_at: float,
+    ) -> TimedWord:
+        if self.after_break:
+            self.speaker, self.speaker_name, self.colours, self.in_song = None, None, {}, False
         start = max(start, self.earliest)
+        speaker, name, turn, named = self._attribute(word)
+        is_note, closes_song = _is_note(word), self._closes_song(word, start)
+        self.speaker, self.speaker_name = speaker, name
+        self.in_song = not closes_song if is_note else self.in_song
+        self.after_sentence = closes_song if is_note else word.sentence_end
         self.earliest = start + _SHORTEST_WORD_MS
         self.reached = max(self.earliest, min(end, max(start, self.time) + _ms(_STRAY_S)))
-        previous = None if self.after_break else self.speaker
-        self.speaker = previous if word.source.speaker is None else printable(str(word.source.speaker))
         timed = TimedWord(
-            printable(word.text),
+            word.text,
             start,
             self.reached,
             language,
-            self.speaker,
-            turn=previous not in (None, self.speaker),
+            name or speaker,
+            turn=turn,
+            named=named,
+            colour=assign_colour(speaker, self.colours) if speaker and profile.colours_speakers else WHITE,
             after_break=self.after_break,
-            sentence_end=word.sentence_end,
+            sentence_end=self.after_sentence,
             join=word.join,
+            closes_song=closes_song,
             arrived=self.wall or 0.0,
+            committed_at=committed_at,
         )
         self.after_break = False
         return timed
+
+    def _preview(self, word: RestoredWord, update: Update) -> TimedWord:
+        """A pending word, as it would be if it were the next to be committed."""
+        start = max(self._given(word, update) or self.reached, self.earliest)
+        speaker, name, turn, named = self._attribute(word)
+        return TimedWord(
+            word.text,
+            start,
+            start,
+            update.language,
+            name or speaker,
+            turn=turn,
+            named=named,
+            join=word.join,
+            closes_song=self._closes_song(word, start),
+        )
+
+    def _attribute(self, word: RestoredWord) -> tuple[str | None, str | None, bool, bool]:
+        """The word's speaker and their name, whether it starts a turn, and whether to show the name."""
+        last, last_name = (None, None) if self.after_break else (self.speaker, self.speaker_name)
+        speaker, name = last, last_name
+        if word.source.speaker is not None:
+            speaker = printable(str(word.source.speaker))
+            name = printable(word.speaker_name or "") or (speaker if is_name(speaker) else None)
+        turn = last not in (None, speaker) or word.text.startswith(TURN_SIGN)
+        return speaker, name, turn, bool(name) and speaker != last
+
+    def _closes_song(self, word: RestoredWord, start: int) -> bool:
+        return self.in_song and start - self.reached < _SONG_PAUSE_MS and _is_note(word)
+
+
+def displayed(words: Sequence[RestoredWord]) -> list[RestoredWord]:
+    """The words that a viewer sees, each with what is seen as its `text`.
+
+    A house style's span becomes one word that lasts until its last word ends. A hidden word is left out.
+    """
+    shown: list[RestoredWord] = []
+    in_span = False
+    for word in words:
+        if text := printable(word.text if word.display is None else word.display):
+            shown.append(word if text == word.text else replace(word, text=text))
+            in_span = word.display is not None
+        elif shown:
+            last = shown[-1]
+            in_span = in_span and not (last.sentence_end or is_tag(word.source.word))
+            in_span = in_span and word.source.speaker == last.source.speaker
+            if in_span:
+                source = replace(last.source, end=word.source.end or last.source.end)
+                last = replace(last, source=source, join=word.join)
+            shown[-1] = replace(last, sentence_end=last.sentence_end or word.sentence_end)
+    return shown
 
 
 def printable(text: str) -> str:
     """Text that cannot end a line or a cue, and that XML can hold. No-break spaces stay."""
     return _CONTROLS.sub("\ufffd", _SPACES.sub(" ", text)).strip()
+
+
+def _is_note(word: RestoredWord) -> bool:
+    return word.text.startswith(NOTE_SIGNS) and not any(map(str.isalnum, word.text))
 
 
 def _ms(seconds: float) -> int:

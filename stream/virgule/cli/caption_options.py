@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from virgule.captions.profiles import PROFILES, CaptionProfile
+from virgule.captions.timecode import StartTimecode
 from virgule.cli.options import option_group
 
 _LIMITS = ("line_length", "lines", "min_duration_s", "max_duration_s", "max_wpm", "max_cps")
@@ -16,7 +17,8 @@ def _profile(values: dict[str, Any]) -> CaptionProfile:
     limits = {name: value for name in _LIMITS if (value := values.pop(name)) is not None}
     if limits.keys() & {"max_wpm", "max_cps"}:  # a given speed replaces the profile's, whatever its unit
         profile = replace(profile, max_wpm=None, max_cps=None)
-    return replace(profile, **limits)
+    start = values.pop("start_timecode")
+    return replace(profile, start=StartTimecode.parse(start or "00:00:00"), **limits)
 
 
 caption_options = option_group(
@@ -39,6 +41,11 @@ caption_options = option_group(
         ),
         click.option("--max-wpm", type=float, help="Reading speed, in words a minute."),
         click.option("--max-cps", type=float, help="Reading speed, in characters a second."),
+        click.option(
+            "--start-timecode",
+            metavar="HH:MM:SS:FF",
+            help="What a caption file's times read at audio time 0.",
+        ),
     ],
     _profile,
 )

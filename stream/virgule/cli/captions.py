@@ -35,9 +35,9 @@ def _hls(values: dict[str, Any]) -> "HlsOptions":
     from virgule.captions.live.hls import Anchor, HlsOptions
 
     segment, window, delay, anchor = (
-        values.pop(f"hls_{it}") for it in ("segment", "window", "delay", "anchor")
+        values.pop(f"hls_{name}") for name in ("segment", "window", "delay", "anchor")
     )
-    return HlsOptions(segment, window or None, delay, Anchor.parse(anchor))
+    return HlsOptions(segment, window or None, delay, Anchor.parse(anchor), values.pop("hls_keep_open"))
 
 
 _hls_options = option_group(
@@ -71,6 +71,9 @@ _hls_options = option_group(
             show_default=True,
             help="Seconds to wait for words before a segment is taken for silence.",
         ),
+        click.option(
+            "--hls-keep-open", is_flag=True, help="Never end a playlist, even when its stream is closed."
+        ),
     ],
     _hls,
 )
@@ -94,7 +97,32 @@ _hls_options = option_group(
 @click.option("--zoom", multiple=True, metavar="STREAM=FILE", help="Post to the Zoom caption URL in FILE.")
 @click.option("--youtube", multiple=True, metavar="STREAM=FILE", help="The same for YouTube.")
 @click.option(
-    "--web-port", type=click.IntRange(0, 65535), help="Serve the live page here; 0 is any free port."
+    "--encoder",
+    "encoders",
+    multiple=True,
+    metavar="STREAM=HOST:PORT",
+    help="Send roll-up to a caption encoder, in the Smart Encoder protocol.",
+)
+@click.option(
+    "--encoder-args",
+    metavar="ARGUMENTS",
+    help="Those of the encoders' RealTime command; Evertz takes 'C1 2 B15'.  [default: cc1 2 b15 word]",
+)
+@click.option(
+    "--ebu-tt-live", multiple=True, metavar="STREAM=URL", help="Publish EBU-TT Live to a WebSocket."
+)
+@click.option(
+    "--max-age",
+    "max_age_s",
+    type=_Seconds(min=1),
+    default=15,
+    show_default=True,
+    help="Seconds after its commit at which a live output drops a word. Files keep every word.",
+)
+@click.option(
+    "--web-port",
+    type=click.IntRange(0, 65535),
+    help="Serve the live page, HLS, health checks and metrics here; 0 is any free port.",
 )
 @click.option("--web-host", default="127.0.0.1", show_default=True)
 @caption_options
@@ -117,6 +145,10 @@ def command(
     patterns: tuple[str, ...],
     zoom: tuple[str, ...],
     youtube: tuple[str, ...],
+    encoders: tuple[str, ...],
+    encoder_args: str | None,
+    ebu_tt_live: tuple[str, ...],
+    max_age_s: float,
     web_port: int | None,
     web_host: str,
     profile: CaptionProfile,
@@ -125,16 +157,22 @@ def command(
     from_start: bool,
     cluster: Cluster | None,
 ) -> None:
-    """Turn updates into caption files, HLS, Zoom and YouTube captions, and a live page.
+    """Turn updates into caption files, HLS, roll-up for encoders, Zoom and YouTube captions, and a live page.
 
     It reads Kafka if --broker is given, and otherwise standard input: `virgule stream | virgule captions`.
     """
+    from virgule.captions.live.ebu_tt_live import EbuTtLiveAddress
+    from virgule.captions.live.encoder import EncoderAddress
     from virgule.captions.live.endpoints import YouTube, Zoom
     from virgule.captions.live.stream import CaptionOptions
 
     endpoints = [*map(Zoom.parse, zoom), *map(YouTube.parse, youtube)]
+    links: list[EncoderAddress | EbuTtLiveAddress] = [
+        *(EncoderAddress.parse(setting, encoder_args) for setting in dict.fromkeys(encoders)),
+        *map(EbuTtLiveAddress.parse, dict.fromkeys(ebu_tt_live)),
+    ]
     chosen = list(dict.fromkeys(formats)) or (
-        ["vtt"] if out or not (endpoints or web_port is not None) else []
+        ["vtt"] if out or not (endpoints or links or web_port is not None) else []
     )
     if not out and (len(chosen) > 1 or "hls" in chosen):
         raise SettingsError("standard output takes one format, and not hls; name a folder with --out")
@@ -145,6 +183,8 @@ def command(
         formats=chosen,
         out=out,
         endpoints=endpoints,
+        links=links,
+        max_age_s=max_age_s,
         patterns=patterns,
         max_hold_s=max_hold_s,
         hls=hls,
@@ -156,27 +196,34 @@ def command(
 async def _run(
     options: "CaptionOptions", cluster: Cluster | None, from_start: bool, web: tuple[str, int] | None
 ) -> bool:
-    """Whether every word got through."""
+    """Caption the input until it ends or a signal comes, and say whether every word got through."""
+    from virgule.captions.live.hls import hls_route
     from virgule.captions.live.service import CaptionService
     from virgule.captions.live.stdin import StandardInput
     from virgule.captions.live.store import opened_store
-    from virgule.captions.page.model import PageModel
     from virgule.captions.page.server import serving
     from virgule.kafka.update_consumer import resuming
+    from virgule.listening import probe_routes
 
-    piped = None if cluster else StandardInput()
-    if piped and not piped.is_live:  # a recording's playlist keeps all of it
+    stdin = None if cluster else StandardInput()
+    if stdin and not stdin.is_live:  # a recording's playlist keeps all of it
         options = replace(options, hls=replace(options.hls, window_s=None))
     async with AsyncExitStack() as stack:
         store = stack.enter_context(opened_store(options.out)) if options.out else None
-        model = PageModel(options.profile)
-        service = CaptionService(options, store, model.show if web else None)
+        service = CaptionService(options, store, with_page=bool(web))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, lambda: service.stop(grace=not cluster))
-        if web:
-            click.echo(f"Live page: {await stack.enter_async_context(serving(model, *web))}", err=True)
+        if web and service.page:
+            routes = probe_routes(
+                service.liveness_problems, service.readiness_problems, service.metrics.registry
+            )
+            if options.out and "hls" in options.formats:
+                routes.append(hls_route(options.out))
+            click.echo(
+                f"Live page: {await stack.enter_async_context(serving(service.page, *web, routes))}", err=True
+            )
         if cluster:
             await service.run(resuming(cluster, service.positions, from_start=from_start))
-        elif piped:
-            await service.run(piped.batches())
-    return not service.failed and not (piped and piped.rejected)
+        elif stdin:
+            await service.run(stdin.batches())
+    return not service.failed and not (stdin and stdin.rejected)

@@ -1,1 +1,1 @@
-"""Captions while the programme is on air: growing files, HLS segments and caption endpoints."""
+"""Captions while the programme is on air: growing files, HLS, caption encoders and web endpoints."""

@@ -41,9 +41,6 @@ class UpdateBatch:
     """The topic was made anew, so the names of runs that have been seen may come again."""
 
 
-Batch = UpdateBatch
-
-
 def read_update(record: bytes | str) -> Update:
     """An update whose times can be put on a calendar, or `InputError`."""
     update = update_from_json(load_json(record))

@@ -22,19 +22,26 @@ _OLDEST_S = 30
 
 @dataclass(frozen=True, slots=True)
 class Caption:
+    """A cue that waits to be posted. Its times are Unix times."""
+
     lines: list[str]
     language: str
     said_at: float
-    """Unix time."""
+    committed_at: float = 0.0
+    """When its first word was committed."""
+    held_s: float = 0.0
+    """How long that word waited for the rest of the cue, which does not count towards its age."""
 
 
 class Endpoint(ABC):
+    """The address to which one stream's captions are posted, and how its service wants them."""
+
     name: ClassVar[str]
 
     def __init__(self, stream: str, url: URL) -> None:
         self.stream, self._url = stream, url
         self.key = f"{self.name}-{digest(str(url))}"
-        """Names it in the saved state."""
+        """The endpoint's name in the saved state, which must not hold its URL."""
 
     @classmethod
     def parse(cls, setting: str) -> Self:
@@ -69,9 +76,15 @@ class Endpoint(ABC):
         """Learn from the body of an answer."""
 
     def _with(self, **parameters: object) -> URL:
-        kept = [it for it in self._url.raw_query_string.split("&") if it and not it.startswith("seq=")]
+        kept = [
+            pair for pair in self._url.raw_query_string.split("&") if pair and not pair.startswith("seq=")
+        ]
         added = urlencode(
-            {it: value for it, value in parameters.items() if it == "seq" or it not in self._url.query}
+            {
+                name: value
+                for name, value in parameters.items()
+                if name == "seq" or name not in self._url.query
+            }
         )
         return URL(
             f"{self._url.with_query(None).with_fragment(None)}?{'&'.join([*kept, added])}", encoded=True
@@ -94,7 +107,7 @@ class YouTube(Endpoint):
     name = "YouTube"
 
     _ahead_s = 0.0
-    """YouTube's clock against ours."""
+    """How far YouTube's clock is ahead of ours."""
     _latest = 0.0
 
     def request(self, caption: Caption, seq: int) -> tuple[URL, str]:

@@ -1,54 +1,64 @@
-"""Caption files that grow cue by cue."""
+"""Caption files that grow as the words come."""
 
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from virgule.captions.cues import Cue
-from virgule.captions.live.store import restore
+from virgule.captions.cues import Captions, TimedWord
+from virgule.captions.live.output import CaptionMetrics
+from virgule.captions.live.store import restore, unused_path
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers import WRITERS
+from virgule.captions.writers.base import Writer
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
 class FileState:
+    """How far one file has been written."""
+
     name: str = ""
-    """Empty until the first cue."""
+    """The name is empty until the first caption."""
     head: str = ""
     size: int = 0
-    """Bytes written, less the foot."""
+    """The number of bytes written, less the foot."""
     unwritten: str = ""
     writer: dict[str, Any] = field(default_factory=dict)
 
 
 class GrowingFile:
-    """A whole file after every cue: each is written over the foot, with the foot again behind it."""
+    """A file that is always whole: each caption is written over the foot, with the foot again behind it."""
 
     def __init__(
-        self, folder: Path, stem: str, format: str, profile: CaptionProfile, state: FileState
+        self, stem: Path, format: str, profile: CaptionProfile, state: FileState, metrics: CaptionMetrics
     ) -> None:
-        self._folder, self._stem, self._profile, self._state = folder, stem, profile, state
-        self._writer = restore(WRITERS[format], state.writer)
-        self.roll_up = self._writer.roll_up
+        self._stem, self._profile, self._state = stem, profile, state
+        self._writer, self._monitor = restore(WRITERS[format], state.writer), metrics.monitor(format)
+        self._commit_times: list[float] = []
+        self._has_news = False
+        self.takes_cues = self._writer.takes_cues
 
-    def take(self, cue: Cue) -> None:
-        state = self._state
+    def take(self, captions: Captions) -> None:
+        state, words = self._state, _leading_words(captions, self._writer)
+        if not words and (self.takes_cues or not state.name):
+            return
         if not state.name:
-            state.name, state.head = self._free_name(), self._writer.head(cue.language, self._profile)
-        state.unwritten += self._writer.cue(cue, self._profile)
-        state.writer = asdict(self._writer)
+            state.name, state.head = self._free_name(), self._writer.head(words[0].language, self._profile)
+        state.unwritten += self._writer.body(captions, self._profile)
+        state.writer, self._has_news = asdict(self._writer), True
+        self._commit_times += (word.committed_at for word in words)
 
     def publish(self) -> None:
         state = self._state
-        if not state.unwritten:
+        path = self._stem.with_name(state.name) if state.name else None
+        # With nothing unwritten there may still be a new foot, since a break brings an SCC's erasure forward.
+        if not path or not (state.unwritten or (self._has_news and path.exists())):
             return
-        path = self._folder / state.name
         path.touch()
         with path.open("r+b") as file:
             if os.fstat(file.fileno()).st_size < state.size:  # moved away, as a log is when it is rotated
@@ -58,34 +68,39 @@ class GrowingFile:
             file.write(text + self._writer.foot().encode())
             file.truncate()
         state.size, state.unwritten = state.size + len(text), ""
+        self._has_news = False
+        while self._commit_times:
+            self._monitor.note_sent(self._commit_times.pop())
 
     def _free_name(self) -> str:
-        wanted = self._folder / f"{self._stem}{self._writer.suffix}"
-        if not os.path.lexists(wanted):
-            return wanted.name
-        others = (wanted.with_stem(f"{self._stem}+{number}") for number in count(2))
-        path = next(it for it in others if not os.path.lexists(it))
-        log.warning("%s is there already, so these captions go to %s", wanted, path.name)
+        path, wanted = unused_path(self._stem, self._writer.suffix), f"{self._stem}{self._writer.suffix}"
+        if str(path) != wanted:
+            log.warning("%s is there already, so these captions go to %s", wanted, path.name)
         return path.name
 
 
 class StandardOutput:
-    """The same for a pipe, where the foot can only come at the end."""
+    """One stream's captions on standard output, where the foot can only come at the end."""
 
-    def __init__(self, format: str, profile: CaptionProfile) -> None:
-        self._writer, self._profile = WRITERS[format](), profile
+    def __init__(self, format: str, profile: CaptionProfile, metrics: CaptionMetrics) -> None:
+        self._writer, self._profile, self._monitor = WRITERS[format](), profile, metrics.monitor(format)
         self._pieces: list[str] = []
+        self._commit_times: list[float] = []
         self._has_begun = False
-        self.roll_up = self._writer.roll_up
+        self.takes_cues = self._writer.takes_cues
 
-    def take(self, cue: Cue) -> None:
-        self._begin(cue.language)
-        self._pieces.append(self._writer.cue(cue, self._profile))
+    def take(self, captions: Captions) -> None:
+        if words := _leading_words(captions, self._writer):
+            self._begin(words[0].language)
+        self._pieces.append(self._writer.body(captions, self._profile))
+        self._commit_times += (word.committed_at for word in words)
 
     def publish(self) -> None:
         sys.stdout.buffer.write("".join(self._pieces).encode())
         sys.stdout.buffer.flush()
         self._pieces.clear()
+        while self._commit_times:
+            self._monitor.note_sent(self._commit_times.pop())
 
     def close(self) -> None:
         self._begin("")
@@ -96,3 +111,8 @@ class StandardOutput:
         if not self._has_begun:
             self._pieces.append(self._writer.head(language, self._profile))
         self._has_begun = True
+
+
+def _leading_words(captions: Captions, writer: Writer) -> Sequence[TimedWord]:
+    """The first word of each thing that the writer will write: of each cue, or else every word."""
+    return [cue.words[0] for cue in captions.cues] if writer.takes_cues else captions.words

@@ -1,7 +1,8 @@
 """WebVTT segments and their playlist, as in RFC 8216.
 
 Segment `n` covers the timeline from `n` segment lengths on, and its media sequence number is `n`. It is
-written once no further cue is expected in it, and is never written again.
+written once no further cue is expected in it, and is never written again. Players stop for good
+at `EXT-X-ENDLIST`, so only a stream's own `close` writes it, and a playlist that has it never changes again.
 """
 
 import logging
@@ -11,23 +12,31 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from virgule.captions.cues import Cue, timestamp
-from virgule.captions.live.store import replace_file
+from aiohttp import web
+
+from virgule.captions.cues import Captions, timestamp
+from virgule.captions.live.output import OutputMonitor
+from virgule.captions.live.store import replace_file, unused_path
 from virgule.captions.timeline import Timeline
 from virgule.captions.writers.vtt import cue_block
 from virgule.errors import SettingsError, quoted
+from virgule.messages import Update
 
 log = logging.getLogger(__name__)
 
 PLAYLIST = "index.m3u8"
+_SUFFIX = ".hls"
 
 _TICKS_IN_MS = 90
 _TICKS_WRAP = 1 << 33
 _MAP_REFRESH_MS = 6 * 3_600_000
 """Well within half a wrap, so that a player can tell which turn of the counter is meant."""
 _LONGEST_SILENCE_MS = 6 * 3_600_000
-"""After a longer one the playlist starts afresh, rather than fill it with empty segments."""
+"""A longer gap is skipped and not filled with empty segments, and a closed stream gets no more of them."""
+_FEWEST_SEGMENTS = 3
+"""The RFC lets no segment be removed from a live playlist if fewer than this would be left."""
 _CATCHING_UP = 0.75
+"""A cue that is shown late is shortened to this share of its length."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,29 +61,41 @@ class Anchor:
 
 @dataclass(frozen=True, slots=True)
 class HlsOptions:
+    """How segments are cut, kept and tied to the video."""
+
     segment_s: int = 4
     window_s: int | None = 3600
-    """How much the playlist holds. None is everything."""
+    """How much the playlist holds, or None for everything."""
     delay_s: float = 6
     """How far segments keep behind the audio in a silence, in case words are on their way."""
     anchor: Anchor = Anchor()
+    keeps_open: bool = False
+    """Not even a `close` ends the playlist."""
 
 
 @dataclass(frozen=True, slots=True)
 class SegmentCue:
+    """A cue as the segments hold it, which is later than its words if it missed its segment."""
+
     start: int
     end: int
     lines: list[str]
+    colours: list[str] = field(default_factory=list)
+    committed_at: float = 0.0
 
 
 @dataclass(slots=True)
 class HlsState:
+    """How far one stream's playlist has been written."""
+
     segment_ms: int
+    folder: str = ""
+    """The folder's name, if it is not the stream's own because that holds a playlist which has ended."""
     first: int = 0
     next: int = 0
     """The playlist holds the segments from `first` up to this one."""
     cues: list[SegmentCue] = field(default_factory=list)
-    """Those that a segment to come will hold."""
+    """The cues that a segment to come will hold."""
     settled: int = 0
     """No cue can start before this any more."""
     ended: bool = False
@@ -82,62 +103,110 @@ class HlsState:
 
 
 class HlsOutput:
-    roll_up = False
+    """Writes one stream's segments and playlist."""
 
-    def __init__(self, folder: Path, options: HlsOptions, timeline: Timeline, state: HlsState) -> None:
-        self._folder, self._options, self._timeline, self._state = folder, options, timeline, state
+    takes_cues = True
+
+    def __init__(
+        self, stem: Path, options: HlsOptions, timeline: Timeline, state: HlsState, monitor: OutputMonitor
+    ) -> None:
+        self._stem, self._options, self._timeline, self._state = stem, options, timeline, state
+        self._monitor = monitor
         self._listed: tuple[int, bool] | None = None
         self._has_warned = False
 
-    def take(self, cue: Cue) -> None:
+    def is_live(self, wall: float) -> bool:
+        """Whether players may be waiting for more segments, although the stream has expired or closed."""
+        last_update = self._timeline.wall or 0
+        return not self._state.ended and wall - last_update < _LONGEST_SILENCE_MS / 1000
+
+    def take(self, captions: Captions) -> None:
         state = self._state
-        start = max(cue.start, state.next * state.segment_ms, *(it.end for it in state.cues[-1:]))
-        end = max(cue.end, start + round(_CATCHING_UP * (cue.end - cue.start)))
-        if start > cue.start and not self._has_warned:
-            self._has_warned = True
-            log.warning("%s: words came after their segment, and show late; raise --hls-delay", self._folder)
-        state.cues.append(SegmentCue(start, end, list(cue.lines)))
-        state.settled, state.ended = max(state.settled, end), False
+        for cue in captions.cues:
+            self._resume()
+            start = max(cue.start, state.next * state.segment_ms, *(last.end for last in state.cues[-1:]))
+            end = max(cue.end, start + round(_CATCHING_UP * (cue.end - cue.start)))
+            if start > cue.start and not self._has_warned:
+                self._has_warned = True
+                log.warning(
+                    "%s: words came after their segment, and show late; raise --hls-delay", self._folder
+                )
+            state.cues.append(SegmentCue(start, end, [*cue.lines], [*cue.colours], cue.words[0].committed_at))
+            state.settled = max(state.settled, end)
+
+    def follow(self, update: Update) -> None:
+        """End the playlist if the update is the stream's `close`, or begin another if one has ended."""
+        if not update.closed:
+            self._resume()
+        elif update.cause == "close" and not self._options.keeps_open:
+            self.flush()
+            self._state.ended = True
 
     def advance(self, wall: float, first_awaited: int | None) -> bool:
-        """Let time pass in a live stream. Say whether there is a segment to publish."""
+        """Let time pass in a live stream, and say whether there is a segment to publish."""
         state = self._state
+        if state.ended:
+            return False
         silent_until = self._timeline.now(wall) - round(self._options.delay_s * 1000)
         settled = silent_until if first_awaited is None else min(silent_until, first_awaited)
-        state.settled, state.ended = max(state.settled, settled), False
+        state.settled = max(state.settled, settled)
         return state.settled // state.segment_ms > state.next
 
-    def end(self) -> None:
+    def flush(self) -> None:
+        """Make every segment due that the audio so far reaches into."""
         state = self._state
-        last = max(state.settled, self._timeline.run_time + self._timeline.offset, 1)
-        state.settled, state.ended = math.ceil(last / state.segment_ms) * state.segment_ms, True
+        if not state.ended:
+            last = max(state.settled, self._timeline.run_time + self._timeline.offset, 1)
+            state.settled = math.ceil(last / state.segment_ms) * state.segment_ms
 
     def publish(self) -> None:
         state = self._state
         while state.next < (due := state.settled // state.segment_ms):
             self._folder.mkdir(exist_ok=True)
-            self._skip_long_silence(min([due - 1, *(it.start // state.segment_ms for it in state.cues[:1])]))
+            self._skip_long_silence(
+                min([due - 1, *(cue.start // state.segment_ms for cue in state.cues[:1])])
+            )
             self._write_segment()
-        if state.next and self._listed != (state.next, state.ended):
+        if state.next > state.first and self._listed != (state.next, state.ended):
             self._folder.mkdir(exist_ok=True)
             replace_file(self._folder / PLAYLIST, self._playlist().encode())
             self._listed = state.next, state.ended
+
+    @property
+    def _folder(self) -> Path:
+        return self._stem.with_name(self._state.folder or self._stem.name + _SUFFIX)
+
+    def _resume(self) -> None:
+        """If the playlist has ended, begin another beside it, from where the stream's new run begins."""
+        state, ended = self._state, self._folder
+        if state.ended:
+            state.folder, state.ended, self._listed = unused_path(self._stem, _SUFFIX).name, False, None
+            state.first = state.next = max(0, self._timeline.offset) // state.segment_ms
+            state.settled = state.next * state.segment_ms
+            log.warning(
+                "%s has ended, so the stream goes on in %s; --hls-keep-open would have kept one playlist",
+                *(ended / PLAYLIST, state.folder),
+            )
 
     def _skip_long_silence(self, until: int) -> None:
         state, window = self._state, self._window()
         if until - state.next > (window or _LONGEST_SILENCE_MS // state.segment_ms):
             for number in range(state.first - window, state.next) if window else ():
                 self._segment(number).unlink(missing_ok=True)
-            state.first = state.next = until
+            state.first = state.next = until - (_FEWEST_SEGMENTS - 1) * (state.next > state.first)
 
     def _write_segment(self) -> None:
         state = self._state
         start, end = state.next * state.segment_ms, (state.next + 1) * state.segment_ms
         local = start - start % _MAP_REFRESH_MS
         head = f"WEBVTT\nX-TIMESTAMP-MAP=LOCAL:{timestamp(local)},MPEGTS:{self._ticks(local)}\n\n"
-        cues = "".join(cue_block(it.start, it.end, it.lines) for it in state.cues if it.start < end)
-        replace_file(self._segment(state.next), (head + cues).encode())
-        state.cues = [it for it in state.cues if it.end > end]
+        cues = [cue for cue in state.cues if cue.start < end]
+        blocks = "".join(cue_block(cue.start, cue.end, cue.lines, cue.colours) for cue in cues)
+        replace_file(self._segment(state.next), (head + blocks).encode())
+        for cue in cues:
+            if cue.start >= start:
+                self._monitor.note_sent(cue.committed_at)
+        state.cues = [cue for cue in state.cues if cue.end > end]
         state.next += 1
         if window := self._window():
             state.first = max(state.first, state.next - window)
@@ -177,7 +246,23 @@ class HlsOutput:
 
     def _window(self) -> int | None:
         seconds = self._options.window_s
-        return seconds and max(3, math.ceil(seconds * 1000 / self._state.segment_ms))
+        return seconds and max(_FEWEST_SEGMENTS, math.ceil(seconds * 1000 / self._state.segment_ms))
 
     def _segment(self, number: int) -> Path:
         return self._folder / f"{number}.vtt"
+
+
+def hls_route(out: Path) -> web.RouteDef:
+    """Serves the playlists and segments in that folder, and nothing else in it, to players on any site."""
+
+    async def answer(request: web.Request) -> web.FileResponse:
+        name = request.match_info["name"]
+        content_type = "application/vnd.apple.mpegurl" if name == PLAYLIST else "text/vtt; charset=utf-8"
+        headers = {
+            "Content-Type": content_type,
+            "Cache-Control": "no-cache",
+            "Access-Control-Allow-Origin": "*",
+        }
+        return web.FileResponse(out / request.match_info["folder"] / name, headers=headers)
+
+    return web.get(r"/{folder:[A-Za-z0-9][A-Za-z0-9._~+-]*\.hls}/{name:index\.m3u8|[0-9]+\.vtt}", answer)

@@ -1,69 +1,78 @@
-"""Posting one stream's captions to one endpoint: in order, and each until it has arrived.
+"""Posting one stream's captions to one endpoint: in order, and each until it has arrived or is too old.
 
 A caption keeps its number through every retry and restart, so the endpoint can drop one that it has.
 """
 
 import asyncio
-import logging
 import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import aiohttp
 from yarl import URL
 
-from virgule.captions.cues import Cue
+from virgule.captions.cues import Captions
 from virgule.captions.live.endpoints import Caption, Endpoint
+from virgule.captions.live.output import OutputMonitor
 from virgule.captions.timeline import Timeline
-from virgule.errors import quoted
-
-log = logging.getLogger(__name__)
 
 _TIMEOUT_S = 3
 _FIRST_WAIT_S = 0.1
 _LONGEST_WAIT_S = 3
-_BACKLOG = 5000
 _ANSWER_BYTES = 200
 
 
 @dataclass(slots=True)
 class Outbox:
+    """The captions that wait for one endpoint."""
+
     captions: list[Caption] = field(default_factory=list)
     seq: int = 1
     """The number of the first of them."""
 
 
-class _Failure(Exception):
+class _PostingError(Exception):
     """Says what went wrong without the URL, which aiohttp's own errors may hold."""
 
 
 class Poster:
-    roll_up = False
+    """Empties an outbox into an endpoint. `save` stores the outbox, each time that it has changed."""
+
+    takes_cues = True
 
     def __init__(
-        self, endpoint: Endpoint, timeline: Timeline, outbox: Outbox, save: Callable[[], None]
+        self,
+        endpoint: Endpoint,
+        timeline: Timeline,
+        outbox: Outbox,
+        save: Callable[[], None],
+        monitor: OutputMonitor,
+        *,
+        max_hold_s: float,
+        max_age_s: float,
     ) -> None:
         self._endpoint, self._timeline, self._outbox, self._save = endpoint, timeline, outbox, save
+        self.monitor, self._max_hold_s, self._max_age_s = monitor, max_hold_s, max_age_s
         self._published = asyncio.Event()
         self._may_have_arrived = bool(outbox.captions)
         self._knows_seq = False
-        self._is_dropping = False
-        self.name = f"{endpoint.name} for stream {quoted(endpoint.stream)}"
 
     @property
     def waiting(self) -> int:
         return len(self._outbox.captions)
 
-    def take(self, cue: Cue) -> None:
-        timeline, captions = self._timeline, self._outbox.captions
-        origin = timeline.origin or (timeline.wall or time.time()) - timeline.time / 1000
-        captions.append(Caption(list(cue.lines), cue.language, origin + cue.start / 1000))
-        if len(captions) > _BACKLOG:
-            del captions[1]  # the first may be on its way
-            if not self._is_dropping:
-                log.warning("%s: %d captions are waiting, so the oldest are dropped", self.name, _BACKLOG)
-            self._is_dropping = True
+    def take(self, captions: Captions) -> None:
+        timeline, now = self._timeline, time.time()
+        origin = timeline.origin or (timeline.wall or now) - timeline.time / 1000
+        for cue in captions.cues:
+            committed_at = cue.words[0].committed_at
+            held_s = min(now, cue.words[-1].committed_at + self._max_hold_s) - committed_at
+            said_at = origin + cue.start / 1000
+            self._outbox.captions.append(
+                Caption(list(cue.lines), cue.language, said_at, committed_at, held_s)
+            )
 
     def publish(self) -> None:
         self._published.set()
@@ -72,30 +81,40 @@ class Poster:
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_S)) as session:
             while await self._published.wait():
                 self._published.clear()
-                while self._outbox.captions:
-                    await self._deliver_first(session)
-                    del self._outbox.captions[0]
-                    self._outbox.seq += 1
-                    self._may_have_arrived, self._knows_seq = False, True
-                    self._save()
-                self._is_dropping = False
+                wait_s = _FIRST_WAIT_S
+                while self._drop_late():
+                    try:
+                        await self._deliver_first(session)
+                        wait_s = _FIRST_WAIT_S
+                    except _PostingError as error:
+                        self.monitor.note_failure(str(error))
+                        await asyncio.sleep(random.uniform(wait_s / 2, wait_s))
+                        wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+
+    def _drop_late(self) -> bool:
+        """Drop the captions that are too old to be worth showing, and say whether any are left."""
+        captions, oldest = self._outbox.captions, time.time() - self._max_age_s
+        if late := list(takewhile(lambda caption: caption.committed_at + caption.held_s < oldest, captions)):
+            self.monitor.note_dropped(sum(len(line.split()) for caption in late for line in caption.lines))
+            self._remove(len(late))
+        return bool(captions)
 
     async def _deliver_first(self, session: aiohttp.ClientSession) -> None:
-        wait_s, last_failure = _FIRST_WAIT_S, None
-        while not await self._has_arrived(session):
+        caption = self._outbox.captions[0]
+        if not await self._has_arrived(session):
             self._may_have_arrived = True
-            try:
-                await self._ask(session, *self._endpoint.request(self._outbox.captions[0], self._outbox.seq))
-                break
-            except _Failure as failure:
-                if str(failure) != last_failure:
-                    log.warning(
-                        "%s: %s; trying again until it works", self.name, last_failure := str(failure)
-                    )
-            await asyncio.sleep(random.uniform(wait_s / 2, wait_s))
-            wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
-        if last_failure:
-            log.warning("%s: captions are getting through again", self.name)
+            await self._ask(session, *self._endpoint.request(caption, self._outbox.seq))
+        self._knows_seq = True
+        self._remove(1)
+        self.monitor.note_success()
+        self.monitor.note_sent(caption.committed_at)
+
+    def _remove(self, count: int) -> None:
+        """Take captions off the front. The next needs a new number if the endpoint may have had this one."""
+        del self._outbox.captions[:count]
+        self._outbox.seq += self._may_have_arrived
+        self._may_have_arrived = False
+        self._save()
 
     async def _has_arrived(self, session: aiohttp.ClientSession) -> bool:
         """At the start, ask which number the endpoint has reached: it may have had captions before."""
@@ -103,7 +122,7 @@ class Poster:
             return False
         try:
             last = int(await self._ask(session, url))
-        except (_Failure, ValueError):
+        except (_PostingError, ValueError):
             return False
         self._knows_seq = True
         if last == self._outbox.seq and self._may_have_arrived:
@@ -121,11 +140,11 @@ class Poster:
             ) as reply:
                 answer = (await reply.content.read(_ANSWER_BYTES)).decode(errors="replace")
         except TimeoutError:
-            raise _Failure(f"no answer in {_TIMEOUT_S} s") from None
+            raise _PostingError(f"no answer in {_TIMEOUT_S} s") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise _Failure(f"the connection failed ({type(error).__name__})") from None
+            raise _PostingError(f"the connection failed ({type(error).__name__})") from None
         self._endpoint.heed(answer)
         if reply.status // 100 != 2:
             hint = {400: " (has the event begun?)", 403: " (is the URL whole, and still valid?)"}
-            raise _Failure(f"HTTP {reply.status}{hint.get(reply.status, '')}")
+            raise _PostingError(f"HTTP {reply.status}{hint.get(reply.status, '')}")
         return answer

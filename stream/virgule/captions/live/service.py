@@ -1,60 +1,88 @@
-"""Many streams' updates to their channels.
+"""Captioning many streams from one source of updates.
 
 Each batch goes through these steps, with nothing awaited in between:
 
-1. Its updates are applied, and the outputs take the cues that come of them.
-2. A channel that has new cues saves its state, which holds them, and then publishes them.
-3. Once a second the other channels are saved, and after them the positions in the topic.
+1. Its updates are applied, and the outputs take the captions that come of them.
+2. A stream that has new captions saves its state, which holds them, and then publishes them.
+3. Once a second the other streams are saved, and after them the positions in the topic.
 
-So a crash replays updates that a saved channel knows for repeats, and publishes the same cues again in the
+So a crash replays updates that a saved stream knows for repeats, and publishes the same captions again in the
 same place.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing, suppress
 from fnmatch import fnmatchcase
 
-from virgule.captions.live.batch import TICK_S, UpdateBatch
+from virgule.captions.live.batch import TICK_S, Arrival, UpdateBatch
 from virgule.captions.live.files import StandardOutput
+from virgule.captions.live.link import Link
+from virgule.captions.live.output import CaptionMetrics, CaptionOutput
 from virgule.captions.live.posting import Poster
 from virgule.captions.live.store import StateStore
-from virgule.captions.live.stream import STATE_PREFIX, CaptionOptions, LiveStream, LiveStreamState, state_name
+from virgule.captions.live.stream import (
+    STATE_PREFIX,
+    CaptionOptions,
+    LiveStream,
+    LiveStreamState,
+    load_state,
+    state_name,
+)
+from virgule.captions.page.model import PageModel
 from virgule.errors import quoted
-from virgule.messages import Update
 
 log = logging.getLogger(__name__)
 
 _POSITIONS = "positions"
 _CHECKPOINT_S = 1
-_REPORT_S = 60
+_FAULT_WARNING_S = 60
 _DRAIN_S = 20
 _STOP_S = 2
+_BEHIND_S = 5
+"""The process is not ready when it has not had the newest updates for this long."""
+_STUCK_S = 60
 
 
 class CaptionService:
-    def __init__(
-        self, options: CaptionOptions, store: StateStore | None, show: Callable[[Update], None] | None = None
-    ) -> None:
-        self._options, self._store, self._show = options, store, show
-        self._channels: dict[str, LiveStream] = {}
-        self._posting: dict[Poster, asyncio.Task[None]] = {}
-        self._stdout = (
-            StandardOutput(options.formats[0], options.profile)
-            if options.formats and not options.out
-            else None
-        )
-        self._stdout_stream: str | None = None
-        self._checkpoint_at = self._reported_at = time.monotonic()
+    """Reads batches of updates, and keeps each stream's outputs, the live page and the metrics up to date."""
+
+    def __init__(self, options: CaptionOptions, store: StateStore | None, *, with_page: bool = False) -> None:
+        self._options, self._store = options, store
+        self.metrics = metrics = CaptionMetrics()
+        self.page = PageModel(options.profile, options.max_age_s, metrics) if with_page else None
+        self.positions: Mapping[str, int] = (store and store.load(_POSITIONS, dict[str, int])) or {}
+        self.failed = False
+        """Some words did not reach an output."""
+        self._saved_positions: Mapping[str, int] = self.positions
+        self._streams: dict[str, LiveStream] = {}
+        self._links = [address.open(options.profile, options.max_age_s, metrics) for address in options.links]
+        self._senders: dict[Poster | Link, asyncio.Task[None]] = {}
+        self._stdout, self._stdout_stream = None, ""
+        if options.formats and not options.out:
+            self._stdout = StandardOutput(options.formats[0], options.profile, metrics)
+        self._unheard = {target.stream for target in (*options.endpoints, *options.links)}
+        self._checkpoint_at = self._warned_at = self._batch_at = time.monotonic()
+        self._current_at = -float("inf")
+        self._input_problem: str | None = None
         self._stop_at: float | None = None
         self._stopped = asyncio.Event()
         self._repeats = 0
-        self.positions: Mapping[str, int] = (store and store.load(_POSITIONS, dict[str, int])) or {}
-        self._saved_positions: Mapping[str, int] = self.positions
-        self.failed = False
-        """Some words did not reach an output."""
+        metrics.ready.set_function(lambda: not self.readiness_problems())
+
+    def liveness_problems(self) -> list[str]:
+        """What is wrong that a restart might mend."""
+        stuck_s = time.monotonic() - self._batch_at
+        return [f"the input has not been polled for {stuck_s:.0f} s"] if stuck_s > _STUCK_S else []
+
+    def readiness_problems(self) -> list[str]:
+        """Why captions are not live. A failing output is no such reason, since the others still work."""
+        if self._input_problem:
+            return [self._input_problem]
+        is_behind = time.monotonic() - self._current_at > _BEHIND_S
+        return ["the newest updates have not been read yet"] if is_behind else []
 
     def stop(self, *, grace: bool) -> None:
         """With `grace`, read on for a moment: Ctrl-C also makes the command before us send its last words."""
@@ -62,93 +90,121 @@ class CaptionService:
         asyncio.get_running_loop().call_later(_STOP_S * grace, self._stopped.set)
 
     async def run(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
+        """Caption the batches until they end or `stop` is called."""
+        self._senders = {link: asyncio.create_task(link.run()) for link in self._links}
+        for stream in self._unheard:  # so that a stream which never begins counts as silent
+            self.metrics.note_word(stream, time.time())
         self._resume()
-        reading, stopping = (
-            asyncio.create_task(self._read(batches)),
-            asyncio.create_task(self._stopped.wait()),
-        )
+        reading = asyncio.create_task(self._read(batches))
+        stopping = asyncio.create_task(self._stopped.wait())
         try:
             await asyncio.wait([reading, stopping], return_when=asyncio.FIRST_COMPLETED)
             if reading.done():
                 reading.result()
             else:
                 reading.cancel()
-            self._finish(is_over=reading.done())
+            self._finish(is_input_over=reading.done())
             await self._drain()
         finally:
-            tasks = [reading, stopping, *self._posting.values()]
+            tasks = [reading, stopping, *self._senders.values()]
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _resume(self, *, closed_too: bool = False) -> None:
+    def _resume(self, *, forget_runs: bool = False) -> None:
+        """Open each saved stream, and publish what a crash may have left unpublished."""
         for name in self._store.names(STATE_PREFIX) if self._store else ():
-            state = self._store and self._store.load(name, LiveStreamState)
-            if state and self._is_wanted(state.stream) and state.stream not in self._channels:
-                self._open(state).publish()
-                if not closed_too:
-                    self._drop_if_over(state.stream)
+            state = self._store and load_state(self._store, name)
+            if state and self._is_wanted(state.stream) and state.stream not in self._streams:
+                stream = self._open(state)
+                stream.publish()
+                if forget_runs:
+                    stream.forget_runs()
+                if not state.closed and state.last_word_at:
+                    self.metrics.note_word(state.stream, state.last_word_at)
+                    if self.page:
+                        self.page.list_silent(state.stream, state.last_word_at)
+                self._drop_if_over(state.stream)
 
     async def _read(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
         async with aclosing(batches):
             async for batch in batches:
+                self._note_source(batch)
                 self._apply(batch)
 
-    def _apply(self, batch: UpdateBatch) -> None:
+    def _note_source(self, batch: UpdateBatch) -> None:
+        self._batch_at, self._input_problem = time.monotonic(), batch.problem
+        if batch.is_current:
+            self._current_at = self._batch_at
         if batch.loss:
             log.error("%s", batch.loss)
+            self.metrics.input_losses.inc()
             self.failed = True
         if batch.is_new_topic:
-            self._forget_runs()
-        for update, wall, _ in batch.arrivals:
-            if not self._is_wanted(update.stream):
-                continue
-            if self._show:
-                self._show(update)
-            if channel := self._channel(update.stream):
-                self._repeats += not channel.push(update, wall)
+            for stream in self._streams.values():
+                stream.forget_runs()
+            self._resume(forget_runs=True)
+            if self.page:
+                self.page.forget_runs()
+
+    def _apply(self, batch: UpdateBatch) -> None:
+        for arrival in batch.arrivals:
+            if self._is_wanted(arrival.update.stream):
+                self._push(arrival)
         now = time.time()
-        for channel in self._channels.values():
+        for stream in self._streams.values():
             if batch.is_current:
-                channel.tick(now)
-            channel.publish()
+                stream.tick(now)
+            stream.publish()
         is_first = batch.positions and batch.positions.keys() - self.positions.keys()
         self.positions = batch.positions or self.positions
         if is_first or time.monotonic() - self._checkpoint_at >= _CHECKPOINT_S:
             self._checkpoint()
 
-    def _forget_runs(self) -> None:
-        self._resume(closed_too=True)
-        for channel in self._channels.values():
-            channel.forget_runs()
+    def _push(self, arrival: Arrival) -> None:
+        update, committed_at = arrival.update, arrival.committed_at or arrival.wall or time.time()
+        self._unheard.discard(update.stream)
+        if self.page:
+            self.page.show(update, committed_at)
+        stream = self._stream(update.stream)
+        if stream and not stream.push(update, arrival.wall, committed_at):
+            self._repeats += 1
+        elif update.closed:
+            with suppress(KeyError):
+                self.metrics.silence.remove(update.stream)
+        elif update.committed or update.seq == 0:
+            self.metrics.note_word(update.stream, committed_at)
 
     def _checkpoint(self) -> None:
         self._checkpoint_at = time.monotonic()
-        for stream, channel in list(self._channels.items()):
-            channel.save()
-            self._drop_if_over(stream)
+        for name, stream in list(self._streams.items()):
+            stream.save()
+            self._drop_if_over(name)
         if self._store and self.positions != self._saved_positions:
             self._store.save(_POSITIONS, self.positions)
             self._saved_positions = self.positions
-        if self._checkpoint_at - self._reported_at >= _REPORT_S:
-            self._reported_at = self._checkpoint_at
-            for channel in self._channels.values():
-                channel.report()
-        for task in self._posting.values():
+        if self._checkpoint_at - self._warned_at >= _FAULT_WARNING_S:
+            self._warned_at = self._checkpoint_at
+            for stream in self._streams.values():
+                stream.warn_of_faults()
+        for monitor in self.metrics.monitors.values():
+            monitor.report_drops()
+        for task in self._senders.values():
             if task.done():
-                task.result()  # it ends only by failing to save
+                task.result()  # a sender ends only by an error that trying again would not mend
 
-    def _finish(self, *, is_over: bool) -> None:
-        """After a signal the streams go on without us, so their playlists stay open."""
-        for channel in self._channels.values():
-            channel.end() if is_over else channel.flush()
-            channel.publish()
+    def _finish(self, *, is_input_over: bool) -> None:
+        for stream in self._streams.values():
+            stream.flush(is_input_over=is_input_over)
+            stream.publish()
+        for link in self._links:
+            link.end()
         self._checkpoint()
         if self._stdout:
             self._stdout.close()
-        for endpoint in self._options.endpoints:
-            if endpoint.stream not in self._channels:
-                log.warning("%s got nothing: there was no stream %s", endpoint.name, quoted(endpoint.stream))
+        for target in (*self._options.endpoints, *self._options.links):
+            if target.stream in self._unheard and target.stream not in self._streams:
+                log.warning("%s got nothing: there was no stream %s", target.name, quoted(target.stream))
         if self._repeats and self._store and not self.positions:
             log.warning(
                 "%d updates are in %s already; name another --out to caption them again",
@@ -157,52 +213,67 @@ class CaptionService:
             )
 
     async def _drain(self) -> None:
-        """Wait for the endpoints, as long as they make progress."""
+        """Wait for the outputs that still have words to send, as long as they make progress."""
         waiting, moved_at = 0, time.monotonic()
-        while left := sum(poster.waiting for poster in self._posting):
+        while left := sum(sender.waiting for sender in self._senders) + (
+            self.page.waiting if self.page else 0
+        ):
             if left != waiting:
                 waiting, moved_at = left, time.monotonic()
             if time.monotonic() > (self._stop_at + _STOP_S if self._stop_at else moved_at + _DRAIN_S):
                 break
             await asyncio.sleep(TICK_S)
-        for poster in self._posting:
-            if poster.waiting:
-                fate = "a restart will send them" if self._store else "with --out, a restart would send them"
-                log.warning("%s: %d captions were not delivered; %s", poster.name, poster.waiting, fate)
-                self.failed = True
+        for monitor in self.metrics.monitors.values():
+            monitor.report_drops(is_last=True)
+        for sender in self._senders:
+            monitor = sender.monitor
+            if isinstance(sender, Poster) and sender.waiting:
+                fate = (
+                    "a prompt restart will send them"
+                    if self._store
+                    else "--out would keep them for a restart"
+                )
+                log.warning("%s: %d captions were not delivered; %s", monitor.name, sender.waiting, fate)
+            elif isinstance(sender, Link) and sender.unsent_words:
+                log.warning("%s: %d words were not delivered", monitor.name, sender.unsent_words)
+            elif not (monitor.is_dropping and monitor.failure):
+                continue
+            self.failed = True
 
     def _is_wanted(self, stream: str) -> bool:
         patterns = self._options.patterns
-        return not patterns or any(stream == it or fnmatchcase(stream, it) for it in patterns)
+        return not patterns or any(stream == pattern or fnmatchcase(stream, pattern) for pattern in patterns)
 
-    def _channel(self, stream: str) -> LiveStream | None:
-        """None if no output takes that stream."""
-        if stream in self._channels:
-            return self._channels[stream]
+    def _stream(self, name: str) -> LiveStream | None:
+        """The stream of that name, or None if no output takes it."""
+        if name in self._streams:
+            return self._streams[name]
         if self._store:
-            return self._open(
-                self._store.load(state_name(stream), LiveStreamState) or LiveStreamState(stream)
-            )
-        if self._stdout and self._stdout_stream is None:
-            self._stdout_stream = stream
+            return self._open(load_state(self._store, state_name(name)) or LiveStreamState(name))
+        if self._stdout and not self._stdout_stream:
+            self._stdout_stream = name
         elif self._stdout and not self.failed:
             log.warning(
                 "standard output has stream %s, so %s and any others are left out; use --out or --stream",
-                *map(quoted, (self._stdout_stream, stream)),
+                *map(quoted, (self._stdout_stream, name)),
             )
             self.failed = True
-        is_taken = stream == self._stdout_stream or any(it.stream == stream for it in self._options.endpoints)
-        return self._open(LiveStreamState(stream)) if is_taken else None
+        targets = (*self._options.endpoints, *self._options.links)
+        is_taken = name == self._stdout_stream or any(target.stream == name for target in targets)
+        return self._open(LiveStreamState(name)) if is_taken else None
 
     def _open(self, state: LiveStreamState) -> LiveStream:
-        extra = [self._stdout] if self._stdout and state.stream == self._stdout_stream else []
-        channel = self._channels[state.stream] = LiveStream(state, self._options, self._store, extra)
-        self._posting |= {poster: asyncio.create_task(poster.run()) for poster in channel.posters}
-        return channel
+        shared: list[CaptionOutput] = [link for link in self._links if link.stream == state.stream]
+        if self._stdout and state.stream == self._stdout_stream:
+            shared.append(self._stdout)
+        stream = LiveStream(state, self._options, self._store, self.metrics, shared)
+        self._streams[state.stream] = stream
+        self._senders |= {poster: asyncio.create_task(poster.run()) for poster in stream.posters}
+        return stream
 
-    def _drop_if_over(self, stream: str) -> None:
+    def _drop_if_over(self, name: str) -> None:
         """A closed stream needs no memory, since the store has all that a later run of it will need."""
-        channel = self._channels[stream]
-        if self._store and channel.is_over and not channel.posters:
-            channel.save()
-            del self._channels[stream]
+        stream = self._streams[name]
+        if self._store and stream.is_over and not stream.posters:
+            stream.save()
+            del self._streams[name]

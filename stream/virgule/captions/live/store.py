@@ -1,10 +1,12 @@
 """What a restart needs, as JSON files in a hidden folder beside the captions."""
 
 import fcntl
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from functools import cache
+from itertools import chain, count
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -13,13 +15,15 @@ import orjson
 
 from virgule.errors import InputError, SettingsError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = ".virgule"
 
 Record = TypeVar("Record")
 
 
 class StateStore:
+    """Saves and loads dataclasses by name."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -27,14 +31,19 @@ class StateStore:
         content = orjson.dumps({"version": FORMAT_VERSION, "state": record})
         replace_file(self._folder / f"{name}.json", content)
 
-    def load(self, name: str, kind: type[Record]) -> Record | None:
+    def load(
+        self, name: str, kind: type[Record], from_version_1: Callable[[Any], Any] = lambda state: state
+    ) -> Record | None:
+        """The record, or None if none was saved. `from_version_1` brings an older one's JSON up to date."""
         path = self._folder / f"{name}.json"
         if not path.exists():
             return None
         try:
             saved = orjson.loads(path.read_bytes())
             if saved["version"] <= FORMAT_VERSION:
-                return restore(kind, saved["state"])
+                return restore(
+                    kind, from_version_1(saved["state"]) if saved["version"] == 1 else saved["state"]
+                )
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(f"{path} is damaged; delete it to go on without it") from None
         raise InputError(f"{path} was saved by a later Virgule; upgrade to resume it")
@@ -56,6 +65,13 @@ def opened_store(out: Path) -> Iterator[StateStore]:
                 f"another `virgule captions` writes to {out}; give each its own --out"
             ) from None
         yield StateStore(folder)
+
+
+def unused_path(stem: Path, suffix: str) -> Path:
+    """`news.vtt` if nothing has that name, and otherwise the first that is free of `news+2.vtt` and so on."""
+    numbers = chain([""], (f"+{number}" for number in count(2)))
+    paths = (stem.with_name(f"{stem.name}{number}{suffix}") for number in numbers)
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -1,16 +1,20 @@
 """One stream on air: its captioner, its outputs, and the state that lets a restart go on from here."""
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from virgule.captions.captioner import Captioner, CaptionerState
-from virgule.captions.cues import Cue
+from virgule.captions.cues import Captions, TimedWord
+from virgule.captions.live.ebu_tt_live import EbuTtLiveAddress
+from virgule.captions.live.encoder import EncoderAddress
 from virgule.captions.live.endpoints import Endpoint
 from virgule.captions.live.files import FileState, GrowingFile
 from virgule.captions.live.hls import HlsOptions, HlsOutput, HlsState
-from virgule.captions.live.output import CaptionOutput
+from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics, CaptionOutput
 from virgule.captions.live.posting import Outbox, Poster
 from virgule.captions.live.store import StateStore
 from virgule.captions.names import digest, file_stem
@@ -27,72 +31,111 @@ STATE_PREFIX = "stream-"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaptionOptions:
-    """What to make of the streams."""
+    """Which streams to caption, how, and where to send the captions."""
 
     profile: CaptionProfile
     formats: Sequence[str] = ()
-    """Writers' names, and `hls`."""
+    """The names of writers, and `hls`."""
     out: Path | None = None
-    """Without it, the one format goes to standard output."""
+    """The folder for files. Without one, the one format goes to standard output."""
     endpoints: Sequence[Endpoint] = ()
+    links: Sequence[EncoderAddress | EbuTtLiveAddress] = ()
     patterns: Sequence[str] = ()
-    """The streams to take. None is all."""
+    """The streams to take. With no pattern, all are taken."""
     max_hold_s: float = 3
+    max_age_s: float = MAX_AGE_S
     hls: HlsOptions = field(default_factory=HlsOptions)
 
 
 @dataclass(slots=True)
 class LiveStreamState:
+    """All that is saved of one stream."""
+
     stream: str
     closed: bool = False
+    last_word_at: float | None = None
+    """The Unix time at which its last word was committed or, if it has had none, at which it began."""
     runs: dict[str, SeenRun] = field(default_factory=dict)
-    progress: CaptionerState = field(default_factory=CaptionerState)
+    captioner: CaptionerState = field(default_factory=CaptionerState)
     files: dict[str, FileState] = field(default_factory=dict)
     hls: HlsState | None = None
     outboxes: dict[str, Outbox] = field(default_factory=dict)
+    unfinished_row: list[TimedWord] = field(default_factory=list)
+    """Words that version 1 was holding back from the SCC file. They are written when the stream is opened."""
 
 
 def state_name(stream: str) -> str:
     return STATE_PREFIX + digest(stream)
 
 
+def load_state(store: StateStore, name: str) -> LiveStreamState | None:
+    return store.load(name, LiveStreamState, from_version_1=_from_version_1)
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 wrote roll-up a whole row at a time, and did not record when words were committed."""
+    progress = state.pop("progress")
+    for outbox in state["outboxes"].values():
+        for caption in outbox["captions"]:
+            caption["committed_at"] = caption["said_at"]
+    return state | {
+        "last_word_at": progress["timeline"]["wall"],
+        "unfinished_row": progress.pop("rows")["words"],
+        "captioner": {"buffer": progress.pop("blocks"), **progress},
+    }
+
+
 class LiveStream:
+    """Passes one stream's updates through its captioner to its outputs.
+
+    It opens the stream's files, playlist and posters itself. `shared` are outputs that outlive it.
+    """
+
     def __init__(
         self,
         state: LiveStreamState,
         options: CaptionOptions,
         store: StateStore | None,
-        extra: Sequence[CaptionOutput] = (),
+        metrics: CaptionMetrics,
+        shared: Sequence[CaptionOutput] = (),
     ) -> None:
-        self._state, self._options, self._store = state, options, store
+        self._state, self._options, self._store, self._metrics = state, options, store, metrics
         self._repeats = RepeatFilter(state.runs)
-        self._hls = self._open_hls()
+        self._hls, files = self._open_hls(), self._open_files()
         self.posters = self._open_posters()
-        self._outputs: list[CaptionOutput] = [
-            *self._open_files(),
-            *filter(None, [self._hls]),
-            *self.posters,
-            *extra,
-        ]
-        kinds = {output.roll_up for output in self._outputs}
+        self._outputs: list[CaptionOutput] = [*shared, *self.posters, *files, *filter(None, [self._hls])]
+        self._takes_words = not all(output.takes_cues for output in self._outputs)
         self._captioner = Captioner(
-            state.stream, options.profile, state.progress, blocks=False in kinds, rows=True in kinds
+            state.stream,
+            options.profile,
+            state.captioner,
+            makes_cues=any(output.takes_cues for output in self._outputs),
+            writes_times=bool(options.formats),
         )
-        self._is_saved = True
+        for file in files:
+            file.take(Captions(state.stream, state.unfinished_row))
+        state.unfinished_row = []
+        self._is_saved = False
         self._has_news = True  # a crash may have come between the last save and its publishing
 
     @property
     def is_over(self) -> bool:
-        return self._state.closed
+        """Whether the stream has closed, and has no playlist that players are still following."""
+        return self._state.closed and not (self._hls and self._hls.is_live(time.time()))
 
-    def push(self, update: Update, wall: float | None) -> bool:
-        """False for a repeat."""
-        admitted = self._repeats.admit(update)
+    def push(self, update: Update, wall: float | None, committed_at: float) -> bool:
+        """Apply an update, and say whether it was new."""
+        admitted, state = self._repeats.admit(update), self._state
         for new in admitted:
-            self._take(self._captioner.push(new, wall))
-            self._state.closed = self._is_saved = False
+            if new.committed or state.closed or state.last_word_at is None:
+                state.last_word_at = committed_at
+            self._take(self._captioner.push(new, wall, committed_at))
+            state.closed, self._is_saved = new.closed, False
+            if self._hls:
+                self._hls.follow(new)
             if new.closed:
-                self.end()
+                self.flush()
+                self.publish()  # the next update may begin another playlist
         return bool(admitted)
 
     def forget_runs(self) -> None:
@@ -102,24 +145,21 @@ class LiveStream:
 
     def tick(self, wall: float) -> None:
         """Let time pass in a live stream."""
-        if self._state.closed:
-            return
         self._take(self._captioner.release(wall, self._options.max_hold_s))
         if self._hls and self._hls.advance(wall, self._captioner.first_awaited(wall)):
             self._has_news, self._is_saved = True, False
 
-    def flush(self) -> None:
+    def flush(self, *, is_input_over: bool = False) -> None:
+        """Make cues of all buffered words. When the input is over, also write the segments that hold them."""
         self._take(self._captioner.flush())
-        self.report()
+        if self._hls and is_input_over:
+            self._hls.flush()
+        self._has_news, self._is_saved = True, False
+        self.warn_of_faults()
 
-    def end(self) -> None:
-        self.flush()
-        if self._hls:
-            self._hls.end()
-        self._state.closed, self._has_news, self._is_saved = True, True, False
-
-    def report(self) -> None:
-        if self.posters or list(self._options.formats) != ["paragraphs"]:
+    def warn_of_faults(self) -> None:
+        formats = self._options.formats
+        if self.posters or any(name == "hls" or WRITERS[name].has_reading_speed for name in formats):
             self._captioner.fault_log.warn()
 
     def publish(self) -> None:
@@ -138,21 +178,21 @@ class LiveStream:
         self._is_saved = False
         self.save()
 
-    def _take(self, cues: list[Cue]) -> None:
-        for cue in cues:
+    def _take(self, captions: Captions) -> None:
+        if captions.cues or (captions and self._takes_words):
             for output in self._outputs:
-                if output.roll_up == cue.roll_up:
-                    output.take(cue)
+                output.take(captions)
             self._has_news, self._is_saved = True, False
 
     def _open_files(self) -> list[GrowingFile]:
         options, state = self._options, self._state
         if options.out is None:
             return []
-        stem, formats = file_stem(state.stream), [it for it in options.formats if it in WRITERS]
+        stem = options.out / file_stem(state.stream)
         return [
-            GrowingFile(options.out, stem, it, options.profile, state.files.setdefault(it, FileState()))
-            for it in formats
+            GrowingFile(stem, name, options.profile, state.files.setdefault(name, FileState()), self._metrics)
+            for name in options.formats
+            if name in WRITERS
         ]
 
     def _open_hls(self) -> HlsOutput | None:
@@ -160,13 +200,14 @@ class LiveStream:
         if options.out is None or "hls" not in options.formats:
             return None
         state.hls = state.hls or HlsState(options.hls.segment_s * 1000)
-        return HlsOutput(
-            options.out / f"{file_stem(state.stream)}.hls", options.hls, state.progress.timeline, state.hls
-        )
+        stem = options.out / file_stem(state.stream)
+        return HlsOutput(stem, options.hls, state.captioner.timeline, state.hls, self._metrics.monitor("hls"))
 
     def _open_posters(self) -> list[Poster]:
-        state = self._state
-        endpoints = {it.key: it for it in self._options.endpoints if it.stream == state.stream}
+        options, state = self._options, self._state
+        endpoints = {
+            endpoint.key: endpoint for endpoint in options.endpoints if endpoint.stream == state.stream
+        }
         for key in state.outboxes.keys() - endpoints.keys():  # one meeting's words must not reach the next
             if unsent := state.outboxes[key].captions:
                 log.warning(
@@ -174,6 +215,14 @@ class LiveStream:
                 )
                 state.outboxes[key] = Outbox(seq=state.outboxes[key].seq + 1)
         return [
-            Poster(it, state.progress.timeline, state.outboxes.setdefault(key, Outbox()), self._save_delivery)
-            for key, it in endpoints.items()
+            Poster(
+                endpoint,
+                state.captioner.timeline,
+                state.outboxes.setdefault(key, Outbox()),
+                self._save_delivery,
+                self._metrics.monitor(endpoint.name, state.stream),
+                max_hold_s=options.max_hold_s,
+                max_age_s=options.max_age_s,
+            )
+            for key, endpoint in endpoints.items()
         ]

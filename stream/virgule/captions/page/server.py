@@ -2,9 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from importlib import resources
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -33,18 +35,27 @@ _PING_S = 20
 
 
 @asynccontextmanager
-async def serving(model: PageModel, host: str, port: int) -> AsyncIterator[str]:
-    """Gives the page's address. Port 0 is any that is free."""
+async def serving(
+    model: PageModel, host: str, port: int, other_routes: Iterable[web.RouteDef] = ()
+) -> AsyncIterator[str]:
+    """Serve the page, and give its address. Port 0 is any that is free."""
     closing = asyncio.Event()
 
     async def feed(request: web.Request) -> web.WebSocketResponse:
         return await _feed(request, model, closing)
 
-    routes = [web.get("/feed", feed), *(web.get(path, _file(*it)) for path, it in _FILES.items())]
-    async with listening(routes, host, port) as open_port:
+    async def keep_time() -> NoReturn:
+        while True:
+            await asyncio.sleep(_FRAME_S)
+            model.advance()
+
+    files = (web.get(path, _file(name, content_type)) for path, (name, content_type) in _FILES.items())
+    async with listening([web.get("/feed", feed), *files, *other_routes], host, port) as open_port:
+        clock = asyncio.create_task(keep_time())
         try:
             yield f"http://{f'[{host}]' if ':' in host else host}:{open_port}/"
         finally:
+            clock.cancel()
             closing.set()
             await asyncio.sleep(2 * _FRAME_S)  # for the last words to go out
 
@@ -64,13 +75,15 @@ async def _feed(request: web.Request, model: PageModel, closing: asyncio.Event) 
         raise web.HTTPForbidden(text="Only the live page itself may read this feed.")
     socket = web.WebSocketResponse(heartbeat=_PING_S, compress=False, max_msg_size=1024)
     await socket.prepare(request)
-    viewer = _Viewer(model, request.query.get("stream"), wants_list="list" in request.query)
+    stream = request.query.get("stream")
+    viewer = _Viewer(model, stream, wants_list="list" in request.query, is_overlay="overlay" in request.query)
     sending = asyncio.create_task(_send(socket, viewer, closing))
     try:
         async for _ in socket:  # a viewer says nothing, but its pongs and its leaving arrive here
             pass
     finally:
         sending.cancel()
+        viewer.leave()
     return socket
 
 
@@ -79,7 +92,7 @@ async def _send(socket: web.WebSocketResponse, viewer: "_Viewer", closing: async
     with suppress(ConnectionError):
         while True:
             is_last = closing.is_set()
-            news = viewer.news(with_list=is_last)
+            news = viewer.news(is_last=is_last)
             if news or time.monotonic() - sent_at > _SIGN_OF_LIFE_S:
                 await socket.send_str(dump_json(news).decode())
                 sent_at = time.monotonic()
@@ -90,37 +103,54 @@ async def _send(socket: web.WebSocketResponse, viewer: "_Viewer", closing: async
 
 
 class _Viewer:
-    """What one browser has been told. With no stream named, it watches the first that is open."""
+    """What one browser has been told. If it names no stream it is given the first, and keeps it."""
 
-    def __init__(self, model: PageModel, stream: str | None, *, wants_list: bool) -> None:
-        self._model, self._stream, self._wants_list = model, stream, wants_list
+    def __init__(self, model: PageModel, stream: str | None, *, wants_list: bool, is_overlay: bool) -> None:
+        self._model, self._stream, self._wants_list, self._is_overlay = model, stream, wants_list, is_overlay
         self._view: StreamView | None = None
-        self._count = self._version = 0
-        self._listed: list[Json] | None = None
+        self._count, self._version = 0, -1
+        self._screen: Json | None = None
+        self._listed: list[tuple[str, int]] | None = None
         self._listed_at = 0.0
 
-    def news(self, *, with_list: bool) -> Json:
-        news: Json = {}
-        view, profile = self._watched(), self._model.profile
-        if view is not self._view:
-            self._view, self._count, self._version = view, 0, 0
-            news["begin"] = {"lineLength": profile.line_length, "speakerMark": profile.speaker_mark}
-        if view and view.version != self._version:
+    def news(self, *, is_last: bool) -> Json:
+        """What has changed since the last call."""
+        news = self._follow_stream()
+        if (view := self._view) and self._is_overlay:
+            if (screen := view.screen()) != self._screen:
+                news["screen"], self._screen = screen | {"now": time.time()}, screen
+        elif view and view.version != self._version:
             news["stream"] = view.summary() | view.since(self._count)
             self._count, self._version = view.count, view.version
-        if self._wants_list and (with_list or time.monotonic() - self._listed_at >= _LIST_S):
-            listed = [it.summary() for it in self._model.streams.values()]
+        if self._wants_list and (is_last or time.monotonic() - self._listed_at >= _LIST_S):
+            views = self._model.streams.values()
+            listed = [(view.name, view.version) for view in views]
             if listed != self._listed:
-                news["streams"] = listed
+                news["streams"] = [view.summary() for view in views]
             self._listed, self._listed_at = listed, time.monotonic()
         return news
 
-    def _watched(self) -> StreamView | None:
-        streams = self._model.streams
-        if self._stream is not None:
-            return streams.get(self._stream)
-        if self._view and not self._view.closed:
-            return self._view
-        return next(
-            (it for it in streams.values() if not it.closed), self._view or next(iter(streams.values()), None)
-        )
+    def leave(self) -> None:
+        if self._view and self._is_overlay:
+            self._model.overlays -= Counter([self._view.name])
+
+    def _follow_stream(self) -> Json:
+        """The `begin` message, if the stream has only now appeared."""
+        streams, profile = self._model.streams, self._model.profile
+        if self._stream is None and streams:
+            self._stream = min(streams.values(), key=lambda view: view.closed).name
+        view = streams.get(self._stream or "")
+        if view is None or view is self._view:
+            return {}
+        self.leave()
+        self._view, self._count, self._version = view, 0, -1
+        if self._is_overlay:
+            self._model.overlays[view.name] += 1
+        return {
+            "begin": {
+                "name": view.name,
+                "id": view.id,
+                "columns": profile.line_length,
+                "depth": profile.depth,
+            }
+        }

@@ -2,12 +2,18 @@
 
 import logging
 import unicodedata
+from collections.abc import Container
 from dataclasses import replace
 
-from virgule.captions.cues import TimedWord
+from virgule.captions.cues import TURN_SIGN, TimedWord
 from virgule.errors import quoted
 
 log = logging.getLogger(__name__)
+
+COLUMNS = 32
+SPEAKER_MARK = f"{TURN_SIGN} "
+ERASE = 0x142C
+"""The control code that erases what channel 1 shows."""
 
 # ASCII, but for the places that are given to other letters.
 _BASIC = {chr(code): code for code in range(0x20, 0x7F) if chr(code) not in "*\\^_`{|}~"}
@@ -16,32 +22,40 @@ _SPECIAL = {letter: 0x1130 + at for at, letter in enumerate("®°½¿™¢£♪�
 _EXTENDED = {letter: 0x1220 + at for at, letter in enumerate("ÁÉÓÚÜü‘¡*’—©℠•“”ÀÂÇÈÊËëÎÏïÔÙùÛ«»")}
 _EXTENDED |= {letter: 0x1320 + at for at, letter in enumerate("ÃãÍÌìÒòÕõ{}\\^_|~ÄäÖöß¥¤¦ÅåØø┌┐└┘")}
 
+ALL_LETTERS = frozenset(_BASIC | _SPECIAL | _EXTENDED)
+ASCII_LETTERS = frozenset(letter for letter in _BASIC if letter.isascii())
+"""The characters that have the same byte in CEA-608 as in ASCII. None of them is a control character."""
+
 _LOOK_ALIKES = str.maketrans(
     {"’": "'", "`": "'", "„": '"', "–": "-", "…": "...", "\u00a0": " ", "\u202f": " "}
 )
 """Typography that can be made plainer without a warning."""
+_STAND_INS = {"·": ".", "*": "-", "_": "-", "—": "-", "«": '"', "»": '"', "\\": "/", "{": "(", "}": ")"}
+"""Spellings that read better in a caption than those of `anyascii`."""
 
 
-class Transliterator:
-    """Respells words in the letters that CEA-608 has, and warns once of each that it replaces."""
+def respell(
+    word: TimedWord, stream: str, replaced: dict[str, str], letters: Container[str] = ALL_LETTERS
+) -> TimedWord:
+    """The word and its speaker's name in those letters. Each new entry in `replaced` gets a warning."""
 
-    def __init__(self, stream: str) -> None:
-        self._stream = stream
-        self._stand_ins: dict[str, str] = {}
+    def transliterated(text: str) -> str:
+        text = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES)
+        for letter in text:
+            if letter not in letters and letter not in replaced:
+                replaced[letter] = _plain(letter, letters)
+                lacking = "a caption encoder is sent" if letter in ALL_LETTERS else "CEA-608 has"
+                log.warning(
+                    "stream %s: %s no %s, so it is written %s",
+                    quoted(stream),
+                    lacking,
+                    quoted(letter),
+                    quoted(replaced[letter]),
+                )
+        return "".join(replaced.get(letter, letter) for letter in text).strip() or "?"
 
-    def respell(self, word: TimedWord) -> TimedWord:
-        letters = unicodedata.normalize("NFC", word.text).translate(_LOOK_ALIKES)
-        text = "".join(it if _is_carried(it) else self._stand_in(it) for it in letters)
-        return replace(word, text=text.strip() or "?")
-
-    def _stand_in(self, letter: str) -> str:
-        if letter not in self._stand_ins:
-            plain = self._stand_ins[letter] = "." if letter == "·" else _plain(letter)
-            log.warning(
-                "stream %s: CEA-608 has no %s, so it is written %s",
-                *map(quoted, (self._stream, letter, plain)),
-            )
-        return self._stand_ins[letter]
+    speaker = transliterated(word.speaker) if word.named and word.speaker else word.speaker
+    return replace(word, text=transliterated(word.text), speaker=speaker)
 
 
 def encode(text: str) -> list[int]:
@@ -59,7 +73,7 @@ def encode(text: str) -> list[int]:
             basic.append(_BASIC[letter])
             continue
         if letter in _EXTENDED:  # it overwrites the letter before it, which older decoders show instead
-            basic.append(_BASIC.get(_plain(letter)[:1], _BASIC["-"]))
+            basic.append(_BASIC.get(_plain(letter, _BASIC)[:1], _BASIC["-"]))
         send_basic()
         pairs += doubled(_SPECIAL.get(letter) or _EXTENDED[letter])
     send_basic()
@@ -75,12 +89,9 @@ def with_parity(pair: int) -> int:
     return int.from_bytes(byte if byte.bit_count() % 2 else byte | 0x80 for byte in pair.to_bytes(2))
 
 
-def _is_carried(letter: str) -> bool:
-    return letter in _BASIC or letter in _SPECIAL or letter in _EXTENDED
-
-
-def _plain(letter: str) -> str:
+def _plain(letter: str, letters: Container[str]) -> str:
     from anyascii import anyascii
 
-    is_silent = unicodedata.category(letter) in ("Mn", "Cf")
-    return "".join(filter(_is_carried, anyascii(letter).translate(_LOOK_ALIKES))) or "?" * (not is_silent)
+    spelling = _STAND_INS.get(letter) or anyascii(letter).translate(_LOOK_ALIKES)
+    is_silent = unicodedata.category(letter) in ("Mn", "Cf") or letter in "¿¡"
+    return "" if is_silent else "".join(filter(letters.__contains__, spelling)) or "?"

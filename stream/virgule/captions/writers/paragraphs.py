@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from virgule.captions.cues import Cue, TimedWord, timestamp
+from virgule.captions.cues import Captions, TimedWord, timestamp
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers.base import Writer
 
@@ -13,19 +13,20 @@ _LONG_WORDS = 80
 @dataclass(slots=True)
 class ParagraphWriter(Writer):
     suffix = ".txt"
-    is_timed = False
+    takes_cues = True
 
     last: TimedWord | None = None
     words: int = 0
-    """In the paragraph so far."""
+    """The number of words in the paragraph so far."""
 
-    def cue(self, cue: Cue, profile: CaptionProfile) -> str:
-        return "".join(self._lead_in(word) + word.text for word in cue.words)
+    def body(self, captions: Captions, profile: CaptionProfile) -> str:
+        words = (word for cue in captions.cues for word in cue.words)
+        return "".join(self._lead_in(word, profile.start.ms) + word.text for word in words)
 
     def foot(self) -> str:
         return "\n" if self.last else ""
 
-    def _lead_in(self, word: TimedWord) -> str:
+    def _lead_in(self, word: TimedWord, offset: int) -> str:
         """What goes before the next word: a space, nothing, or a new paragraph's heading."""
         last, self.last = self.last, word
         if last and not starts_paragraph(word, last, self.words):
@@ -33,10 +34,10 @@ class ParagraphWriter(Writer):
             return "" if last.join else " "
         self.words = 1
         speaker = f"{word.speaker}: " if word.speaker else ""
-        return ("\n\n" if last else "") + f"[{timestamp(word.start)[:-4]}] {speaker}"
+        return ("\n\n" if last else "") + f"[{timestamp(word.start + offset)[:-4]}] {speaker}"
 
 
 def starts_paragraph(word: TimedWord, last: TimedWord, words_so_far: int) -> bool:
-    if word.after_break or word.speaker != last.speaker:
+    if word.after_break or word.turn or word.speaker != last.speaker:
         return True
     return last.sentence_end and (word.start - last.end >= _PAUSE_MS or words_so_far >= _LONG_WORDS)

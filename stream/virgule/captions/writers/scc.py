@@ -1,83 +1,69 @@
-"""CEA-608 roll-up on channel 1, as a Scenarist file with drop-frame timecodes."""
+"""CEA-608 roll-up on channel 1, as a Scenarist file with drop-frame timecodes. Each word has its own line."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
-from virgule.captions.cues import Cue
+from virgule.captions.cues import WHITE, Captions
 from virgule.captions.profiles import CaptionProfile
+from virgule.captions.roll_up import LINGER_S, RowLayout
+from virgule.captions.timecode import drop_frame_timecode, frames_in
+from virgule.captions.writers import cea608
 from virgule.captions.writers.base import Writer
-from virgule.captions.writers.cea608 import doubled, encode, with_parity
-
-COLUMNS = 32
 
 _ROLL_UP = {2: 0x1425, 3: 0x1426, 4: 0x1427}
 _CARRIAGE_RETURN = 0x142D
-_BOTTOM_ROW = 0x1470
-_ERASE = 0x142C
+_BOTTOM_ROW = {WHITE: 0x1470, "lime": 0x1462, "cyan": 0x1466, "yellow": 0x146A}
+"""The preamble address codes of row 15, which also set the row's colour."""
 
-_SILENCE_MS = 1000
-"""After a shorter one the old rows stay, and the next rolls in under them."""
-
-_FRAMES_IN_MINUTE = 30 * 60 - 2
-_FRAMES_IN_TEN_MINUTES = 10 * _FRAMES_IN_MINUTE + 2
-
-
-def roll_up_profile(profile: CaptionProfile) -> CaptionProfile:
-    """Each row is a cue. It stays in sight while the next ones come, so it needs less time of its own."""
-    return replace(
-        profile,
-        line_length=min(profile.line_length, COLUMNS),
-        lines=1,
-        min_duration_s=profile.min_duration_s / _depth(profile),
-        gap_ms=0,
-        min_pause_ms=_SILENCE_MS,
-        speaker_mark=">> ",
-    )
+_SHORTEST_SHOWING_MS = 1000
+"""The last word before a break stays this long, unless the next word comes sooner."""
 
 
 @dataclass(slots=True)
 class SccWriter(Writer):
     suffix = ".scc"
-    roll_up = True
 
+    layout: RowLayout = field(default_factory=RowLayout)
     free_frame: int = 0
-    """The line carries one pair of bytes a frame, so a row may have to wait for the one before."""
+    """The line carries one pair of bytes a frame, so a word may have to wait for the one before."""
+    first_frame: int = 0
+    """The frame of the start timecode."""
+    last_start: int = 0
     shown_until: int | None = None
+    """When the rows are to be erased if no word comes first, or None if there are no rows."""
+    replaced: dict[str, str] = field(default_factory=dict)
+    """The letters that have been transliterated, and so warned of."""
 
     def head(self, language: str, profile: CaptionProfile) -> str:
         return "Scenarist_SCC V1.0\n\n"
 
-    def cue(self, cue: Cue, profile: CaptionProfile) -> str:
-        text = ""
-        if self.shown_until is not None and (
-            cue.words[0].after_break or cue.start - self.shown_until >= _SILENCE_MS
-        ):
-            text += self._send(self.shown_until, doubled(_ERASE))
-        [line] = cue.lines
-        for at in range(0, len(line), COLUMNS):  # a decoder would drop the end of an overlong word
-            new_row = doubled(_ROLL_UP[_depth(profile)], _CARRIAGE_RETURN, _BOTTOM_ROW)
-            text += self._send(cue.start, new_row + encode(line[at : at + COLUMNS]))
-        self.shown_until = cue.end
+    def body(self, captions: Captions, profile: CaptionProfile) -> str:
+        text, self.first_frame = "", profile.start.frame
+        columns = min(profile.line_length, cea608.COLUMNS)
+        words = [cea608.respell(word, captions.stream, self.replaced) for word in captions.words]
+        for word, following in zip_longest(words, [*words[1:], *captions.pending[:1]][: len(words)]):
+            if self.shown_until is not None and (word.after_break or word.start >= self.shown_until):
+                text += self._erase(min(self.shown_until, word.start))
+            for placement in self.layout.place(word, following, columns, cea608.SPEAKER_MARK):
+                new_row = cea608.doubled(_ROLL_UP[profile.depth], _CARRIAGE_RETURN, _BOTTOM_ROW[word.colour])
+                letters = cea608.encode(" " * placement.after_space + placement.text)
+                text += self._send(word.start, new_row * placement.starts_row + letters)
+            self.last_start, self.shown_until = word.start, word.end + LINGER_S * 1000
+        if captions.clear_at is not None and self.shown_until is not None:
+            self.shown_until = min(
+                self.shown_until, max(captions.clear_at, self.last_start + _SHORTEST_SHOWING_MS)
+            )
         return text
 
     def foot(self) -> str:
-        return "" if self.shown_until is None else replace(self)._send(self.shown_until, doubled(_ERASE))
+        return "" if self.shown_until is None else replace(self, layout=RowLayout())._erase(self.shown_until)
+
+    def _erase(self, ms: int) -> str:
+        self.layout.end_row()
+        return self._send(ms, cea608.doubled(cea608.ERASE))
 
     def _send(self, ms: int, pairs: list[int]) -> str:
-        frame = max(round(ms * 30 / 1001), self.free_frame)
+        frame = max(self.first_frame + frames_in(ms), self.free_frame)
         self.free_frame = frame + len(pairs)
-        return f"{timecode(frame)}\t{' '.join(f'{with_parity(pair):04x}' for pair in pairs)}\n\n"
-
-
-def timecode(frame: int) -> str:
-    """Drop-frame: the numbers 0 and 1 are skipped each minute, except every tenth. It wraps after a day.
-
-    >>> timecode(1799), timecode(1800)
-    ('00:00:59;29', '00:01:00;02')
-    """
-    tens, rest = divmod(frame, _FRAMES_IN_TEN_MINUTES)
-    number = frame + 18 * tens + 2 * (max(0, rest - 2) // _FRAMES_IN_MINUTE)
-    return f"{number // 108_000 % 24:02}:{number // 1800 % 60:02}:{number // 30 % 60:02};{number % 30:02}"
-
-
-def _depth(profile: CaptionProfile) -> int:
-    return max(2, profile.lines)
+        codes = " ".join(f"{cea608.with_parity(pair):04x}" for pair in pairs)
+        return f"{drop_frame_timecode(frame)}\t{codes}\n\n"

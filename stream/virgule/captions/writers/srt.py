@@ -1,12 +1,11 @@
-"""SubRip."""
+"""SubRip. It has no colours, since many players would print the tags that some others take for them."""
 
 import html
 import re
 from dataclasses import dataclass
 
 from virgule.captions.cues import Cue, timestamp
-from virgule.captions.profiles import CaptionProfile
-from virgule.captions.writers.base import Writer
+from virgule.captions.writers.base import CueWriter
 
 _WORD_JOINER = "\u2060"
 _MARKUP = re.compile(
@@ -20,12 +19,12 @@ _MARKUP = re.compile(
 
 
 @dataclass(slots=True)
-class SrtWriter(Writer):
+class SrtWriter(CueWriter):
     suffix = ".srt"
 
     count: int = 0
 
-    def cue(self, cue: Cue, profile: CaptionProfile) -> str:
+    def cue(self, cue: Cue) -> str:
         self.count += 1
         text = "\n".join(map(inert, cue.lines))
         return f"{self.count}\n{timestamp(cue.start, ',')} --> {timestamp(cue.end, ',')}\n{text}\n\n"

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from html import escape
 
-from virgule.captions.cues import Cue, timestamp
+from virgule.captions.cues import COLOURS, WHITE, Cue, timestamp
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.writers.base import Writer
+from virgule.captions.writers.base import CueWriter
 from virgule.messages import is_language_tag
 
 _HEAD = """\
@@ -29,26 +29,32 @@ _HEAD = """\
 
 
 @dataclass(slots=True)
-class TtmlWriter(Writer):
+class TtmlWriter(CueWriter):
     suffix = ".ttml"
 
     count: int = 0
     language: str = ""
 
     def head(self, language: str, profile: CaptionProfile) -> str:
-        self.language = _tag(language)
+        self.language = xml_language(language)
         return _HEAD.format(language=self.language)
 
-    def cue(self, cue: Cue, profile: CaptionProfile) -> str:
+    def cue(self, cue: Cue) -> str:
         self.count += 1
         times = f'begin="{timestamp(cue.start)}" end="{timestamp(cue.end)}"'
-        language = "" if cue.language == self.language else f' xml:lang="{_tag(cue.language)}"'
-        text = "<br/>".join(f'<span style="text">{escape(line, quote=False)}</span>' for line in cue.lines)
+        language = "" if cue.language == self.language else f' xml:lang="{xml_language(cue.language)}"'
+        text = "<br/>".join(map(_span, cue.lines, cue.colours))
         return f'      <p xml:id="c{self.count}" {times} region="low" style="cue"{language}>{text}</p>\n'
 
     def foot(self) -> str:
         return "    </div>\n  </body>\n</tt>\n"
 
 
-def _tag(language: str) -> str:
+def _span(line: str, colour: str) -> str:
+    style = "" if colour == WHITE else f' tts:color="{COLOURS[colour]}"'
+    return f'<span style="text"{style}>{escape(line, quote=False)}</span>'
+
+
+def xml_language(language: str) -> str:
+    """The value for `xml:lang`, which is empty for a language that is not known."""
     return language if is_language_tag(language) else ""

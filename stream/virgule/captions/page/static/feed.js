@@ -5,13 +5,13 @@ const SILENCE_MS = 10000; // The server gives a sign of life every three seconds
 
 export const parameters = new URLSearchParams(location.search);
 
-export function follow({ list = false, onNews, onConnection = () => {} }) {
-  const url = new URL("feed", location.href);
-  url.protocol = url.protocol.replace("http", "ws");
-  if (parameters.has("stream")) url.searchParams.set("stream", parameters.get("stream"));
-  if (list) url.searchParams.set("list", "");
-
+// `view` is "list" or "overlay". The first stream that the server gives goes into the address, so that
+// neither a reconnection nor a reload can bring another.
+export function follow(view, { onNews, onConnection = () => {} }) {
   function connect() {
+    const url = new URL(`feed?${view}`, location.href);
+    url.protocol = url.protocol.replace("http", "ws");
+    if (parameters.has("stream")) url.searchParams.set("stream", parameters.get("stream"));
     const socket = new WebSocket(url);
     let watchdog = setTimeout(reconnect, SILENCE_MS);
 
@@ -28,7 +28,12 @@ export function follow({ list = false, onNews, onConnection = () => {} }) {
     socket.onmessage = (event) => {
       clearTimeout(watchdog);
       watchdog = setTimeout(reconnect, SILENCE_MS);
-      onNews(JSON.parse(event.data));
+      const news = JSON.parse(event.data);
+      if (news.begin && !parameters.has("stream")) {
+        parameters.set("stream", news.begin.name);
+        history.replaceState(null, "", `?${parameters}`);
+      }
+      onNews(news);
     };
   }
 
@@ -40,8 +45,4 @@ export function element(tag, className, ...children) {
   made.className = className;
   made.append(...children);
   return made;
-}
-
-export function spaced(word) {
-  return word.join ? word.text : `${word.text} `;
 }

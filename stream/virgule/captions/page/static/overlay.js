@@ -1,63 +1,66 @@
-// Two rows that fill word by word and roll up, on a transparent page.
+// Rows that fill word by word and roll up, on a transparent page. The server lays them out and paces them.
 
-import { element, follow, parameters, spaced } from "./feed.js";
-
-const ROWS = 2;
-const LINGER_S = 6;
+import { element, follow, parameters } from "./feed.js";
 
 const showsPending = parameters.get("pending") !== "off";
-const screen = document.getElementById("rows");
+const box = document.getElementById("rows");
 
-let rules = null;
-let rows = []; // Committed text. It is wrapped here, and not by the browser, so that a word never moves.
-let count = 0;
+let viewId = null;
+let depth = 2;
+let rows = [];
+let leftOver = []; // Rows from before the server restarted, which the new ones roll in under.
 let fading = null;
 
-function add(onto, word, part) {
-  const last = onto.at(-1);
-  const before = last ? last.committed + last.pending : "";
-  const fits = before.length + word.text.length <= rules.lineLength;
-  if (!last || word.turn || !fits) onto.push({ committed: "", pending: "" });
-  onto.at(-1)[part] += (word.turn ? rules.speakerMark : "") + spaced(word);
-}
-
 function draw(pending) {
-  const shown = rows.map((row) => ({ ...row }));
-  for (const word of pending) add(shown, word, "pending");
-  screen.replaceChildren(
-    ...shown.slice(-ROWS).map((row) => {
-      const parts = [element("span", "committed", row.committed), element("span", "pending", row.pending)];
-      const made = element("p", "", ...parts);
-      made.dir = "auto";
-      return made;
+  const shown = [...leftOver, ...rows].slice(-depth);
+  if (pending && !shown.length) shown.push({ text: "", colour: "" });
+  const waitsForOwnRow = leftOver.length > 0 && rows.length === 0;
+  box.replaceChildren(
+    ...shown.map((row, at) => {
+      const guess = at === shown.length - 1 && !waitsForOwnRow ? pending : "";
+      const line = element("p", "", element("span", "committed", row.text), element("span", "pending", guess));
+      line.dir = "auto";
+      line.style.color = row.colour;
+      return line;
     }),
   );
+  narrowWideRows();
+}
+
+// A row is measured in characters, so one of very wide letters has to be squeezed to stay in the frame.
+function narrowWideRows() {
+  const room = 0.97 * innerWidth - box.getBoundingClientRect().left;
+  for (const line of box.children) {
+    line.style.transform = line.offsetWidth > room ? `scaleX(${room / line.offsetWidth})` : "";
+  }
 }
 
 function clear() {
-  rows = [];
-  draw([]);
+  rows = leftOver = [];
+  draw("");
 }
 
-follow({
-  onNews({ begin, stream }) {
+function show(screen) {
+  if (screen.until < screen.now && !rows.length) return; // Rows left over stay for the rest of their time.
+  if (rows.length && !screen.rows.length) leftOver = [];
+  rows = screen.rows;
+  box.lang = screen.language;
+  draw(showsPending ? screen.pending : "");
+  clearTimeout(fading); // The server clears the rows itself, so this is for when it cannot be reached.
+  fading = setTimeout(clear, (screen.until - screen.now) * 1000);
+}
+
+addEventListener("resize", narrowWideRows);
+
+follow("overlay", {
+  onNews({ begin, screen }) {
     if (begin) {
-      rules = begin;
-      screen.style.setProperty("--columns", rules.lineLength);
-      count = 0;
-      clear();
+      depth = begin.depth;
+      box.style.setProperty("--columns", begin.columns);
+      box.style.setProperty("--depth", depth);
+      if (begin.id !== viewId) [leftOver, rows] = [[...leftOver, ...rows].slice(-depth), []];
+      viewId = begin.id;
     }
-    if (!stream) return;
-    if (stream.from !== count || stream.cleared >= count) rows = [];
-    for (const word of stream.words.slice(Math.max(0, stream.cleared - stream.from))) {
-      add(rows, word, "committed");
-    }
-    rows = rows.slice(-ROWS);
-    count = stream.from + stream.words.length;
-    screen.lang = stream.language;
-    clearTimeout(fading);
-    if (stream.quiet >= LINGER_S) return clear();
-    draw(showsPending ? stream.pending : []);
-    fading = setTimeout(clear, (LINGER_S - stream.quiet) * 1000);
+    if (screen) show(screen);
   },
 });

@@ -1,0 +1,131 @@
+"""Roll-up as an EBU-TT Live sequence (EBU Tech 3370), published over a WebSocket.
+
+Each change of the screen is one document, which holds all that is on it. A document has no times of its own,
+so it is shown on arrival and replaces the one before. Its `dur` clears the screen if no other follows.
+"""
+
+import asyncio
+import math
+import re
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from html import escape
+from typing import ClassVar, NoReturn, Self
+
+import aiohttp
+from yarl import URL
+
+from virgule.captions.cues import COLOURS
+from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError
+from virgule.captions.live.output import CaptionMetrics
+from virgule.captions.profiles import CaptionProfile
+from virgule.captions.roll_up import RollUp, Row, ScreenChange
+from virgule.captions.timeline import printable
+from virgule.captions.writers.ttml import xml_language
+from virgule.errors import SettingsError
+
+_SETTING = re.compile(r"(.+?)=(wss?://\S+)")
+_STYLES = "".join(
+    f'\n      <style xml:id="{name}" tts:color="{value}" tts:backgroundColor="#000000"/>'
+    for name, value in COLOURS.items()
+)
+_DOCUMENT = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<tt xmlns="http://www.w3.org/ns/ttml" xmlns:ttp="http://www.w3.org/ns/ttml#parameter"
+    xmlns:tts="http://www.w3.org/ns/ttml#styling" xmlns:ebuttp="urn:ebu:tt:parameters"
+    xmlns:ebuttm="urn:ebu:tt:metadata" ttp:timeBase="clock" ttp:clockMode="utc" xml:lang="{language}"
+    ebuttp:sequenceIdentifier="{sequence}" ebuttp:sequenceNumber="{number}">
+  <head>
+    <metadata><ebuttm:documentMetadata/></metadata>
+    <styling>
+      <style xml:id="rows" tts:fontFamily="proportionalSansSerif" tts:fontSize="80%" tts:lineHeight="125%"
+             tts:textAlign="start"/>{styles}
+    </styling>
+    <layout>
+      <region xml:id="low" tts:origin="10% 60%" tts:extent="80% 30%" tts:displayAlign="after"/>
+    </layout>
+  </head>
+  {body}
+</tt>
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class EbuTtLiveAddress:
+    """The node to which one stream's sequence is published."""
+
+    name: ClassVar[str] = "EBU-TT-Live"
+
+    stream: str
+    url: URL = field(repr=False)
+
+    @classmethod
+    def parse(cls, setting: str) -> Self:
+        """From `STREAM=URL`. The setting is not quoted back, in case the URL holds a password."""
+        with suppress(ValueError):
+            if (match := _SETTING.fullmatch(setting)) and (url := URL(match[2])).raw_host and url.port:
+                return cls(match[1], url)
+        raise SettingsError("--ebu-tt-live takes STREAM=URL, as news=ws://192.0.2.7:9000/news/publish")
+
+    @property
+    def sequence(self) -> str:
+        """The sequence's identifier. A node that is addressed as `/NAME/publish` expects that name."""
+        *_, name, action = ("", "", *self.url.parts[1:])
+        return name if name and action == "publish" else self.stream
+
+    def open(self, profile: CaptionProfile, max_age_s: float, metrics: CaptionMetrics) -> "EbuTtLiveLink":
+        return EbuTtLiveLink(self, profile, max_age_s, metrics)
+
+
+class EbuTtLiveLink(Link):
+    """The connection to one EBU-TT Live node."""
+
+    def __init__(
+        self, address: EbuTtLiveAddress, profile: CaptionProfile, max_age_s: float, metrics: CaptionMetrics
+    ) -> None:
+        super().__init__(
+            address.stream,
+            RollUp(profile.line_length, profile.depth, profile.speaker_mark, max_age_s),
+            metrics.monitor(address.name, address.stream, f"{address.url.host}:{address.url.port}"),
+        )
+        self._address = address
+        # A node ignores a number that it has had, so the count must go on rising when the process restarts.
+        self._number = time.time_ns() // 1_000_000
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[None]:
+        async with aiohttp.ClientSession() as session:
+            async with asyncio.timeout(TIMEOUT_S):
+                self._socket = await session.ws_connect(self._address.url, heartbeat=TIMEOUT_S)
+            if self._roll_up.rows and time.time() < self._roll_up.clears_at:
+                await self._send(ScreenChange())  # the node may have restarted, and lost them
+            yield
+
+    async def _listen(self) -> NoReturn:
+        async for _ in self._socket:
+            pass
+        error = self._socket.exception()
+        raise error if isinstance(error, TimeoutError) else LinkClosedError
+
+    async def _send(self, change: ScreenChange) -> None:
+        self._number += 1
+        roll_up = self._roll_up
+        seconds = max(1, math.ceil(roll_up.clears_at - time.time()))
+        await self._socket.send_str(
+            document(self._address.sequence, self._number, roll_up.language, roll_up.rows, seconds)
+        )
+
+
+def document(sequence: str, number: int, language: str, rows: Sequence[Row], seconds: int) -> str:
+    """A document that shows the rows for so many seconds at most. With no rows it clears the screen."""
+    spans = (f'<span style="{row.colour}">{escape(row.text, quote=False)}</span>' for row in rows)
+    paragraph = f'<p xml:id="p1" region="low" style="rows">{"<br/>".join(spans)}</p>'
+    return _DOCUMENT.format(
+        language=xml_language(language),
+        sequence=escape(printable(sequence) or "stream"),
+        number=number,
+        styles=_STYLES,
+        body=f'<body dur="{seconds}s"><div>{paragraph}</div></body>' if rows else "<body/>",
+    )
