@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.messages import Live, committed_text, final, partial
-from support.models import Chaos
+from support.models import GatedChaos
 from virgule import Glossary, Hypothesis, Settings, Word
 from virgule.core.config import StreamConfig
 from virgule.pipeline.engine import Engine, Job
@@ -25,7 +25,8 @@ VOCABULARY = (
 
 settings = st.fixed_dictionaries(
     {
-        "preset": st.sampled_from(["live", "live", "careful", "offline"]),
+        "preset": st.sampled_from(["live", "live", "live", "live", "careful", "offline"]),
+        "gate": st.booleans(),
         "style": st.sampled_from(["full", "full", "basic", "speech"]),
         "language": st.sampled_from(["en", "fr", "pl"]),
         "glossary": st.sampled_from([Glossary(), Glossary(["New York", "No Snow Roads"])]),
@@ -78,7 +79,7 @@ class Recogniser:
 
 def play(random, settings, *, late=False):
     recogniser = Recogniser(random, late)
-    return Live(Chaos(), **settings).push(*recogniser.hypotheses()), recogniser.said
+    return Live(GatedChaos(), **settings).push(*recogniser.hypotheses()), recogniser.said
 
 
 def folded(text):
@@ -108,9 +109,9 @@ def test_a_late_revision_neither_doubles_nor_loses_a_word(random, settings):
 
 @given(randoms, settings)
 def test_updates_are_numbered_and_account_for_every_word_heard(random, settings):
-    live, finals, open_words, committed = Live(Chaos(), **settings), 0, 0, 0
+    live, finals, open_words, committed = Live(GatedChaos(), **settings), 0, 0, 0
     for hypothesis in Recogniser(random).hypotheses():
-        if hypothesis.words:
+        if hypothesis.words or (hypothesis.final and not hypothesis.close):  # an empty final withdraws
             finals += len(hypothesis.words) * hypothesis.final
             open_words = len(hypothesis.words) * (not hypothesis.final)
         live.push(hypothesis)
@@ -125,7 +126,7 @@ def test_updates_are_numbered_and_account_for_every_word_heard(random, settings)
 
 @given(randoms, settings)
 def test_no_word_waits_past_the_limits(random, settings):
-    live, rule = Live(Chaos(), **settings), rule_of(Settings(**settings))
+    live, rule = Live(GatedChaos(), **settings), rule_of(Settings(**settings))
     clock, heard_at = 0.0, []
     for _ in range(150):
         clock = round(clock + 0.25, 3)
@@ -155,7 +156,7 @@ def test_a_sentence_starts_with_a_capital(random, settings):
 
 @given(randoms, settings, st.booleans())
 def test_every_closer_has_an_opener_and_every_opener_is_closed_in_time(random, settings, flushes):
-    live = Live(Chaos(), **settings)
+    live = Live(GatedChaos(), **settings)
     for hypothesis in Recogniser(random).hypotheses():
         live.push(hypothesis)
         if flushes and random.random() < 0.1:
@@ -177,7 +178,7 @@ def test_every_closer_has_an_opener_and_every_opener_is_closed_in_time(random, s
 
 @given(randoms, settings, st.booleans())
 def test_a_restored_stream_goes_on_byte_for_byte(random, settings, late):
-    unbroken, restored = Live(Chaos(), **settings), Live(Chaos(), **settings)
+    unbroken, restored = Live(GatedChaos(), **settings), Live(GatedChaos(), **settings)
     for hypothesis in Recogniser(random, late).hypotheses():
         unbroken.push(hypothesis)
         restored.push(hypothesis)
@@ -190,12 +191,12 @@ def test_a_restored_stream_goes_on_byte_for_byte(random, settings, late):
 @given(randoms, settings)
 def test_batching_changes_nothing(random, settings):
     streams = {name: list(Recogniser(random, late=True).hypotheses()) for name in "abc"}
-    alone = {name: Live(Chaos(), **settings).push(*own).text for name, own in streams.items()}
+    alone = {name: Live(GatedChaos(), **settings).push(*own).text for name, own in streams.items()}
 
     turns = [name for name, own in streams.items() for _ in own]
     random.shuffle(turns)
     jobs = [Job(name, streams[name].pop(0), offset) for offset, name in enumerate(turns)]
-    setup = StreamConfig(Chaos(), Settings(**settings))
+    setup = StreamConfig(GatedChaos(), Settings(**settings))
     engine, done = Engine(lambda _: setup), 0
     while done < len(jobs):
         done += len(engine.run(jobs[done : done + random.randint(1, 40)]))
@@ -207,7 +208,7 @@ def test_batching_changes_nothing(random, settings):
 
 @given(randoms, settings)
 def test_a_hurried_stream_keeps_every_final_word(random, settings):
-    recogniser, setup = Recogniser(random), StreamConfig(Chaos(), Settings(**settings))
+    recogniser, setup = Recogniser(random), StreamConfig(GatedChaos(), Settings(**settings))
     jobs = []
     for offset, hypothesis in enumerate(recogniser.hypotheses()):
         jobs.append(Job("a", hypothesis, offset, cause="overload"))
@@ -221,7 +222,9 @@ def test_a_hurried_stream_keeps_every_final_word(random, settings):
 
 @given(st.lists(st.text(max_size=12), max_size=30), settings, st.booleans())
 def test_any_text_at_all_keeps_its_letters(tokens, settings, keep_marks):
-    live = Live(Chaos(), **settings, keep_marks=keep_marks).speak([Word(token) for token in tokens]).close()
+    live = (
+        Live(GatedChaos(), **settings, keep_marks=keep_marks).speak([Word(token) for token in tokens]).close()
+    )
 
     def letters(text):
         return [it for it in unicodedata.normalize("NFKD", text.casefold()).casefold() if it.isalnum()]

@@ -132,7 +132,7 @@ def test_a_damaged_or_missing_file_is_named(copy, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 3}, "upgrade"),
         ({"languages": {"en": 10**6}}, "out of range"),
         ({"weights": ["../elsewhere"]}, "no checksum"),
         ({"max_tokens": 512}, "does not match"),

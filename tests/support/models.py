@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 
+from virgule.features.gate import Thresholds
 from virgule.text.casing import Case
 from virgule.text.labels import Label
 
@@ -37,6 +38,7 @@ class FakeModel:
     device = "cpu"
     max_tokens = 64
     labels = LABELS
+    gate = None
 
     def __init__(self):
         self.language_ids = {"en": 1, "fr": 2, "pl": 3}
@@ -133,6 +135,24 @@ class SpanishChaos(Chaos):
         rows = super().rows(window)
         random = np.random.default_rng(zlib.crc32(rows.tobytes()))
         return np.hstack([rows, random.dirichlet([0.3, 0.05, 0.02], len(rows))])
+
+
+class ChaosGate:
+    """Sure of about half the words, and of other ones as soon as their neighbours change."""
+
+    thresholds = Thresholds(0.95, 0.9)
+
+    def score(self, words, first, language):
+        seed = hashlib.blake2b(repr(words[max(0, first - 4) :]).encode(), digest_size=8).digest()
+        random = np.random.default_rng(int.from_bytes(seed))
+        rows = np.zeros((len(words) - first, len(LABELS) + len(Case)), np.float32)
+        rows[:, :3] = random.dirichlet([0.4, 0.05, 0.05, 0.01], len(rows))[:, :3]
+        rows[:, len(LABELS) :] = random.dirichlet([0.3, 0.02, 0.01, 0.01], len(rows))
+        return rows
+
+
+class GatedChaos(Chaos):
+    gate = ChaosGate()
 
 
 def token_of(spoken):

@@ -23,6 +23,12 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--threads", type=click.IntRange(min=1), help="CPU cores to use.  [default: all]")
 @click.option("--export-only", is_flag=True, help="Make a bundle of the last checkpoint without training on.")
+@click.option(
+    "--add-gate",
+    "gate_for",
+    metavar="BUNDLE",
+    help="Train only a gate, for this bundle, and write the bundle with it to --out.",
+)
 @reporting_errors
 def main(
     recipe: str,
@@ -33,6 +39,7 @@ def main(
     device: str,
     threads: int | None,
     export_only: bool,
+    gate_for: str | None,
 ) -> None:
     """Train the model that RECIPE describes, and export it as a bundle.
 
@@ -49,6 +56,14 @@ def main(
         raise ModelError(f"training needs {error.name}; install Virgule with its [train] extra") from None
 
     bundle = run_recipe(
-        recipe, corpora, work, out, device=device, threads=threads, export_only=export_only, encoding=encoding
+        recipe,
+        corpora,
+        work,
+        out,
+        device=device,
+        threads=threads,
+        export_only=export_only,
+        encoding=encoding,
+        gate_for=gate_for,
     )
     click.echo(bundle)

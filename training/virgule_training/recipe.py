@@ -150,6 +150,18 @@ class Training(_Table):
         return self
 
 
+class Gate(_Table):
+    """The tiny model that decides plain words without the encoder."""
+
+    words: PositiveInt = 4_000_000
+    """How many to draw from the train sources."""
+    epochs: PositiveInt = 2
+    mark_threshold: Share = 0.95
+    """How likely its choice of no mark, or of a comma, must be for it to decide a word."""
+    case_threshold: Share = 0.9
+    """The same for the word's case."""
+
+
 class Recipe(_Table):
     format_version: Literal[1]
     name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
@@ -160,6 +172,7 @@ class Recipe(_Table):
     seed: NonNegativeInt = 0
     model: Model
     teacher: Teacher | None = None
+    gate: Gate | None = None
     training: Training
     augment: Augment = Augment()
     train: list[Source] = []

@@ -7,10 +7,12 @@ from transformers.utils import logging as transformers_logging
 
 from virgule.errors import InputError, ModelError
 from virgule.formats.files import check_encoding
+from virgule.model.bundle import locate
 from virgule_training.data.archive import Archive
 from virgule_training.export.bundle import check_destination, write_bundle
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.fit.loop import train
+from virgule_training.gate.run import add_gate
 from virgule_training.recipe import Recipe, load_recipe
 
 _CARD_KEYS = ("name", "version", "description", "weaknesses")
@@ -26,8 +28,12 @@ def run_recipe(
     threads: int | None,
     export_only: bool,
     encoding: str | None = None,
+    gate_for: str | None = None,
 ) -> Path:
-    """Train to the end of the recipe's budget, export, and return the bundle's folder."""
+    """Train to the end of the recipe's budget, export, and return the bundle's folder.
+
+    With `gate_for`, that bundle takes the place of the training, and is only given a gate.
+    """
     recipe = load_recipe(name)
     archive = Archive(corpora, encoding and check_encoding(encoding))
     work = work or Path("runs", recipe.name)
@@ -39,11 +45,16 @@ def run_recipe(
     transformers_logging.disable_progress_bar()
     if threads:
         torch.set_num_threads(threads)
+    if gate_for:
+        add_gate(recipe, archive, locate(gate_for), out)
+        return out
     try:
         run = _as_it_stands(recipe, work) if export_only else train(recipe, archive, work, _device(device))
     except torch.OutOfMemoryError:
         raise ModelError("the device is out of memory; lower batch_tokens and run again") from None
     write_bundle(run, out)
+    if recipe.gate and not export_only:
+        add_gate(recipe, archive, out, out)
     return out
 
 

@@ -3,6 +3,8 @@
 A word is *settled* once the recogniser is unlikely to change it, and *due* once it has waited as long as the
 preset allows. It is *ready* when it is due, or when it is settled and the model is confident about it. Words
 are committed in order, so each count here is of words from the front.
+
+Without a gate the encoder runs every few words, and at pauses. `gating` has the rule for a model with one.
 """
 
 from bisect import bisect_right
@@ -11,6 +13,8 @@ from itertools import pairwise
 
 from virgule import limits
 from virgule.core.config import ScoreRequests, StreamConfig
+from virgule.core.context import score_words
+from virgule.core.gating import GatedInference
 from virgule.core.prediction import WindowEnd, predict
 from virgule.core.state import LastInference, StreamState
 from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
@@ -52,9 +56,14 @@ class CommitPolicy:
     def count_ready(self) -> ScoreRequests[int]:
         """Run the model if that could change anything, and return how many words are ready."""
         silence_level = bisect_right(SILENCE_EDGES_S, self.silence_s + _SLACK_S)
-        if self._needs_inference(silence_level):
+        state = self._state
+        if self._words and (gate := self._config.gate_for(state.language)):
+            if GatedInference.is_needed(state, self.due, silence_level):
+                inference = GatedInference(gate, state, self._config, self.silence_s, silence_level)
+                yield from inference.run(self.due, self.settled)
+        elif self._needs_inference(silence_level):
             yield from self._infer(self._words, self.silence_s, silent=silence_level > 0)
-            self._state.last_inference = LastInference(self._received, silence_level)
+            state.last_inference = LastInference(self._received, silence_level)
         for at, word in enumerate(self._pending[self.due :], self.due):
             is_confident = word.kind is not WordKind.WORD or (word.prediction and word.prediction.confident)
             if not (is_confident and self.is_settled(word)):
@@ -116,8 +125,9 @@ class CommitPolicy:
                 word.prediction = Prediction(confident=silent or word is not words[-1])
             return
         spoken = [*(word.spoken for word in words), *following]
-        scores = yield from state.context.score(
-            spoken, silence_s, state.sentence.sentence_words, model, state.language
+        inputs = state.context.inputs(spoken, silence_s, model)
+        scores = yield from score_words(
+            inputs, len(state.context.words), state.sentence.sentence_words, model, state.language
         )
         predict(words, scores, WindowEnd(silence_s, silent, must_end), state, self._config)
 

@@ -8,8 +8,9 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from virgule.features.gate import Gate
 from virgule.features.windows import Window
-from virgule.settings import Settings, rule_of
+from virgule.settings import PRESETS, Settings, rule_of
 from virgule.text.labels import Label
 
 Scores = NDArray[np.float32]
@@ -31,6 +32,7 @@ class Model(Protocol):
     language_ids: Mapping[str, int]
     spellings: Mapping[str, Mapping[str, str]]
     """For each language, forms such as `iPhone` by their spoken form."""
+    gate: Gate | None
 
     def tokens(self, spoken: str, /) -> tuple[int, ...]: ...
 
@@ -61,7 +63,22 @@ class StreamConfig:
         self.model_for: Callable[[str], Model] = model if callable(model) else lambda _: model
         self.settings = settings
         self.preset = rule_of(settings)
+        # A gate trades a little accuracy for speed, so it stays out of streams that ask for more care.
+        live = PRESETS["live"]
+        self._is_gated = (
+            settings.gate
+            and settings.preset in (None, "live")
+            and self.preset.confidence <= live.confidence
+            and self.preset.max_words <= live.max_words
+        )
         self._names: dict[tuple[str, str], str] = {}
+
+    def gate_for(self, language: str) -> Gate | None:
+        """The gate that this language's words go through, if its model has one and the settings allow it."""
+        if not self._is_gated:
+            return None
+        model = self.model_for(language)
+        return model.gate if language in model.language_ids else None
 
     def name_for(self, language: str) -> str:
         """The `config` of updates in this language: the bundle, and a digest of its weights and settings."""

@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
 from virgule.core.config import Model, ScoreRequest, ScoreRequests, Scores
 from virgule.core.words import SpokenWord
-from virgule.features.timing import timing_between, timing_of_newest
-from virgule.features.windows import WordInput, build_window, cover, padded_length, reach_back
+from virgule.features.windows import (
+    Window,
+    WordInput,
+    build_window,
+    cover,
+    padded_length,
+    reach_back,
+    word_inputs,
+)
 
 CONTEXT_WORDS = 64
 SHORTEST_WINDOW_TOKENS = 24
 LONGEST_SLIDING_TOKENS = 48
 _LEAD_WORDS = 6
 """How much of the previous sentence stays in view."""
+_FEWEST_WORDS_BEFORE = 3
 
 
 @dataclass(slots=True)
@@ -37,46 +44,49 @@ class Context:
         if self.words:
             self.words[-1] = self.words[-1]._replace(start=None, end=None)
 
-    def score(
-        self,
-        pending: Sequence[SpokenWord],
-        silence_s: float,
-        sentence_words: int,
-        model: Model,
-        language: str,
-    ) -> ScoreRequests[Scores]:
-        """Ask for windows over the pending words, and return a row of scores for each of those words."""
-        self._inputs += _inputs_between(self.words[len(self._inputs) :], model)
-        newest = pending[-1]
-        inputs = self._inputs + _inputs_between([*self.words[-1:], *pending], model)
-        inputs.append(WordInput(model.tokens(newest.text), timing_of_newest(newest.text, newest, silence_s)))
-        first = len(self.words)
-
-        spans = _spans(inputs, first, sentence_words, model.max_tokens)
-        language_id = model.language_ids[language]
-        windows = [build_window(language_id, inputs[span.start : span.stop]) for span in spans]
-        scores = yield ScoreRequest(model, windows)
-        if len(spans) == 1:
-            return scores[0][first - spans[0].start :]
-        return _blend(spans, scores, len(inputs))[first:]
+    def inputs(self, pending: Sequence[SpokenWord], silence_s: float, model: Model) -> list[WordInput]:
+        """The model's input for the committed words, and then for the pending ones."""
+        words = [*self.words[len(self._inputs) :], *pending]
+        inputs = self._inputs + word_inputs([word.text for word in words], words, model.tokens, silence_s)
+        self._inputs = inputs[: max(0, len(self.words) - 1)]
+        return inputs
 
 
-def _inputs_between(words: Sequence[SpokenWord], model: Model) -> list[WordInput]:
-    """The model's input for every word but the last."""
-    return [
-        WordInput(model.tokens(word.text), timing_between(word.text, word, following))
-        for word, following in pairwise(words)
-    ]
+def score_words(
+    inputs: Sequence[WordInput], first: int, sentence_words: int, model: Model, language: str
+) -> ScoreRequests[Scores]:
+    """Return a row of scores for each word from `first` on, whose sentence has `sentence_words` before it.
+
+    One window reaches back past the sentence's start, which question marks depend on, or several if need be.
+    """
+    budget = _budget(inputs, first - sentence_words - _LEAD_WORDS, SHORTEST_WINDOW_TOKENS, model)
+    spans = [range(reach_back(inputs, len(inputs), budget), len(inputs))]
+    if spans[0].start > max(0, first - _LEAD_WORDS):
+        spans = list(cover(inputs, first, model.max_tokens))
+    windows = [build_window(model.language_ids[language], inputs[span.start : span.stop]) for span in spans]
+    scores = yield ScoreRequest(model, windows)
+    if len(spans) == 1:
+        return scores[0][first - spans[0].start :]
+    return _blend(spans, scores, len(inputs))[first:]
 
 
-def _spans(inputs: Sequence[WordInput], first: int, sentence_words: int, max_tokens: int) -> list[range]:
-    """One window back to the start of the sentence, which question marks depend on, or several if need be."""
-    wanted = 1 + sum(len(word.tokens) for word in inputs[max(0, first - sentence_words - _LEAD_WORDS) :])
-    budget = min(max(padded_length(wanted), SHORTEST_WINDOW_TOKENS), LONGEST_SLIDING_TOKENS, max_tokens)
-    start = reach_back(inputs, len(inputs), budget)
-    if start <= max(0, first - _LEAD_WORDS):
-        return [range(start, len(inputs))]
-    return list(cover(inputs, first, max_tokens))
+def score_words_briefly(
+    inputs: Sequence[WordInput], first: int, words_before: int, model: Model, language: str
+) -> ScoreRequests[Scores]:
+    """The same from the shortest window that has `words_before` words in front of `first`, if they fit."""
+    wanted = first - max(words_before, _FEWEST_WORDS_BEFORE)
+    start = reach_back(inputs, len(inputs), _budget(inputs, wanted, 0, model))
+    if start > max(0, first - _FEWEST_WORDS_BEFORE):
+        return (yield from score_words(inputs, first, 0, model, language))
+    tokens, timings, positions = build_window(model.language_ids[language], inputs[start:])
+    [scores] = yield ScoreRequest(model, [Window(tokens, timings, positions[first - start :])])
+    return scores
+
+
+def _budget(inputs: Sequence[WordInput], start: int, least: int, model: Model) -> int:
+    """How many tokens a sliding window may have if it should reach back to the word at `start`."""
+    wanted = 1 + sum(len(word.tokens) for word in inputs[max(0, start) :])
+    return min(max(padded_length(wanted), least), LONGEST_SLIDING_TOKENS, model.max_tokens)
 
 
 def _blend(spans: Sequence[range], scores: Sequence[Scores], words: int) -> Scores:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from virgule.errors import ModelError, quoted
 from virgule.features.tokens import Vocabulary
 from virgule.model import manifest as files
+from virgule.model.gate import GateNetwork
 from virgule.model.head import OPENERS, Head
 from virgule.model.manifest import Manifest, checksum
 from virgule.text.casing import Case
@@ -26,6 +27,8 @@ _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*")
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
+    """A bundle's files, checked and parsed."""
+
     manifest: Manifest
     vocabulary: Vocabulary
     labels: list[Label]
@@ -36,6 +39,7 @@ class Bundle:
     """The encoder's files, by the names that CTranslate2 asks for."""
     head: Head
     """All that is computed from the encoder's output: the labels and cases above, and any openers."""
+    gate: GateNetwork | None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -69,7 +73,10 @@ class Bundle:
             layers.append((head["opener_weight"], head["opener_bias"]))
         weight, bias = map(np.concatenate, zip(*layers, strict=True))
         whole = Head(weight, bias, len(labels))
-        return cls(manifest, vocabulary, labels, spellings, *layers[0], encoder_files, whole)
+        gate = None
+        if files.GATE in content:
+            gate = GateNetwork(np.load(io.BytesIO(content[files.GATE]), allow_pickle=False), manifest, whole)
+        return cls(manifest, vocabulary, labels, spellings, *layers[0], encoder_files, whole, gate)
 
 
 def shipped_bundles() -> dict[str, Path]:

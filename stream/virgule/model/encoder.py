@@ -5,6 +5,7 @@ from pathlib import Path
 
 from virgule.core.config import Scores
 from virgule.errors import SettingsError, quoted
+from virgule.features.gate import Gate
 from virgule.features.windows import Window
 from virgule.model.batching import Batcher, EqualLengthBatcher, PaddedBatcher
 from virgule.model.bundle import Bundle, locate
@@ -29,6 +30,7 @@ class Encoder:
         self.labels: Sequence[Label] = bundle.labels
         self.language_ids: Mapping[str, int] = manifest.languages
         self.spellings: Mapping[str, Mapping[str, str]] = bundle.spellings
+        self.gate: Gate | None = bundle.gate
         self._vocabulary = bundle.vocabulary
 
         # Windows are too small to split across cores, so each core gets a replica and whole batches.

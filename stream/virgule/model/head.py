@@ -17,10 +17,10 @@ class Head:
         if bias.shape != weight.shape[:1]:
             raise ValueError("the head's bias does not fit its weight")
         self._weight, self._bias = np.ascontiguousarray(weight.T), bias
-        cases_end = labels + len(Case)
-        self._groups = [slice(labels), slice(labels, cases_end)]
-        if len(bias) > cases_end:
-            self._groups.append(slice(cases_end, None))
+        self.columns, self.cases = len(bias), slice(labels, labels + len(Case))
+        self._groups = [slice(labels), self.cases]
+        if self.columns > self.cases.stop:
+            self._groups.append(slice(self.cases.stop, None))
 
     def __call__(self, states: NDArray[np.float32]) -> Scores:
         """Return a row of scores for each row of the encoder's output."""

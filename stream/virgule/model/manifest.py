@@ -9,12 +9,14 @@ import orjson
 
 from virgule.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 added the gate. A bundle that has none is still written as version 1."""
 
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 LABELS = "labels.json"
 HEAD = "head.npz"
+GATE = "gate.npz"
 ENCODER_CONFIG = "config.json"
 ENCODER_VOCABULARY = "vocabulary.json"
 CARD = "README.md"
@@ -22,6 +24,8 @@ CARD = "README.md"
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """What `manifest.json` holds."""
+
     name: str
     version: str
     languages: dict[str, int]
@@ -35,7 +39,7 @@ class Manifest:
     """The encoder's shape, as arguments for transformers' `BertConfig`."""
     sha256: dict[str, str]
     """The checksum of every file but the manifest and the card."""
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
 
     @classmethod
     def read(cls, folder: Path) -> Self:

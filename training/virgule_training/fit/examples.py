@@ -38,7 +38,7 @@ def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExa
     return TrainingExample(
         build_window(student.vocabulary.language_ids[excerpt.language], pieces[start:]),
         [student.label_id(word.label) for word in words],
-        [_right_cases(word, excerpt.language) for word in words],
+        [right_cases(word, excerpt.language) for word in words],
         [joint_class(word) for word in words] if student.tagger.joint else [],
         [word.opener for word in words] if has_openers else [NO_CLASS] * len(words),
     )
@@ -55,7 +55,7 @@ def word_inputs(student: Student, excerpt: Excerpt) -> list[WordInput]:
     ]
 
 
-def _right_cases(word: LabelledWord, language: str) -> list[bool]:
+def right_cases(word: LabelledWord, language: str) -> list[bool]:
     if not word.cased:
         return [True] * len(Case)
     if word.written == word.written.lower():

@@ -1,0 +1,110 @@
+"""When a stream with a gate runs the encoder, and what it then commits."""
+
+import numpy as np
+import pytest
+
+from support.messages import Live, final, partial, timed
+from support.models import LABELS, Script, token_of
+from virgule.features.gate import Thresholds
+from virgule.text.casing import Case
+
+PLAIN, COMMA, UNSURE, END = (0.99, 0.01, 0), (0.01, 0.99, 0), (0.7, 0.3, 0), (0.1, 0.1, 0.8)
+
+
+class ScriptedGate:
+    """Gives each word the odds of no mark, a comma and a sentence end that it is told to."""
+
+    thresholds = Thresholds(0.95, 0.9)
+
+    def __init__(self, capitals=None, **odds):
+        self._odds = {token_of(word): own for word, own in odds.items()}
+        self._capitals = {token_of(word): own for word, own in (capitals or {}).items()}
+
+    def score(self, words, first, language):
+        rows = np.zeros((len(words) - first, len(LABELS) + len(Case)), np.float32)
+        for row, word in zip(rows, words[first:], strict=True):
+            capital = self._capitals.get(word.tokens[-1], 0.0)
+            row[:3] = self._odds.get(word.tokens[-1], PLAIN)
+            row[len(LABELS) : len(LABELS) + 2] = 1 - capital, capital
+        return rows
+
+
+def gated(model, **odds):
+    model.gate = ScriptedGate(**odds)
+    return model
+
+
+def test_plain_words_commas_and_capitals_that_the_gate_is_sure_of_need_no_encoder():
+    model = gated(Script(), well=COMMA, capitals={"paris": 0.99})
+    live = Live(model).speak("well we like paris a lot")
+    assert (live.text, live.pending, model.windows) == ("Well, we like Paris a", "lot", [])
+
+
+@pytest.mark.parametrize("doubt", [{"asia": UNSURE}, {"capitals": {"asia": 0.5}}])
+def test_an_undecided_word_waits_for_five_more_and_one_run_judges_them_all(doubt):
+    model = gated(Script(asia=", ", but=", ", capitals=["asia"]), but=UNSURE, **doubt)
+    live = Live(model).speak("it grew in asia but costs are now")
+    assert (live.text, model.windows) == ("It grew in", [])
+    live.speak("rising")
+    assert (live.text, len(model.windows)) == ("It grew in Asia, but, costs are now", 1)
+
+
+def test_a_narrow_choice_is_taken_rather_than_asked_about_again():
+    model = gated(Script(0.6, asia=", "), asia=UNSURE)
+    live = Live(model).speak("in asia a b c d e f g h")
+    assert (live.text, len(model.windows)) == ("In asia, a b c d e f g", 1)
+
+
+def test_only_a_likely_sentence_end_is_judged_early_and_from_the_start_of_its_sentence():
+    sentence = "are " + "very " * 20 + "ready"
+    model = gated(Script(ready="? "), ready=END)
+    assert Live(model).speak(f"{sentence} yes we").text.endswith("very ready? Yes")
+    assert [window.tokens[1] for window in model.windows] == [token_of("are")]
+
+    model = gated(Script(ready=", "), ready=UNSURE)
+    assert Live(model).speak(f"{sentence} a b c d e").text.endswith("very ready, a b c d")
+    assert [len(window.tokens) for window in model.windows] == [16]
+
+
+def test_the_gate_never_ends_a_sentence_by_itself():
+    model = gated(Script(ready="? "), ready=(0, 0, 1))
+    assert Live(model).speak("are you ready yes we").text == "Are you ready? Yes"
+
+
+def test_the_gate_cannot_overrule_what_the_encoder_has_said():
+    model = gated(Script(0.6, d=", "), asia=UNSURE)
+    assert Live(model).speak("asia a b c d e f g h i j").text.startswith("Asia a b c d, e")
+
+
+@pytest.mark.parametrize(("odds", "silence_s"), [(END, 1.0), (UNSURE, 1.5)])
+def test_a_silence_calls_the_encoder_sooner_where_a_sentence_may_have_ended(odds, silence_s):
+    model = gated(Script(ready=". "), ready=odds)
+    live = Live(model).push(final(timed("we are ready")), partial([], time=0.8 + silence_s))
+    assert (live.text, model.windows) == ("We are", [])
+    assert live.push(partial([], time=0.9 + silence_s)).text == "We are ready."
+
+
+def test_a_word_that_falls_due_undecided_is_given_to_the_encoder():
+    model = gated(Script(asia=", "), asia=UNSURE)
+    assert Live(model, max_words=2).speak("in asia it grew").text.startswith("In asia, it")
+
+
+def test_a_revised_word_is_judged_afresh():
+    model = gated(Script(wales=", "), wales=UNSURE)
+    live = Live(model).push(partial("in whales it"), final("in wales it has been a wet day"))
+    assert live.text.startswith("In wales, it")
+
+
+def test_a_capital_shows_as_soon_as_its_word_does():
+    assert Live(gated(Script(), capitals={"paris": 0.7})).speak("we like paris").pending == "Paris"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"gate": False}, {"preset": "careful"}, {"preset": "offline"}, {"confidence": 0.95}, {"max_words": 9}],
+)
+def test_a_stream_that_turns_the_gate_off_or_asks_for_more_care_runs_as_with_none(settings):
+    models = Script(well=". "), gated(Script(well=". "), well=COMMA)
+    without, with_gate = (Live(model, **settings).speak("well we like it a lot").close() for model in models)
+    assert with_gate.updates == without.updates
+    assert models[0].windows == models[1].windows
