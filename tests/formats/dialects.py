@@ -25,18 +25,21 @@ def text(words):
 
 
 def hypotheses(words, final, turn=0):
-    return {"words": [{"word": it.word, "start": it.start, "end": it.end} for it in words], "final": final}
+    return {
+        "words": [{"word": word.word, "start": word.start, "end": word.end} for word in words],
+        "final": final,
+    }
 
 
 def vosk(words, final, turn=0):
-    items = [{"conf": 1.0, "end": it.end, "start": it.start, "word": it.word} for it in words]
+    items = [{"conf": 1.0, "end": word.end, "start": word.start, "word": word.word} for word in words]
     return {"result": items, "text": text(words)} if final else {"partial": text(words)}
 
 
 def amazon(words, final, turn=0, **fields):
     items = [
-        {"Type": "pronunciation", "Content": it.word, "StartTime": it.start, "EndTime": it.end}
-        for it in words
+        {"Type": "pronunciation", "Content": word.word, "StartTime": word.start, "EndTime": word.end}
+        for word in words
     ]
     result = {"ResultId": f"{turn}{final}", "IsPartial": not final, "EndTime": words[-1].end} | fields
     return {
@@ -45,7 +48,10 @@ def amazon(words, final, turn=0, **fields):
 
 
 def google(words, final, turn=0, **fields):
-    items = [{"word": it.word, "startTime": f"{it.start:.3f}s", "endTime": f"{it.end:.3f}s"} for it in words]
+    items = [
+        {"word": word.word, "startTime": f"{word.start:.3f}s", "endTime": f"{word.end:.3f}s"}
+        for word in words
+    ]
     result = {"resultEndTime": f"{words[-1].end}s", "alternatives": [{"transcript": text(words)}]} | fields
     if final:
         result["alternatives"][0]["words"] = items
@@ -53,7 +59,7 @@ def google(words, final, turn=0, **fields):
 
 
 def riva(words, final, turn=0, **fields):
-    items = [{"word": it.word, "start_time": ms(it.start), "end_time": ms(it.end)} for it in words]
+    items = [{"word": word.word, "start_time": ms(word.start), "end_time": ms(word.end)} for word in words]
     alternative = {"transcript": text(words), "words": items if final else []}
     return {
         "results": [
@@ -71,7 +77,8 @@ def deepgram(words, final, turn=0, **fields):
 def azure(words, final, turn=0, **fields):
     span = {"Offset": ticks(words[0].start), "Duration": ticks(words[-1].end - words[0].start)} | fields
     items = [
-        {"Word": it.word, "Offset": ticks(it.start), "Duration": ticks(it.end - it.start)} for it in words
+        {"Word": word.word, "Offset": ticks(word.start), "Duration": ticks(word.end - word.start)}
+        for word in words
     ]
     best = {"Lexical": text(words), "Display": text(words), "Words": items}
     return span | ({"RecognitionStatus": "Success", "NBest": [best]} if final else {"Text": text(words)})
@@ -79,8 +86,13 @@ def azure(words, final, turn=0, **fields):
 
 def assemblyai(words, final, turn=0, **fields):
     items = [
-        {"text": it.word, "start": ms(it.start), "end": ms(it.end), "word_is_final": final or it != words[-1]}
-        for it in words
+        {
+            "text": word.word,
+            "start": ms(word.start),
+            "end": ms(word.end),
+            "word_is_final": final or word != words[-1],
+        }
+        for word in words
     ]
     state = {"turn_order": turn, "end_of_turn": final, "turn_is_formatted": False}
     return (
@@ -90,8 +102,13 @@ def assemblyai(words, final, turn=0, **fields):
 
 def speechmatics(words, final, turn=0, **fields):
     results = [
-        {"type": "word", "start_time": it.start, "end_time": it.end, "alternatives": [{"content": it.word}]}
-        for it in words
+        {
+            "type": "word",
+            "start_time": word.start,
+            "end_time": word.end,
+            "alternatives": [{"content": word.word}],
+        }
+        for word in words
     ]
     kind = "AddTranscript" if final else "AddPartialTranscript"
     return {"message": kind, "metadata": {"end_time": words[-1].end}, "results": results} | fields
@@ -99,9 +116,9 @@ def speechmatics(words, final, turn=0, **fields):
 
 def sherpa_onnx(words, final, turn=0):
     pieces = [
-        (piece, round(it.start - words[0].start + lag, 2))
-        for it in words
-        for piece, lag in ((f" {it.word[:3]}", 0), (it.word[3:], 0.08))
+        (piece, round(word.start - words[0].start + lag, 2))
+        for word in words
+        for piece, lag in ((f" {word.word[:3]}", 0), (word.word[3:], 0.08))
         if piece
     ]
     tokens, times = map(list, zip(*pieces, strict=True))
@@ -110,7 +127,9 @@ def sherpa_onnx(words, final, turn=0):
 
 
 def whisper(words, final=True, turn=0):
-    items = [{"word": f" {it.word}", "start": it.start, "end": it.end, "probability": 0.9} for it in words]
+    items = [
+        {"word": f" {word.word}", "start": word.start, "end": word.end, "probability": 0.9} for word in words
+    ]
     return {
         "id": turn,
         "start": words[0].start,
@@ -177,8 +196,8 @@ def revai(words, final, turn=0):
 
 
 LIVE = {
-    it.__name__.replace("_", "-"): it
-    for it in (
+    hypothesis.__name__.replace("_", "-"): hypothesis
+    for hypothesis in (
         hypotheses,
         vosk,
         amazon,
@@ -217,27 +236,35 @@ def json_lines(messages):
 
 def ctm(words=WORDS, recording="news", channel="A"):
     return "".join(
-        f"{recording} {channel} {it.start:.2f} {it.end - it.start:.2f} {it.word}\n" for it in words
+        f"{recording} {channel} {word.start:.2f} {word.end - word.start:.2f} {word.word}\n" for word in words
     )
 
 
 def _cues(mark):
-    stamps = ((f"00:00:{time:06.3f}".replace(".", mark) for time in (it.start, it.end)) for it in WORDS)
-    return [f"{' --> '.join(times)}\n{it.word}\n" for times, it in zip(stamps, WORDS, strict=True)]
+    stamps = ((f"00:00:{time:06.3f}".replace(".", mark) for time in (word.start, word.end)) for word in WORDS)
+    return [f"{' --> '.join(times)}\n{word.word}\n" for times, word in zip(stamps, WORDS, strict=True)]
 
 
 def _batch_jobs():
     rows = hypotheses(WORDS, True)["words"]
     amazon_items = [
-        {"start_time": str(it.start), "end_time": str(it.end), "alternatives": [{"content": it.word}]}
-        for it in WORDS
+        {"start_time": str(word.start), "end_time": str(word.end), "alternatives": [{"content": word.word}]}
+        for word in WORDS
     ]
     azure_words = [
-        {"word": it.word, "offsetInTicks": ticks(it.start), "durationInTicks": ticks(it.end - it.start)}
-        for it in WORDS
+        {
+            "word": word.word,
+            "offsetInTicks": ticks(word.start),
+            "durationInTicks": ticks(word.end - word.start),
+        }
+        for word in WORDS
     ]
-    google_results = [{"alternatives": google(it, True)["results"][0]["alternatives"]} for it in PHRASES]
-    cpp = [{"text": f" {it.word}", "offsets": {"from": ms(it.start), "to": ms(it.end)}} for it in WORDS]
+    google_results = [
+        {"alternatives": google(phrase, True)["results"][0]["alternatives"]} for phrase in PHRASES
+    ]
+    cpp = [
+        {"text": f" {word.word}", "offsets": {"from": ms(word.start), "to": ms(word.end)}} for word in WORDS
+    ]
     fast = [
         {
             "text": word.word,
@@ -275,7 +302,11 @@ def _batch_jobs():
         "deepgram": {"metadata": {}, "results": {"channels": [{"alternatives": [{"words": rows}]}]}},
         "google": {"done": True, "response": {"results": google_results}},
         "speechmatics": {"format": "2.9", "job": {}, "results": speechmatics(WORDS, True)["results"]},
-        "whisper": {"text": text(WORDS), "segments": [whisper(it) for it in PHRASES], "language": "en"},
+        "whisper": {
+            "text": text(WORDS),
+            "segments": [whisper(phrase) for phrase in PHRASES],
+            "language": "en",
+        },
         "whisper (API)": {"text": text(WORDS), "words": rows, "duration": 5.3, "language": "english"},
         "whisper (cpp)": {"result": {"language": "en"}, "transcription": cpp},
     }
@@ -288,7 +319,7 @@ FILES = (
         "corpus": json_lines([{"id": "news", "words": hypotheses(WORDS, True)["words"]}]),
         "ctm": ctm(),
         "nlp": "token|speaker|ts|endTs|punctuation|case|tags\n"
-        + "".join(f"{it.word}||{it.start}|{it.end}|||\n" for it in WORDS),
+        + "".join(f"{word.word}||{word.start}|{word.end}|||\n" for word in WORDS),
         "srt": "\n".join(f"{number}\n{cue}" for number, cue in enumerate(_cues(","), 1)),
         "vtt": "\n".join(["WEBVTT\n", *_cues(".")]),
     }

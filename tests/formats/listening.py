@@ -18,12 +18,14 @@ def entries(content, format=None, encoding=None):
 
 def read(content, format=None, encoding=None):
     found = [entry.content for entry in entries(content, format, encoding)]
-    assert not [it for it in found if isinstance(it, InputError)]
+    assert not [content for content in found if isinstance(content, InputError)]
     return found
 
 
 def problems(content, format=None):
-    return [(line, str(it)) for line, it, *_ in entries(content, format) if isinstance(it, InputError)]
+    return [
+        (line, str(found)) for line, found, *_ in entries(content, format) if isinstance(found, InputError)
+    ]
 
 
 def decoded(*messages, format=None, memory=None):

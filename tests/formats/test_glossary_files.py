@@ -80,7 +80,9 @@ def test_a_phrase_holds_when_its_words_come_one_by_one_and_only_for_the_streams_
     updates = json_lines(virgule("stream", *options, stdin=messages, cwd=tmp_path).stdout)
 
     tvg, radio = (
-        " ".join(word["text"] for it in updates if it["stream"] == stream for word in it["committed"])
+        " ".join(
+            word["text"] for update in updates if update["stream"] == stream for word in update["committed"]
+        )
         for stream in ("tvg", "radio")
     )
     assert "Xunta de Galicia" in tvg

@@ -41,7 +41,7 @@ def test_a_new_origin_starts_a_new_clock():
     beat = {"message": "EndOfUtterance", "metadata": {"end_time": 12}}
     hypotheses = decoded((beat, first), (dialects.speechmatics(HELLO, True), second))
 
-    assert [it.time for it in hypotheses] == [12, 1.1]
+    assert [hypothesis.time for hypothesis in hypotheses] == [12, 1.1]
 
 
 @pytest.mark.parametrize("ending", [(STARTED, {"close": ""}), {"close": True}], ids=["header", "hypothesis"])
@@ -49,7 +49,7 @@ def test_a_close_ends_every_channel_and_empties_the_memory(ending):
     memory = {}
     hypotheses = decoded(on_channel(HELLO, 0), on_channel(CAFE, 1), ending, format="deepgram", memory=memory)
 
-    assert [it.stream for it in hypotheses if it.close] == ["news", "news/2"]
+    assert [hypothesis.stream for hypothesis in hypotheses if hypothesis.close] == ["news", "news/2"]
     assert memory == {}
 
 
@@ -92,7 +92,7 @@ def test_the_first_version_of_the_memory_is_still_read():
     memory = json.loads((SAMPLES / "formats" / "memory-v1.json").read_text())
     hypotheses = decoded(dialects.sherpa_onnx(CAFE, False, 1), memory=memory)
 
-    assert [(it.final, said([it]), it.language) for it in hypotheses] == [
+    assert [(hypothesis.final, said([hypothesis]), hypothesis.language) for hypothesis in hypotheses] == [
         (True, "good evening", "en"),
         (False, "the café reopens today", "en"),
     ]
@@ -179,10 +179,10 @@ def test_another_package_can_add_formats_and_a_broken_one_does_no_harm(tmp_path)
 @pytest.mark.parametrize("has_times", [True, False])
 def test_an_endless_partial_is_trimmed_and_still_comes_out_once(has_times, step):
     words = timed(" ".join(f"w{number}" for number in range(1200)))
-    words = words if has_times else [Word(it.word) for it in words]
+    words = words if has_times else [Word(word.word) for word in words]
     sent = list(trimmed([*(partial(words[:count]) for count in range(step, 1100, step)), final(words)]))
 
-    assert max(len(it.words) for it in sent) <= 900
+    assert max(len(hypothesis.words) for hypothesis in sent) <= 900
     assert played(sent).spoken == dialects.text(words)
 
 
@@ -191,6 +191,6 @@ def test_a_huge_final_is_cut_to_fit_a_record_and_short_ones_are_left_alone():
     sent = list(trimmed([partial(WORDS), final(WORDS), final(words, close=True)]))
 
     assert sent[:2] == [partial(WORDS), final(WORDS)]
-    assert [word for it in sent[2:] for word in it.words] == words
-    assert [it.close for it in sent[2:]] == [False, False, True]
-    assert all(len(dump_json(hypothesis_to_json(it))) < 1_000_000 for it in sent)
+    assert [word for hypothesis in sent[2:] for word in hypothesis.words] == words
+    assert [hypothesis.close for hypothesis in sent[2:]] == [False, False, True]
+    assert all(len(dump_json(hypothesis_to_json(hypothesis))) < 1_000_000 for hypothesis in sent)

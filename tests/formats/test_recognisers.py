@@ -141,7 +141,10 @@ def test_channels_are_streams_with_clocks_of_their_own(format, first, second):
     message = dialects.LIVE[format]
     hypotheses = decoded(message(BUSY, True, **first), message(HELLO, True, **second))
 
-    assert [(it.stream, it.time) for it in hypotheses] == [("news", 5.3), ("news/2", 1.1)]
+    assert [(hypothesis.stream, hypothesis.time) for hypothesis in hypotheses] == [
+        ("news", 5.3),
+        ("news/2", 1.1),
+    ]
 
 
 @pytest.mark.parametrize("format", ["deepgram", "speechmatics"])
@@ -160,9 +163,9 @@ def test_vosk_prints_indented_json_and_may_time_its_partials_or_list_alternative
         {"alternatives": [final, {"text": "no"}]},
     ]
 
-    hypotheses = read("\n".join(json.dumps(it, indent=2) for it in messages))
+    hypotheses = read("\n".join(json.dumps(message, indent=2) for message in messages))
 
-    assert [(it.final, spans(it.words)) for it in hypotheses] == [
+    assert [(hypothesis.final, spans(hypothesis.words)) for hypothesis in hypotheses] == [
         (False, [("[unk]", 0.3, 0.6)]),
         (True, [("[unk]", 0.3, 0.6)]),
     ]
@@ -212,7 +215,10 @@ def test_googles_interim_results_are_joined_after_its_final():
     ]
     hypotheses = decoded({"results": dialects.google(HELLO, True)["results"] + interims})
 
-    assert [(it.final, said([it])) for it in hypotheses] == [(True, "good evening"), (False, "the news at")]
+    assert [(hypothesis.final, said([hypothesis])) for hypothesis in hypotheses] == [
+        (True, "good evening"),
+        (False, "the news at"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -234,14 +240,14 @@ def test_googles_durations_are_read_in_every_spelling(times):
 
 def test_googles_diarised_finals_repeat_everything_so_far():
     messages = [dialects.google(WORDS[:count], True) for count in (2, 6, 9)]
-    assert [it.words for it in decoded(*messages)] == PHRASES
+    assert [message.words for message in decoded(*messages)] == PHRASES
 
 
 @pytest.mark.parametrize("transcript", ["", "is it busy"])
 def test_a_diarised_google_job_ends_with_every_word_again(transcript):
-    parts = [dialects.google(it, True)["results"][0]["alternatives"][0] for it in (*PHRASES, WORDS)]
+    parts = [dialects.google(words, True)["results"][0]["alternatives"][0] for words in (*PHRASES, WORDS)]
     again = {"transcript": transcript, "words": [word | {"speakerTag": 2} for word in parts.pop()["words"]]}
-    words = heard(decoded({"results": [{"alternatives": [it]} for it in (*parts, again)]}))
+    words = heard(decoded({"results": [{"alternatives": [part]} for part in (*parts, again)]}))
 
     assert spans(words) == spans(WORDS)
     assert {word.speaker for word in words} == {2}
@@ -277,7 +283,7 @@ def test_a_flux_turn_is_final_only_at_its_end():
     turn = {"type": "TurnInfo", "turn_index": 0, "audio_window_end": 1.2, "words": [{"word": "Hi."}]}
     hypotheses = decoded(*(turn | {"event": event} for event in events))
 
-    assert [it.final for it in hypotheses] == [False] * 4 + [True]
+    assert [hypothesis.final for hypothesis in hypotheses] == [False] * 4 + [True]
     assert played(hypotheses).spoken == "Hi."
 
 
@@ -388,7 +394,7 @@ def test_real_whisper_output_gives_the_words_of_its_own_text(name):
     content = (SAMPLES / "formats" / name).read_text()
     words = heard(read(content))
 
-    assert dialects.text(words) == "".join(json.loads(it)["text"] for it in content.splitlines()).strip()
+    assert dialects.text(words) == "".join(json.loads(line)["text"] for line in content.splitlines()).strip()
     assert any("-known" in word.word for word in words)
     assert all(word.start <= word.end for word in words)
 

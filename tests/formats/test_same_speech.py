@@ -18,15 +18,15 @@ def expected(name):
 def test_every_format_gives_the_same_words_and_times(name, named):
     hypotheses = read(FILES[name], name.split()[0] if named else None)
 
-    assert spans(heard(it for it in hypotheses if it.final)) == expected(name)
-    assert {it.stream for it in hypotheses} == {"news"}
+    assert spans(heard(hypothesis for hypothesis in hypotheses if hypothesis.final)) == expected(name)
+    assert {hypothesis.stream for hypothesis in hypotheses} == {"news"}
 
 
 @pytest.mark.parametrize("format", sorted(LIVE.keys() - {"whisper"}))
 def test_a_partial_replaces_the_one_before(format):
-    partials = [it for it in decoded(*session(format, PHRASES[1:2])) if not it.final]
+    partials = [hypothesis for hypothesis in decoded(*session(format, PHRASES[1:2])) if not hypothesis.final]
 
-    assert [dialects.text(it.words) for it in partials] == [
+    assert [dialects.text(partial.words) for partial in partials] == [
         "um",
         "the um",
         "the café um",
@@ -50,7 +50,7 @@ def test_a_final_sent_twice_comes_out_once(format):
 
 @pytest.mark.parametrize("format", LIVE)
 def test_a_clock_that_restarts_loses_no_word_and_moves_the_timeline_on(format):
-    late = [[Word(it.word, it.start + 300, it.end + 300) for it in phrase] for phrase in PHRASES]
+    late = [[Word(word.word, word.start + 300, word.end + 300) for word in phrase] for phrase in PHRASES]
     stream = played(decoded(*session(format, late), *session(format)), settle_words=5, settle_s=9)
 
     assert stream.spoken == dialects.text(WORDS + WORDS)
@@ -81,4 +81,4 @@ def test_the_pipe_detects_formats_too(content):
 
     assert (done.returncode, done.stderr) == (0, "")
     words = [word for update in json_lines(done.stdout) for word in update["committed"]]
-    assert [(it["word"], it["start"], it["end"]) for it in words] == spans(WORDS)
+    assert [(word["word"], word["start"], word["end"]) for word in words] == spans(WORDS)

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import os
@@ -53,7 +54,9 @@ JSON_WAYS = {
     "indented array": lambda text: json.dumps(_messages(text), indent="\t").encode(),
     "unindented array": lambda text: json.dumps(_messages(text), indent=0).encode(),
     "array of lines": lambda text: ("[\n" + ",\n".join(text.splitlines()) + "\n]\n").encode(),
-    "indented objects": lambda text: "\n".join(json.dumps(it, indent=2) for it in _messages(text)).encode(),
+    "indented objects": lambda text: "\n".join(
+        json.dumps(message, indent=2) for message in _messages(text)
+    ).encode(),
     "numbers as strings": lambda text: re.sub(r"(?<=[ \[])(\d[\d.]*)(?=[,}\]])", r'"\1"', text).encode(),
     "escaped accents": lambda text: text.replace("é", "e\\u0301").encode(),
     "json comments": lambda text: f"# made today\n{text}// the end\n".encode(),
@@ -61,7 +64,7 @@ JSON_WAYS = {
 
 
 def finals(content, encoding=None):
-    return spans(heard(it for it in read(content, encoding=encoding) if it.final))
+    return spans(heard(hypothesis for hypothesis in read(content, encoding=encoding) if hypothesis.final))
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -114,9 +117,10 @@ def test_an_unknown_encoding_is_refused():
     assert "no encoding 'hex'" in error_line(virgule("punctuate", "--encoding", "hex"))
 
 
-def test_bytes_that_the_named_encoding_lacks_are_refused():
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16"])
+def test_bytes_that_the_named_encoding_lacks_are_refused(encoding):
     with pytest.raises(InputError, match="--encoding"):
-        read(b"caf\xe9", encoding="ascii")
+        read(b"caf\xe9s", encoding=encoding)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +153,7 @@ def test_a_damaged_or_binary_file_is_refused(data, reason):
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_broken_record_takes_no_other_along(broken, indent):
     first, second = (
-        json.dumps(dialects.vosk(it, True), indent=indent).encode() for it in dialects.PHRASES[:2]
+        json.dumps(dialects.vosk(phrase, True), indent=indent).encode() for phrase in dialects.PHRASES[:2]
     )
     content = b"\n".join([first, broken, second])
 
@@ -164,7 +168,7 @@ def test_an_error_in_indented_json_names_its_own_line():
     assert "at line 5, column 14" in reason
 
 
-@pytest.mark.parametrize("text", ["żółty pociąg", "♪♪ la ♪", "Привет мир", "1\n2"])
+@pytest.mark.parametrize("text", ["żółty pociąg", "♪♪ la ♪", "Лиго said so", "1\n2", "so 😀" * 99])
 @pytest.mark.parametrize("form", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_unicode_is_left_alone_by_the_encoding_named_for_other_files(text, form):
     for encoding in (None, "windows-1250"):
@@ -203,4 +207,12 @@ def test_records_and_their_line_numbers_do_not_depend_on_how_the_lines_arrive(in
     assert [parse_record(record) for record in records] == messages
     assert [record.number for record in records] == [
         1 + sum(text.count("\n") + 1 for text in texts[:count]) for count in range(4)
+    ]
+
+
+def test_a_stray_zero_in_a_pipe_spoils_only_its_own_line():
+    source = io.BytesIO(b'{\0"text": "a"}\n{"text": "b"}\n')
+    assert [record.raw for record in json_records(read_blocks(source))] == [
+        '{\0"text": "a"}',
+        '{"text": "b"}',
     ]

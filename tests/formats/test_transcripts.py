@@ -32,7 +32,7 @@ def test_ctm_skips_comments_silences_and_all_but_the_first_alternative():
 @pytest.mark.parametrize(("channels", "second"), [("AB", "news/B"), ("12", "news/2"), ("01", "news/1")])
 def test_ctm_channels_are_streams(channels, second):
     content = "".join(dialects.ctm(timed("hi"), channel=channel) for channel in channels)
-    assert [it.stream for it in read(content)] == ["news", second]
+    assert [hypothesis.stream for hypothesis in read(content)] == ["news", second]
 
 
 def test_a_bad_ctm_line_is_reported_and_the_rest_is_read():
@@ -44,7 +44,7 @@ def test_a_bad_ctm_line_is_reported_and_the_rest_is_read():
 def test_ctm_closes_recordings_that_it_has_long_left():
     content = "".join(dialects.ctm(timed("hi"), f"r{number}") for number in range(66))
 
-    assert [it.stream for it in read(content) if it.close] == ["r0", "r1"]
+    assert [hypothesis.stream for hypothesis in read(content) if hypothesis.close] == ["r0", "r1"]
     assert problems(2 * content) == [
         (67, "'r0' goes on after many others; sort the file with `sort -s -k1,2`")
     ]
@@ -89,7 +89,7 @@ def test_srt_drops_styling_but_keeps_numbers_and_tags():
     words = heard(read(content))
 
     assert spans(words[:3]) == [("Good", 1.0, 1.6), ("news.", 1.6, 2.3), ("42", 3.0, 4.0)]
-    assert [it.word for it in words[3:]] == ["[door slams]", "R&D", "<unk>", "1984"]
+    assert [word.word for word in words[3:]] == ["[door slams]", "R&D", "<unk>", "1984"]
 
 
 def test_srt_with_blank_lines_missing_or_astray_loses_no_word():
@@ -152,7 +152,11 @@ def test_each_document_of_a_corpus_is_a_recording():
     hypotheses = read('{"text": "Hi there.\\nBye.", "id": 7, "language": "PL"}\n{"id": "b", "words": []}\n')
 
     assert said(hypotheses) == "Hi there. Bye."
-    assert [(it.stream, it.close) for it in hypotheses[2:]] == [("7", False), ("7", True), ("b", True)]
+    assert [(hypothesis.stream, hypothesis.close) for hypothesis in hypotheses[2:]] == [
+        ("7", False),
+        ("7", True),
+        ("b", True),
+    ]
     assert hypotheses[0].language == "PL"
 
 

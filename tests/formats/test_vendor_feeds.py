@@ -41,7 +41,7 @@ def test_feed_reports_a_bad_line_and_lets_a_stream_keep_the_language_it_named(de
     assert error_line(done).startswith("line 2: not valid JSON")
     records = []
     wait_until(lambda: records.extend(deployment.poll("hypotheses")) or len(records) == 3, "the records")
-    languages = sorted((it.key(), json.loads(it.value())["language"]) for it in records)
+    languages = sorted((record.key(), json.loads(record.value())["language"]) for record in records)
     assert languages == [(b"b", "fr"), (b"default", "pl"), (b"default", "pl")]
 
 
@@ -75,7 +75,9 @@ def test_vendors_messages_go_on_the_topic_as_they_are_and_survive_a_new_worker(d
     deployment.read_until_closed(*dialects.LIVE)
 
     for format, updates in deployment.updates.items():
-        assert [word.source.word for word in deployment.words(format)] == [it.word for it in WORDS], format
+        assert [word.source.word for word in deployment.words(format)] == [word.word for word in WORDS], (
+            format
+        )
         assert "break" in {update.cause for update in updates}
         assert updates[-1].origin.isoformat() == "2026-03-01T18:00:00+00:00"
 
@@ -86,5 +88,8 @@ def test_a_recording_is_paced_by_its_times_with_heartbeats_in_its_silences():
     )
 
     assert [at for at, _ in sent] == pytest.approx([0, 0.25, 0.5, 0.6, 0.95, 0.95])
-    assert [(it.final, it.time) for _, it in sent[1:3]] == [(False, 10.55), (False, 10.8)]
+    assert [(hypothesis.final, hypothesis.time) for _, hypothesis in sent[1:3]] == [
+        (False, 10.55),
+        (False, 10.8),
+    ]
     assert sent[-1][1] == Hypothesis(close=True)

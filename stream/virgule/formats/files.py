@@ -2,14 +2,16 @@
 
 import codecs
 import io
+import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from statistics import mode
 from typing import BinaryIO, NamedTuple, cast
 
-from charset_normalizer import from_bytes
 from xopen import xopen
 
 from virgule import limits
@@ -21,12 +23,11 @@ NOT_UTF8 = "not valid UTF-8; convert it, or pass --encoding with its encoding, s
 
 _BLOCK_BYTES = 64 * 1024
 _COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _BINARY = re.compile("[\x00-\x08]")
 _TERMINAL_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _LEGACY_LINE = re.compile("(?m)^.*(?:[\udc80-\udcff]|[A-Za-z][\u0180-\u0217\u021c-\u02af\u0370-\u07ff]).*")
-"""A line that is not UTF-8, or only by accident: windows-1250's `ÓŁ` is also UTF-8 for a Cyrillic letter."""
+"""This finds lines that are not UTF-8, or only by accident, as windows-1250's `ÓŁ` is: it reads as `ӣ`."""
 
 
 class OverlongError(InputError):
@@ -34,11 +35,11 @@ class OverlongError(InputError):
 
 
 class Line(NamedTuple):
-    """A line of input, or several that follow one another, under the number of the first."""
+    """Holds a line of input, or several that follow one another, under the number of the first."""
 
     number: int
     raw: str
-    """The text without its last line end. Bytes that did not decode are still in it, as surrogates."""
+    """The text has no last line end. Bytes that did not decode are still in it, as surrogates."""
     fault: InputError | None = None
 
     @property
@@ -75,7 +76,7 @@ def uncompressed_name(path: Path) -> Path:
 
 def check_encoding(name: str) -> str:
     try:
-        "text".encode(name).decode(name, errors="surrogateescape")
+        "text".encode(name).decode(name)
     except (LookupError, UnicodeError):
         raise SettingsError(f"there is no encoding {quoted(name)}; try windows-1252") from None
     return name
@@ -139,10 +140,10 @@ def too_long(number: int, what: str, longest: int, *, is_last: bool) -> Line:
 def _as_utf8(data: io.BufferedReader) -> Iterator[bytes]:
     """Yield the input as it arrives, in UTF-8 and with Unix line ends."""
     try:
-        head = data.peek(4)[:1024]
-        # Only UTF-16 and UTF-32 have zeros. Asked about any other text, the library may see UTF-16 in it.
-        forms = b"\0" in head and from_bytes(head[: len(head) & ~3], threshold=9, cp_isolation=_UNICODE)
-        form = forms[0].encoding if forms else "utf_8"
+        # The call goes by a byte-order mark, or else by one character's zeros, so the first characters vote.
+        head = data.peek(4)[:64]
+        forms = [json.detect_encoding(head[at:]) for at in range(0, len(head) or 1, 2)]
+        form = forms[0] if forms[0] in ("utf-16", "utf-32") else mode(forms)
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(form)("surrogateescape"), True)
         while piece := data.read1(_BLOCK_BYTES):
             yield decoder.decode(piece).encode(errors="surrogateescape")
@@ -155,7 +156,9 @@ def _as_utf8(data: io.BufferedReader) -> Iterator[bytes]:
 
 def _cleaned(block: str, encoding: str | None) -> str:
     def recoded(line: re.Match[str]) -> str:
-        return line[0].encode(errors="surrogateescape").decode(encoding or "", errors="surrogateescape")
+        with suppress(UnicodeError):
+            return line[0].encode(errors="surrogateescape").decode(encoding or "")
+        return line[0]
 
     block = _TERMINAL_COLOUR.sub("", block).removeprefix("\ufeff").replace("\n\ufeff", "\n")
     return _LEGACY_LINE.sub(recoded, block) if encoding and not block.isascii() else block
