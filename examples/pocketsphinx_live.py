@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from pocketsphinx import Decoder, Endpointer
 
-from virgule import Hypothesis, Restorer, Update, Word
+from virgule import Hypothesis, Restorer, RunningText, Settings, Update, Word
 
 RATE = 16_000
 FRAME_S = 0.01
@@ -56,17 +56,18 @@ def words(decoder: Decoder, began: float) -> list[Word]:
     """The best guess so far, less silences (`<sil>`), noises (`[NOISE]`) and variant numbers (`the(2)`)."""
     return [
         Word(
-            re.sub(r"\(\d+\)$", "", it.word),
-            round(began + it.start_frame * FRAME_S, 2),
-            round(began + (it.end_frame + 1) * FRAME_S, 2),
+            re.sub(r"\(\d+\)$", "", segment.word),
+            round(began + segment.start_frame * FRAME_S, 2),
+            round(began + (segment.end_frame + 1) * FRAME_S, 2),
         )
-        for it in decoder.seg() or ()
-        if it.word[0] not in "<[("
+        for segment in decoder.seg() or ()
+        if segment.word[0] not in "<[("
     ]
 
 
 def main(path: str) -> None:
-    session = Restorer().session()
+    # PocketSphinx revises words several back, so let them wait longer than `live` would.
+    session, text = Restorer().session(settings=Settings(preset="careful")), RunningText()
 
     def updates() -> Iterator[Update]:
         for hypothesis in recognise(path):
@@ -74,8 +75,7 @@ def main(path: str) -> None:
         yield from session.close()
 
     for update in updates():
-        for word in update.committed:
-            print(word.text, end="" if word.join else " ", flush=True)
+        print(text.add(update), end="", flush=True)
     print()
 
 

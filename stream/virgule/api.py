@@ -19,7 +19,7 @@ from virgule.core.stream import Stream
 from virgule.errors import InputError, quoted
 from virgule.formats import check_format
 from virgule.formats.live import parse_message, source_of
-from virgule.limits import NEW_WORDS
+from virgule.limits import NEW_WORDS, RECORD_OBJECTS
 from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
@@ -307,6 +307,9 @@ def _record(offset: int, message: Message, default_stream: str) -> Record[object
     if isinstance(message, str | bytes):
         return parse_message(offset, message, default_stream)
     try:
+        words = message.get("words") if isinstance(message, Mapping) else getattr(message, "words", None)
+        if isinstance(words, list | tuple) and len(words) > RECORD_OBJECTS:
+            raise InputError(f"the message has {len(words)} words; the limit is {RECORD_OBJECTS}")
         if not isinstance(message, Hypothesis):
             return Record(offset, message, source_of(message, default_stream))
         for word in message.words:

@@ -25,6 +25,8 @@ class Profile:
     format: str | None = None
     """The recogniser's format, or `None` to detect it."""
     glossary: Path | None = None
+    detects_language: bool = False
+    """Whether a whole file's language is told from its words, as `--language auto` asks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,8 @@ class ConfigFile:
             own = {key: table.pop(key) for key in ("language", "preset", "style", "gate") if key in table}
             if "display" in table:
                 own["display"] = self.house_style(table.pop("display"))
+            if "language" in own:
+                table["detects_language"] = False
             if "glossary" in table:
                 table["glossary"] = self.path.parent / table["glossary"]
             return replace(default, settings=replace(default.settings, **own), **table)

@@ -1,6 +1,9 @@
 """What can go wrong, sorted by who has to fix it. Each message is one line naming cause and remedy."""
 
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class VirguleError(Exception):
@@ -26,3 +29,19 @@ class BrokerError(VirguleError):
 def quoted(value: object) -> str:
     """Show a user's value in a message: short, on one line, with control characters escaped."""
     return reprlib.repr(value)
+
+
+@contextmanager
+def naming_path(path: Path | str) -> Iterator[None]:
+    """Put `path` into an `OSError` that has none. A write to a full disk says nothing of where it was."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None and error.errno:
+            error.filename = str(path)
+        raise
+
+
+def describe_os_error(error: OSError) -> str:
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}"

@@ -56,7 +56,7 @@ class Pipe:
                 batch = reader.take(0 if is_over else min(wait_s, _TICK_S))
                 is_over |= reader.ended
             started = time.monotonic()
-            configs.refresh_glossaries()
+            configs.refresh_files()
             records = [
                 parse_line(item, self._default_stream) if isinstance(item, Line) else item for item in batch
             ]

@@ -1,12 +1,16 @@
+import errno
 import json
+import os
+import resource
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from broker import free_port
-from support.commands import SAMPLES, VIRGULE, environment, error_line, json_lines, virgule
+from support.commands import PATIENCE_S, SAMPLES, VIRGULE, environment, error_line, json_lines, virgule
 
 
 def said(text, **fields):
@@ -24,7 +28,11 @@ def texts(done):
 def running():
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        [*VIRGULE, "stream", "--max-wait", "0.3"], stdin=pipe, stdout=pipe, env=environment()
+        [*VIRGULE, "stream", "--max-wait", "0.3", "--threads", "1"],
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env=environment(),
     ) as it:
         it.stdin.write(json.dumps(said("thank you")).encode() + b"\n")
         it.stdin.flush()
@@ -61,6 +69,42 @@ def test_streams_past_the_limit_are_refused():
     assert "line 2: too many streams" in error_line(done)
 
 
+@pytest.mark.slow
+def test_a_record_of_a_million_words_is_refused_under_a_memory_cap(running):
+    """The cap is what the pipe had once its model was running, and 300 MB."""
+    running.stdout.readline()
+    cap = psutil.Process(running.pid).memory_info().data + 300 * 10**6
+    resource.prlimit(running.pid, resource.RLIMIT_DATA, (cap, cap))
+    records = [
+        {"words": [{"word": "ab"}] * 1_000_000},
+        {"words": ["ab"] * 3_000_000},
+        {"words": [[]] * 4_000_000},
+        {"text": "ab " * 1_000_000, "result": []},
+        {"partial": "ab " * 1_000_000},
+        said("goodbye"),
+    ]
+    lines = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
+    output, errors = running.communicate(lines.encode(), PATIENCE_S)
+
+    assert [line.split(":")[0] for line in errors.decode().splitlines()] == [f"line {n}" for n in range(2, 7)]
+    assert errors.count(b"the limit") == 5
+    assert json_lines(output.decode())[-1]["committed"][-1]["word"] == "goodbye"
+
+
+@pytest.mark.parametrize("command", ["stream", "punctuate"])
+def test_a_full_disk_is_named_once(command):
+    with open("/dev/full", "wb") as full:  # noqa: PTH123
+        done = subprocess.run(
+            [*VIRGULE, command, "--threads", "1"],
+            input=json.dumps(said("thank you")),
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=environment(),
+        )
+    assert error_line(done) == f"Error: standard output: {os.strerror(errno.ENOSPC)}"
+
+
 def test_words_show_at_once_and_are_committed_when_input_stops(running):
     updates = [json.loads(running.stdout.readline())]
     while updates[-1]["pending"]:
@@ -84,9 +128,11 @@ def test_a_signal_closes_the_streams_and_loses_nothing(running):
     [
         (
             ["stream", "--language", "klingon"],
-            "'klingon' is not a language; give a two-letter code such as en",
+            "'klingon' is not a language; give a two-letter code such as",
         ),
         (["stream", "--model", "nowhere"], "there is no model 'nowhere'"),
+        (["stream", "--model", "fast", "--model=accurate"], "--model is given more than once"),
+        (["stream", "--language", "auto"], "--language auto is for `virgule punctuate`"),
         (["stream", "--model", SAMPLES], "is not a bundle"),
         (["stream", "--device", "cuda"], "CUDA_VISIBLE_DEVICES hides every GPU"),
         (["stream", "--preset", "quick"], "'quick' is not one of 'live', 'careful', 'offline'"),

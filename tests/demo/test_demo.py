@@ -1,6 +1,10 @@
+import os
+import pty
 import re
+import signal
 import socket
 import subprocess
+import urllib.request
 
 import pytest
 from playwright.sync_api import expect
@@ -34,4 +38,24 @@ def test_a_port_that_is_taken_gives_way_to_another():
 
     assert (done.returncode, done.stderr) == (0, "")
     assert int(re.match(r"Live page: http://127.0.0.1:(\d+)/\n", done.stdout)[1]) != port
-    assert "whales" not in done.stdout.splitlines()[-1].lower()
+    text = done.stdout.splitlines()[-1]
+    assert "whales" not in text.lower()
+    assert "£2.5 million" in text
+    assert "7:30" in text
+
+
+def test_in_a_terminal_the_page_stays_up_until_ctrl_c():
+    screen, terminal = pty.openpty()
+    command = [*VIRGULE, "demo", "--speed", "0", "--threads", "1", "--web-port", "0"]
+    with subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE, env=environment()) as demo:
+        os.close(terminal)
+        shown = b""
+        while b"Press Ctrl-C" not in shown:
+            shown += os.read(screen, 10_000)
+        address = re.search(r"Live page: (\S+)", shown.decode())[1]
+        with urllib.request.urlopen(address, timeout=PATIENCE_S) as response:
+            assert response.status == 200
+        demo.send_signal(signal.SIGINT)
+
+        assert (demo.communicate(timeout=PATIENCE_S)[1], demo.returncode) == (b"", 0)
+    os.close(screen)

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pty
+import resource
 import subprocess
 import sys
 import termios
@@ -19,6 +20,7 @@ from support.commands import PATIENCE_S, ROOT, SAMPLES, VIRGULE, environment, er
 from support.messages import committed_text, timed
 from support.models import Script
 from virgule import Settings, Word
+from virgule.archive.planning import note_options
 from virgule.archive.reading import FileReader
 from virgule.archive.restoring import restore
 from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
@@ -34,7 +36,8 @@ def write(folder, files):
 
 
 def contents(folder):
-    return {str(it.relative_to(folder)): it.read_text("utf-8") for it in folder.rglob("*") if it.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".options")
+    return {str(path.relative_to(folder)): path.read_text("utf-8") for path in files}
 
 
 @pytest.fixture
@@ -151,6 +154,38 @@ def test_a_rerun_does_only_what_is_missing_or_out_of_date(punctuate, tmp_path):
     assert punctuate(*arguments, "--force").returncode == 0
     assert contents(out) == first
     assert first["a.vtt"].startswith("WEBVTT\n\n00:00:00.300 --> ")
+
+
+@pytest.mark.slow
+def test_a_folder_is_redone_when_the_options_have_changed(punctuate, tmp_path):
+    write(tmp_path, {"in/a.ctm": ctm(), "in/b.ctm": ctm()})
+
+    def summary(*arguments):
+        return punctuate(*arguments, "--out-dir", "out").stderr.splitlines()[-1]
+
+    assert summary("in") == "2 written, 0 up to date, 0 failed"
+    assert summary("in/a.ctm", "--style", "basic") == "1 written, 0 up to date, 0 failed"
+    assert summary("in", "--style", "basic") == "1 written, 1 up to date, 0 failed"
+
+
+def test_any_change_of_options_outdates_the_outputs_but_an_earlier_releases_are_kept(tmp_path):
+    assert note_options(tmp_path, ".txt", "first").stat().st_mtime == 0
+    assert note_options(tmp_path, ".srt", "other").stat().st_mtime == 0
+    assert note_options(tmp_path, ".txt", "first").stat().st_mtime == 0
+    assert note_options(tmp_path, ".txt", "second").stat().st_mtime > 0
+    sample = SAMPLES / "formats" / "options-v1.txt"
+    assert note_options(tmp_path, ".txt", "first").read_bytes() == sample.read_bytes()
+
+
+def test_a_write_that_finds_no_room_names_its_file(tmp_path):
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 26, hard))
+    try:
+        with pytest.raises(OSError, match=r"a\.txt"):
+            save(tmp_path / "a.txt", [bytes(1 << 20)] * 65)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+    assert not list(tmp_path.iterdir())
 
 
 def test_output_never_replaces_an_input(punctuate, tmp_path):

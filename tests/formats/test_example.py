@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from support.commands import PATIENCE_S, ROOT
-from virgule import text_of
+from virgule import Settings, text_of
 
 EXAMPLE = ROOT / "examples" / "pocketsphinx_live.py"
 SCRIPT = (
@@ -28,19 +28,40 @@ def speech(tmp_path_factory):
     return str(path)
 
 
-def test_really_revised_partials_become_committed_text_before_the_final(speech, restorer):
-    hypotheses = list(runpy.run_path(str(EXAMPLE))["recognise"](speech))
-    session = restorer.session()
-    steps = [session.push(hypothesis) for hypothesis in hypotheses] + [session.close()]
+@pytest.fixture(scope="module")
+def hypotheses(speech):
+    return list(runpy.run_path(str(EXAMPLE))["recognise"](speech))
 
-    heard = [[word.word for word in it.words] for it in hypotheses]
+
+def committed_at_each_step(session, hypotheses):
+    steps = [session.push(hypothesis) for hypothesis in hypotheses] + [session.close()]
+    return [[word for update in updates for word in update.committed] for updates in steps]
+
+
+@pytest.mark.parametrize("preset", ["live", "careful"])
+def test_really_revised_partials_become_committed_text_before_the_final(hypotheses, restorer, preset):
+    committed = committed_at_each_step(restorer.session(settings=Settings(preset=preset)), hypotheses)
+
+    heard = [[word.word for word in hypothesis.words] for hypothesis in hypotheses]
     assert sum(bool(new) and new[: len(old)] != old for old, new in pairwise(heard)) >= 5
-    committed = [[word for update in updates for word in update.committed] for updates in steps]
-    assert sum(len(words) for words, it in zip(committed, hypotheses, strict=False) if not it.final) >= 15
+    steps = list(zip(committed, hypotheses, strict=False))
+    assert sum(len(words) for words, hypothesis in steps if not hypothesis.final) >= 15
     words = [word for step in committed for word in step]
-    assert len(words) == pytest.approx(sum(len(it.words) for it in hypotheses if it.final), abs=2)
+    said = [word.word for hypothesis in hypotheses if hypothesis.final for word in hypothesis.words]
+    assert len(words) == pytest.approx(len(said), abs=2)
     assert all(earlier.source.start < later.source.start for earlier, later in pairwise(words))
-    assert text_of(words).startswith("Good ")
+    # A word may settle before the recogniser changes its mind, as in `good do you play`, but it was heard.
+    assert all(word.source in hypothesis.words for words, hypothesis in steps for word in words)
+    assert text_of([word for word in words if word.source.word in said]).startswith("Good evening")
+
+
+def test_words_that_wait_until_they_are_firm_are_exactly_the_finals(hypotheses, restorer):
+    session = restorer.session(settings=Settings(preset="careful", settle_words=4))
+    words = [word for step in committed_at_each_step(session, hypotheses) for word in step]
+
+    said = [word.word for hypothesis in hypotheses if hypothesis.final for word in hypothesis.words]
+    assert [word.source.word for word in words] == said
+    assert text_of(words).startswith("Good evening")
 
 
 def test_the_example_prints_punctuated_text(speech):
@@ -49,5 +70,5 @@ def test_the_example_prints_punctuated_text(speech):
     )
 
     assert (done.returncode, done.stderr) == (0, "")
-    assert re.fullmatch(r"Good .*evening[.,] .*police have closed.*[.?]\s*", done.stdout, re.IGNORECASE)
+    assert re.fullmatch(r"Good evening[.,] .*police have closed.*[.?]\s*", done.stdout, re.IGNORECASE)
     assert done.stdout[0] == "G"

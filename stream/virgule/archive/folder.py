@@ -15,11 +15,12 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from virgule.archive.languages import with_languages
 from virgule.archive.planning import FileTask, Input, Survey, survey
 from virgule.archive.reading import FileReader
 from virgule.archive.restoring import restore
 from virgule.archive.writing import Output, save
-from virgule.errors import ModelError
+from virgule.errors import ModelError, describe_os_error
 from virgule.pipeline.engine import JobCrashed
 from virgule.records import Rejection
 
@@ -51,7 +52,9 @@ class Restoration:
     def do(self, task: FileTask, on_words: OnWords) -> TaskResult:
         items = self.reader.read(task.path)
         wanted = (item for item in items if isinstance(item, Rejection) or item.recording in task.targets)
-        labelled = self.reader.with_speakers(task.path, wanted)
+        labelled = with_languages(
+            task.path, self.reader.with_speakers(task.path, wanted), self.reader.profiles
+        )
         with_pending = self.output.format == "updates"
         unwritten, rejections = dict(task.targets), []
         try:
@@ -66,7 +69,9 @@ class Restoration:
                 save(target, self.output.pieces(recording.stream, ()))
                 del unwritten[recording]
         except OSError as error:
-            rejections.append(Rejection(None, f"cannot write its output: {error}", path=task.path))
+            rejections.append(
+                Rejection(None, f"cannot write its output: {describe_os_error(error)}", path=task.path)
+            )
         except JobCrashed as error:
             rejections.append(
                 Rejection(error.job.offset, f"a fault in Virgule: {error.__cause__!r}", path=task.path)

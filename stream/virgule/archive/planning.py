@@ -1,5 +1,6 @@
 """Which files to read, what to call each recording's output, and which of those are done already."""
 
+import hashlib
 import mimetypes
 import os
 from collections import Counter
@@ -10,12 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from virgule.archive.reading import FileReader, Recording
+from virgule.archive.writing import save
 from virgule.captions.names import file_stem
 from virgule.errors import SettingsError
 from virgule.formats.files import uncompressed_name
 from virgule.formats.recordings import stream_name
 from virgule.records import Rejection
 from virgule.text.words import split_token
+
+OPTIONS_VERSION = 1
 
 _REPORTED_REJECTIONS = 5
 _MEDIA = ("audio/", "video/", "image/")
@@ -102,8 +106,26 @@ def survey(path: Path, reader: FileReader) -> Survey:
     )
 
 
+def note_options(out_dir: Path, suffix: str, options: str) -> Path:
+    """Keep a digest of the options in a hidden file, and return its path.
+
+    The file is rewritten only when they change, so an output that is older than it is out of date, even after
+    a run that was interrupted. Outputs from before there was such a file are taken to have these options.
+    """
+    path = out_dir / f".virgule{suffix}.options"
+    content = f"virgule-options {OPTIONS_VERSION}\n{hashlib.sha256(options.encode()).hexdigest()}\n".encode()
+    is_first = not path.exists()
+    if is_first or path.read_bytes() != content:
+        save(path, [content])
+    if is_first:
+        os.utime(path, (0, 0))
+    return path
+
+
 @dataclass(frozen=True, slots=True)
 class Planner:
+    """Names each recording's output, and shares out those that are missing or out of date."""
+
     out_dir: Path
     suffix: str
     side_files: Collection[Path]

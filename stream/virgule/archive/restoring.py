@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from virgule.archive.gathering import FinalJoiner
 from virgule.archive.reading import Passage, Recording
 from virgule.core.config import StreamConfig
+from virgule.errors import naming_path
 from virgule.messages import Hypothesis, Update
 from virgule.pipeline.processor import Processor
 from virgule.records import Record, Rejection
@@ -34,7 +35,7 @@ def restore(
 ) -> Iterator[Restored | Rejection]:
     """Yield each recording that has words, whole, in the order in which they begin."""
     processor = Processor(config_for)
-    with tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as file:
+    with naming_path(tempfile.gettempdir()), tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as file:
         spool = _Spool(file, with_pending)
         for batch in _batches(_gathered(_announced(items, spool), config_for)):
             yield from (item for item in batch if isinstance(item, Rejection))

@@ -5,7 +5,7 @@ import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import accumulate, groupby
 from operator import itemgetter
@@ -98,7 +98,7 @@ def join_utterances(
 
     Kaldi sorts utterances by speaker, so all must be read first. They wait on disk, in a scratch database.
     """
-    with closing(sqlite3.connect("")) as scratch:
+    with _scratch_database() as scratch:
         scratch.execute("CREATE TABLE finals (recording, start, utterance, line, content)")
         unknown = set()
         for line, content, *_ in records:
@@ -118,6 +118,15 @@ def join_utterances(
             yield from _recording(
                 recording, ((start, line, pickle.loads(blob)) for _, start, line, blob in own)
             )
+
+
+@contextmanager
+def _scratch_database() -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect("")) as scratch:
+            yield scratch
+    except sqlite3.OperationalError as error:
+        raise InputError(f"cannot sort its utterances in TMPDIR, or else /var/tmp: {error}") from None
 
 
 def _recording(name: str, finals: Iterable[tuple[float, int, Hypothesis]]) -> Iterator[DecodedRecord]:

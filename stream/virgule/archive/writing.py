@@ -8,6 +8,7 @@ from pathlib import Path
 
 from virgule.captions.files import CAPTION_FORMATS, render
 from virgule.captions.profiles import CaptionProfile
+from virgule.errors import naming_path
 from virgule.formats.words import plus
 from virgule.messages import Update
 from virgule.reader import TextJoiner
@@ -49,7 +50,7 @@ def save(path: Path, pieces: Iterable[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".virgule-{os.getpid()}.part")
     try:
-        with draft.open("wb") as file:
+        with naming_path(path), draft.open("wb") as file:
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())

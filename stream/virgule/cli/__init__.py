@@ -31,6 +31,19 @@ class _Commands(click.Group):
             return None
         return add_sources(importlib.import_module(f"{__name__}.{cmd_name}").command, self)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Refuse a second `--model`, of which click would quietly keep the last."""
+        name, command, rest = super().resolve_command(ctx, args)
+        given = command.make_parser(ctx).parse_args(list(rest))[2] if command else []
+        if sum(param.name == "model" for param in given) > 1:
+            raise click.UsageError(
+                "--model is given more than once; to compare two models, replay with each "
+                "and give both outputs to `virgule agreement`"
+            )
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

@@ -1,6 +1,8 @@
 """`virgule demo`"""
 
 import asyncio
+import sys
+from contextlib import suppress
 
 import click
 
@@ -23,12 +25,15 @@ from virgule.kafka.cluster import Cluster
     show_default=True,
     help="For the live page. If it is taken, another is used.",
 )
-@restoring_options("live")
+@restoring_options("live", display="news")
 @cluster_options
 def command(speed: float, kafka: bool, web_port: int, restoring: RestoreOptions, cluster: Cluster) -> None:
-    """Play a short bulletin at speaking pace, with the recogniser's words beside the restored text."""
+    """Play a short bulletin at speaking pace, with the recogniser's words beside the restored text.
+
+    In a terminal, the live page then stays up until Ctrl-C.
+    """
     from virgule.demo.routes import play_directly, play_through_kafka
-    from virgule.demo.showing import showing
+    from virgule.demo.view import showing
 
     configs = restoring.load()
 
@@ -39,5 +44,9 @@ def command(speed: float, kafka: bool, web_port: int, restoring: RestoreOptions,
                 if kafka
                 else play_directly(configs, speed, show)
             )
+            if sys.stdout.isatty():
+                click.echo("\nThe live page stays up. Press Ctrl-C to stop.")
+                await asyncio.Event().wait()
 
-    asyncio.run(play())
+    with suppress(KeyboardInterrupt):
+        asyncio.run(play())

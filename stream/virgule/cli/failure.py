@@ -1,12 +1,14 @@
 """How a command fails: one line on standard error, and no traceback."""
 
 import functools
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterable
 from typing import ParamSpec
 
 import click
 
-from virgule.errors import VirguleError
+from virgule.errors import VirguleError, describe_os_error, naming_path
 
 Arguments = ParamSpec("Arguments")
 
@@ -21,7 +23,18 @@ def reporting_errors(command: Callable[Arguments, None]) -> Callable[Arguments, 
         except VirguleError as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}") from None
+            raise click.ClickException(describe_os_error(error)) from None
 
     return reporting
+
+
+def write_out(pieces: Iterable[bytes]) -> None:
+    """Write to standard output and flush it, so that a full disk is reported here, once and by name."""
+    try:
+        with naming_path("standard output"):
+            sys.stdout.buffer.writelines(pieces)
+            sys.stdout.buffer.flush()
+    except OSError as error:
+        if error.filename == "standard output":  # or Python would try the rest again on its way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

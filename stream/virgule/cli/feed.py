@@ -17,7 +17,7 @@ from virgule.formats.files import STDIN, read_blocks, standard_input
 from virgule.formats.pacing import schedule
 from virgule.formats.recordings import read_as_it_comes, read_file
 from virgule.formats.trimming import trimmed
-from virgule.kafka.cluster import Cluster, Layout
+from virgule.kafka.cluster import Cluster, TopicSettings
 from virgule.messages import Hypothesis
 from virgule.pipeline.prefetch import Prefetcher
 from virgule.records import DecodedRecord, Rejection
@@ -47,7 +47,7 @@ def command(
     language: str | None,
     speed: float,
     cluster: Cluster,
-    layout: Layout,
+    layout: TopicSettings,
 ) -> None:
     """Send the recording in FILE to Kafka at speaking pace, and close its streams at the end.
 

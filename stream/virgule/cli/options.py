@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from virgule.cli.sources import config_file
 from virgule.config import Profile, Profiles
+from virgule.errors import SettingsError
 from virgule.formats import check_format
 from virgule.settings import PresetName, Settings, Style
 
@@ -47,13 +48,21 @@ class RestoreOptions:
         return StreamConfigs(self.profiles, lambda model: Encoder(model, self.device, self.threads))
 
 
-def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Decorator:
+def restoring_options(
+    preset: PresetName, *, messages_only: bool = False, whole_files: bool = False, display: str | None = None
+) -> Decorator:
     """Add the options, and pass the command their values as `restoring`.
 
-    With `messages_only`, `--from` refuses the formats that only whole files can have.
+    With `messages_only`, `--from` refuses the formats that only whole files can have. With
+    `whole_files`, the language may be `auto`. `display` is the command's default house style.
     """
     options = [
-        click.option("--language", default="en", show_default=True, help="For streams that name none."),
+        click.option(
+            "--language",
+            default="en",
+            show_default=True,
+            help="For streams that name none." + " auto tells it from each recording's words." * whole_files,
+        ),
         click.option(
             "--model",
             help="auto, a shipped bundle, a folder or a hub id.  "
@@ -65,6 +74,8 @@ def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Dec
         click.option(
             "--display",
             metavar="NAME|FILE",
+            default=display,
+            show_default=True,
             help="A house style: news, or a station's own file.",
         ),
         click.option(
@@ -96,8 +107,12 @@ def restoring_options(preset: PresetName, *, messages_only: bool = False) -> Dec
         if click.get_current_context().get_parameter_source("display") is ParameterSource.DEFAULT_MAP:
             values["display"] = config_file().house_style(values["display"])
         values["display"] = values["display"] or None
+        if detects_language := values["language"].lower() == "auto":
+            if not whole_files:
+                raise SettingsError("--language auto is for `virgule punctuate`; here, name the language")
+            del values["language"]
         settings = Settings(**{it.name: values.pop(it.name) for it in fields(Settings) if it.name in values})
-        profiles = config_file().profiles(Profile(settings, model, format, glossary))
+        profiles = config_file().profiles(Profile(settings, model, format, glossary, detects_language))
         for profile in profiles.all():
             if profile.format:
                 check_format(profile.format, live=messages_only or profile.format != format)

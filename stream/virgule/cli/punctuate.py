@@ -4,21 +4,26 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from virgule.archive.planning import Input, Planner, find_inputs
+from virgule.archive.languages import with_languages
+from virgule.archive.planning import Input, Planner, find_inputs, note_options
 from virgule.archive.reading import FileReader
 from virgule.archive.side_files import read_segments, read_speakers
 from virgule.archive.writing import SUFFIXES, Output
 from virgule.captions.profiles import CaptionProfile
 from virgule.cli.caption_options import caption_options
-from virgule.cli.failure import reporting_errors
+from virgule.cli.failure import reporting_errors, write_out
 from virgule.cli.input_options import encoding_option
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
 from virgule.errors import SettingsError
 from virgule.formats.files import STDIN
 from virgule.records import Rejection
+
+if TYPE_CHECKING:
+    from virgule.pipeline.stream_configs import StreamConfigs
 
 _REPORTED_REJECTIONS = 20
 _BYTES_FOR_A_POOL = 5_000_000
@@ -36,7 +41,7 @@ _BYTES_FOR_A_POOL = 5_000_000
 @click.option("--speakers", type=FILE, help="An RTTM file that says who speaks when.")
 @click.option("--segments", type=FILE, help="Kaldi's segments file, to join utterances into recordings.")
 @encoding_option
-@restoring_options("offline")
+@restoring_options("offline", whole_files=True)
 @caption_options
 def command(
     files: tuple[Path, ...],
@@ -71,8 +76,31 @@ def command(
 
     from virgule.model.device import usable_cores
 
+    configs = restoring.load()  # here first, so that a bad model or glossary is reported once
+    options = (
+        _describe(configs),
+        output,
+        encoding,
+        *(path and path.resolve() for path in (speakers, segments)),
+    )
+    side_files.add(note_options(out_dir, output.suffix, repr(options)))
     planner = Planner(out_dir, output.suffix, side_files, force, restoring.threads or usable_cores())
-    sys.exit(0 if _save(inputs, reader, output, restoring, planner) else 1)
+    sys.exit(0 if _save(inputs, reader, output, restoring, configs, planner) else 1)
+
+
+def _describe(configs: "StreamConfigs") -> list[object]:
+    """List all in the configs that can change the text, down to the weights of bundles not yet loaded."""
+    from virgule.model.bundle import locate
+    from virgule.model.manifest import Manifest
+    from virgule.pipeline.bundles import bundle_for
+
+    described: list[object] = list(configs.profiles.by_pattern)
+    for profile in configs.profiles.all():
+        config, general = configs.of_profile(profile), bundle_for(profile.model, "")
+        described += [config.name_for(profile.settings.language), profile.format, profile.detects_language]
+        if general not in configs.models:
+            described.append(Manifest.read(locate(general)).sha256)
+    return described
 
 
 def _print(inputs: Sequence[Input], reader: FileReader, output: Output, restoring: RestoreOptions) -> bool:
@@ -85,7 +113,7 @@ def _print(inputs: Sequence[Input], reader: FileReader, output: Output, restorin
     configs, printed, is_clean = restoring.load(), 0, True
     for path, _ in inputs:
         rejections = 0
-        items = reader.with_speakers(path, reader.read(path))
+        items = with_languages(path, reader.with_speakers(path, reader.read(path)), reader.profiles)
         for result in restore(path, items, configs, with_pending=output.format == "updates"):
             if isinstance(result, Rejection):
                 rejections += 1
@@ -94,29 +122,31 @@ def _print(inputs: Sequence[Input], reader: FileReader, output: Output, restorin
             elif printed and output.holds_one_recording:
                 raise too_many
             else:
-                sys.stdout.buffer.writelines(output.pieces(result.recording.stream, result.updates))
-                sys.stdout.buffer.flush()
+                write_out(output.pieces(result.recording.stream, result.updates))
                 printed += 1
         if rejections > _REPORTED_REJECTIONS:
             click.echo(Rejection(None, f"{rejections} bad lines in all", path=path), err=True)
         is_clean &= not rejections
     if is_clean and not printed and output.holds_one_recording:
-        sys.stdout.buffer.writelines(output.pieces("", ()))
+        write_out(output.pieces("", ()))
     return is_clean
 
 
 def _save(
-    inputs: Sequence[Input], reader: FileReader, output: Output, restoring: RestoreOptions, planner: Planner
+    inputs: Sequence[Input],
+    reader: FileReader,
+    output: Output,
+    restoring: RestoreOptions,
+    configs: "StreamConfigs",
+    planner: Planner,
 ) -> bool:
     """Write each recording to a file of its own. Return whether all went well."""
     from tqdm import tqdm
 
     from virgule.archive.folder import Restoration, do_all, survey_all
 
-    configs = restoring.load()  # here first, so that a bad model or glossary is reported once
     here = Restoration(reader, output, lambda: configs)
     pooled = Restoration(reader, output, replace(restoring, device="cpu", threads=1).load)
-    planner.out_dir.mkdir(parents=True, exist_ok=True)
 
     size = sum(path.stat().st_size for path, _ in inputs if path.is_file())
     readers = min(planner.cores, len(inputs)) if size > _BYTES_FOR_A_POOL else 1

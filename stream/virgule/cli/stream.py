@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from virgule.cli.failure import reporting_errors
+from virgule.cli.failure import reporting_errors, write_out
 from virgule.cli.input_options import encoding_option
 from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
 from virgule.formats.files import read_blocks, standard_input
@@ -38,11 +38,12 @@ def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_st
     rejected = False
     items = read_pipe(read_blocks(source, encoding), stream, restoring.profiles.for_stream(stream).format)
     for outcomes in pipe.run(items, live=not is_file):
+        updates = []
         for outcome in outcomes:
             if isinstance(outcome, Update):
-                sys.stdout.buffer.write(dump_json(update_to_json(outcome)) + b"\n")
+                updates.append(dump_json(update_to_json(outcome)))
             else:
                 click.echo(outcome, err=True)
                 rejected = True
-        sys.stdout.buffer.flush()
+        write_out([b"\n".join([*updates, b""])])
     sys.exit(int(rejected))

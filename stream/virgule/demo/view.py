@@ -1,17 +1,46 @@
-"""Raw words beside restored text, in a terminal or a log."""
+"""The demo's two screens: the live page, and raw words beside restored text in a terminal or a log."""
 
+import logging
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import click
 
+from virgule.captions.page.model import PageModel
+from virgule.captions.page.server import serving
+from virgule.captions.profiles import PROFILES
+from virgule.demo.routes import Show
+from virgule.errors import SettingsError
 from virgule.messages import RestoredWord, Update, text_of
 
 _BETWEEN = " | "
 
+log = logging.getLogger(__name__)
 
-class View:
+
+@asynccontextmanager
+async def showing(port: int) -> AsyncIterator[Show]:
+    page = PageModel(PROFILES["bbc"])
+    async with AsyncExitStack() as stack:
+        for choice in (port, 0):
+            with suppress(SettingsError):
+                address = await stack.enter_async_context(serving(page, "127.0.0.1", choice))
+                click.echo(f"Live page: {address}\n")
+                break
+        else:
+            log.warning("no port could be opened, so there is no live page")
+        view = TerminalView()
+
+        def show(update: Update) -> None:
+            page.show(update)
+            view.show(update)
+
+        yield show
+
+
+class TerminalView:
     """On a terminal, the last row is redrawn until it is full. Elsewhere, each update is a row."""
 
     def __init__(self) -> None:

@@ -38,9 +38,8 @@ def parse_message(
         text = data if isinstance(data, str) else data.decode()
     except UnicodeDecodeError:
         return Record(offset, InputError("not valid UTF-8; send the record in that encoding"))
-    if isinstance(
-        key, bytes
-    ):  # bytes that are not UTF-8 stay as surrogates, and are refused if they are used
+    # A key's bytes that are not UTF-8 stay as surrogates, and are refused only if the key is used.
+    if isinstance(key, bytes):
         key = key.decode(errors="surrogateescape")
     return _parsed(offset, Line(1, text), key or None, headers)
 

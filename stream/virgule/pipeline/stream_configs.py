@@ -1,4 +1,4 @@
-"""Each stream's settings and models, with the glossaries kept up with their files."""
+"""Each stream's settings and models, with the glossaries and house styles kept up with their files."""
 
 import logging
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from virgule.config import Profile, Profiles
 from virgule.core.config import Model, StreamConfig
-from virgule.errors import InputError
+from virgule.display.style import read_style
+from virgule.errors import VirguleError
 from virgule.formats.glossary import read_glossary
 from virgule.pipeline.bundles import Bundles
 
@@ -26,9 +27,11 @@ class StreamConfigs:
         self.profiles = profiles
         self.bundles = bundles if isinstance(bundles, Bundles) else Bundles(bundles)
         self._profile_for = lru_cache(maxsize=1 << 14)(profiles.for_stream)
-        paths = {profile.glossary for profile in profiles.all() if profile.glossary}
-        self._stamps = {path: _stamp(path) for path in paths}
-        self._glossaries = {path: read_glossary(path) for path in paths}
+        styles = [style for profile in profiles.all() if (style := profile.settings.house_style)]
+        glossaries = {profile.glossary for profile in profiles.all() if profile.glossary}
+        self._styles = {style.path: style for style in styles if style.path}
+        self._stamps = {path: _stamp(path) for path in (*glossaries, *self._styles)}
+        self._glossaries = {path: read_glossary(path) for path in glossaries}
         self._configs = self._build()
         for profile in profiles.all():
             self.bundles.model_for(profile.model, profile.settings.language)
@@ -47,20 +50,31 @@ class StreamConfigs:
     def is_loaded(self, stream: str, language: str) -> bool:
         return self.bundles.is_loaded(self._profile_for(stream).model, language)
 
-    def refresh_glossaries(self) -> int:
-        """Take up edited glossaries. A broken one is reported once and its old list stays; count those."""
+    def of_profile(self, profile: Profile) -> StreamConfig:
+        return self._configs[id(profile)]
+
+    def refresh_files(self) -> int:
+        """Take up edited glossaries and house styles, and return how many of them were broken.
+
+        A broken file is reported once, and what it held before stays in use.
+        """
         broken = 0
         for path, stamp in self._stamps.items():
             if (latest := _stamp(path)) == stamp:
                 continue
             self._stamps[path] = latest
             try:
-                self._glossaries[path] = read_glossary(path)
-            except (InputError, OSError) as error:
-                log.error("the old glossary stays in use: %s", error)
+                if path in self._styles:
+                    self._styles[path] = read_style(path)
+                    log.info("read the house style %s", path)
+                else:
+                    self._glossaries[path] = read_glossary(path)
+                    log.info("read %d entries from %s", len(self._glossaries[path]), path)
+            except (VirguleError, OSError) as error:
+                kind = "house style" if path in self._styles else "glossary"
+                log.error("the old %s stays in use: %s", kind, error)
                 broken += 1
             else:
-                log.info("read %d entries from %s", len(self._glossaries[path]), path)
                 self._configs = self._build()
         return broken
 
@@ -71,6 +85,8 @@ class StreamConfigs:
         settings = profile.settings
         if profile.glossary:
             settings = replace(settings, glossary=self._glossaries[profile.glossary])
+        if (style := settings.house_style) and style.path:
+            settings = replace(settings, display=self._styles[style.path])
         return StreamConfig(partial(self.bundles.model_for, profile.model), settings)
 
 

@@ -143,7 +143,7 @@ class Worker:
     async def _watch_glossaries(self) -> None:
         while True:
             await asyncio.sleep(_GLOSSARY_CHECK_S)
-            self._metrics.glossary_errors.inc(await asyncio.to_thread(self._configs.refresh_glossaries))
+            self._metrics.glossary_errors.inc(await asyncio.to_thread(self._configs.refresh_files))
 
     def _stop_with(self, task: asyncio.Task[None]) -> None:
         """None of our tasks ends of its own accord, so one that does takes the worker with it."""
