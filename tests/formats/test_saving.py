@@ -10,6 +10,7 @@ import re
 import unicodedata
 
 import pytest
+from xopen import xopen
 
 from formats import dialects
 from formats.dialects import FILES, WORDS
@@ -175,8 +176,11 @@ def test_unicode_is_left_alone_by_the_encoding_named_for_other_files(text, form)
         assert said(read(f"{text}\n".encode(form), encoding=encoding)) == " ".join(text.split())
 
 
-def test_a_file_that_was_unpacked_but_kept_its_suffix_is_read(tmp_path):
-    (tmp_path / "news.ctm.gz").write_text(FILES["ctm"], "utf-8")
+@pytest.mark.parametrize("name", ["news.ctm", "news.ctm.zst"], ids=["unpacked", "zstandard"])
+def test_a_files_content_tells_its_compression_and_its_suffix_does_not(tmp_path, name):
+    with xopen(tmp_path / name, "w", threads=0) as file:
+        file.write(FILES["ctm"])
+    (tmp_path / name).rename(tmp_path / "news.ctm.gz")
     assert spans(heard(entry.content for entry in read_file(tmp_path / "news.ctm.gz"))) == spans(WORDS)
 
 
