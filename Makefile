@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: install demo demo-kafka broker test lint pin
+.PHONY: install demo demo-kafka broker test test-quick lint gpu-check pin
 
 install: .venv/runtime.stamp
 
@@ -18,10 +18,17 @@ broker:
 test: .venv/dev.stamp
 	$(BIN)/python -m pytest $(ARGS)
 
+test-quick: .venv/dev.stamp
+	$(BIN)/python -m pytest -m 'not slow and not kafka' $(ARGS)
+
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+gpu-check: .venv/cuda.stamp
+	$(BIN)/python benchmarks/gpu_check.py $(ARGS)
 
 # After a change to the dependencies in pyproject.toml.
 pin: .venv/dev.stamp
@@ -33,6 +40,10 @@ $(BIN)/python:
 
 .venv/runtime.stamp: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	touch $@
+
+.venv/cuda.stamp: .venv/dev.stamp
+	$(INSTALL) '.[cuda]'
 	touch $@
 
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python

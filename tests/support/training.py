@@ -50,6 +50,8 @@ NOUNS = {
     "pl": ["pociąg", "minister", "raport", "lekarz"],
     "uk": ["потяг", "міністр", "звіт", "лікар"],
 }
+SPANISH = ["Ya va {}.", "¿Es {}?", "Oye, ¿y {}?"], ["Ana", "Eva"]
+"""Sentences and nouns that the toy tokenizers were not made from, and so spell letter by letter."""
 COUNTING = ["one", "two", "three", "four"]
 
 
@@ -78,6 +80,11 @@ def write_corpora(folder):
             folder / f"{language}.jsonl", [{"text": toy_text(language, 5, random)} for _ in range(60)]
         )
     write_lines(folder / "counting.jsonl", [{"words": counting_words(random)} for _ in range(60)])
+    sentences, nouns = SPANISH
+    texts = (
+        " ".join(random.choice(sentences).format(random.choice(nouns)) for _ in range(5)) for _ in range(60)
+    )
+    write_lines(folder / "es.jsonl", [{"text": text} for text in texts])
     return folder
 
 
@@ -167,10 +174,10 @@ def prepare(path, corpora):
 
 
 def spoken(text):
-    return " ".join(filter(None, (word.strip(".,?:«»„”") for word in text.lower().split())))
+    return " ".join(filter(None, (word.strip(".,¿?:«»„”") for word in text.lower().split())))
 
 
-def lesson_of(student, language, text, gap_s=None):
+def example_of(student, language, text, gap_s=None):
     """One window over `text`, untimed or with the same pause after every word."""
     words = [LabelledWord(word) for word in spoken(text).split()]
     for at, word in enumerate(words if gap_s is not None else []):

@@ -2,6 +2,7 @@ import ctranslate2
 import pytest
 
 from support.training import write_corpora, write_encoder
+from virgule_training.network.centring import find_centres
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +21,15 @@ def _small_samples(monkeypatch):
     """The toy corpora have a dozen sentences, so a small sample of them shows every label and pause."""
     monkeypatch.setattr("virgule_training.data.inventory._SAMPLED_PASSAGES", 100)
     monkeypatch.setattr("virgule_training.augment.timing._SAMPLED_PASSAGES", 100)
+
+
+@pytest.fixture
+def sample_rounding(monkeypatch):
+    """Has an export round weights as the sample bundle's were: uncentred, and to 127 levels."""
+    monkeypatch.setattr(
+        "virgule_training.export.bundle.find_centres", lambda tagger: 0 * find_centres(tagger)
+    )
+    monkeypatch.setattr("virgule_training.export.encoder._LARGEST_LEVEL", 127)
 
 
 @pytest.fixture

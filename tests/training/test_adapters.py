@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from support.training import SAMPLE_RUN, lesson_of, restore, run, source, torch_scores, write_recipe
+from support.training import SAMPLE_RUN, example_of, restore, run, source, torch_scores, write_recipe
 from virgule_training.fit import loop
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.network.adapters import Adapters
@@ -50,7 +50,7 @@ def test_what_adapters_learn_is_in_the_bundle(recipe, corpora):
 
 def test_the_merged_weights_compute_what_the_adapters_did():
     student = Checkpoint.load(SAMPLE_RUN).student
-    example = lesson_of(student, "en", "The train is in London. Is the report ready?")
+    example = example_of(student, "en", "The train is in London. Is the report ready?")
     before = torch_scores(student, example)
     adapters = Adapters(student.tagger, rank=4)
     torch.manual_seed(0)

@@ -1,7 +1,7 @@
 """Making clean text look like what recognisers send."""
 
 import json
-from itertools import pairwise
+from itertools import groupby, pairwise
 from random import Random
 
 import pytest
@@ -12,15 +12,17 @@ from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 from support.training import run, source, write_lines, write_recipe
 from virgule.errors import ModelError
 from virgule.formats.transcripts.corpus import Document
-from virgule.text.labels import Label
-from virgule_training.augment.errors import add_errors
+from virgule.text.labels import ABBREVIATION_DOT, Label, Opener
+from virgule_training.augment.errors import ErrorModel, Lexicon, add_errors
 from virgule_training.augment.numbers import spell_numbers
 from virgule_training.augment.timing import Rhythm, retime
 from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
 from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
-from virgule_training.recipe import BackTranslation, Model, Source
+from virgule_training.data.recognised import Edit
+from virgule_training.fit.sampling import Sampler
+from virgule_training.recipe import BackTranslation, Model, Source, load_recipe
 
 MODEL = Model(encoder="any")
 CPU = torch.device("cpu")
@@ -53,12 +55,61 @@ def test_errors_insert_delete_and_substitute_but_keep_every_sentence_end():
         ("pl", "21", "dwadzieścia jeden"),
         ("fr", "80%", "quatre-vingts pour cent"),
         ("gl", "21", "21"),
+        ("es", "21%", "veintiuno por ciento"),
+        ("de", "1989", "neunzehnhundertneunundachtzig"),
+        ("pt", "21", "vinte e um"),
+        ("it", "21", "ventuno"),
+        ("nl", "21%", "eenentwintig procent"),
     ],
 )
 def test_a_spelled_number_keeps_its_mark_and_its_time(language, number, said):
     words = spell_numbers([LabelledWord(number, Label("."), 1.0, 3.0)], language)
     assert "".join(word.written + str(word.label) for word in words) == f"{said}. "
     assert (words[0].start, words[-1].end) == (1.0, 3.0)
+
+
+def test_a_spelled_ordinal_loses_its_dot_and_only_a_numbers_first_word_opens_a_question():
+    [third] = spell_numbers([LabelledWord("3", Label(ABBREVIATION_DOT))], "de")
+    assert (third.written, third.label) == ("dritte", Label())
+    words = spell_numbers([LabelledWord("31", opener=Opener.QUESTION)], "es")
+    assert [word.opener.written + word.written for word in words] == ["¿treinta", "y", "uno"]
+
+
+def lexicon_of(text, language):
+    return Lexicon([Corpus(Source(path="", language=language), [Document.from_text(text)], MODEL)], Random(0))
+
+
+def test_a_recognisers_errors_come_again_at_its_rate_and_in_its_clusters():
+    edits = [Edit("a", "a")] * 16 + [Edit("a", "b")] * 4
+    words = [LabelledWord("maison", Label("." * (at % 5 == 4))) for at in range(400)]
+    heard = ErrorModel(edits, "en").mishear(words, "fr", lexicon_of("maigre raison le", "fr"), Random(0))
+    runs = [len(list(run)) for is_right, run in groupby(heard, lambda word: word.cased) if not is_right]
+    assert (sum(runs), set(runs[1:-1])) == (80, {4})
+    assert {word.written for word in heard if not word.cased} == {"maigre", "raison"}
+    assert [word.label for word in heard] == [word.label for word in words]
+
+
+def test_in_its_own_language_a_recogniser_makes_its_own_confusions_insertions_and_deletions():
+    edits = [Edit("ship", "sheep"), Edit("", "uhuh"), Edit("the", "")]
+    words = [LabelledWord("ship") for _ in range(31)]
+    heard = ErrorModel(edits, "en").mishear(words, "en", lexicon_of("shop", "en"), Random(1))
+    assert {word.written for word in heard} == {"sheep", "uhuh", "ship"}
+    assert len(heard) == pytest.approx(31, abs=2)
+
+
+def test_a_passage_gives_several_windows_and_questions_keep_their_share(tmp_path):
+    text = " ".join(f"w{at}" + "?" * (at == 5000) for at in range(10_000))
+    augment = {"windows_per_passage": 4, "questions": 0.2, "word_errors": 0}
+    recipe = load_recipe(
+        str(write_recipe(tmp_path / "r.toml", {"encoder": "any"}, [source("en")], augment=augment))
+    )
+    sampler, random = Sampler([Corpus(recipe.train[0], [Document.from_text(text)], MODEL)], recipe), Random(0)
+    passages = [
+        [int(excerpt.words[-1].written[1:]) for excerpt in sampler.draw(random, 24)] for _ in range(1000)
+    ]
+    ends = [end for passage in passages for end in passage]
+    assert sum(5000 <= end < 5010 for end in ends) / len(ends) == pytest.approx(0.2, abs=0.02)
+    assert {later - earlier for passage in passages for later, earlier in pairwise(passage)} == {12}
 
 
 def test_untimed_text_is_lent_the_pauses_that_go_with_its_marks(corpora):

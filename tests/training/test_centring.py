@@ -4,7 +4,7 @@ import ctranslate2
 import numpy as np
 import torch
 
-from support.training import SAMPLE_RUN, lesson_of, torch_scores
+from support.training import SAMPLE_RUN, example_of, torch_scores
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
 from virgule_training.export.bundle import write_bundle
@@ -18,7 +18,7 @@ TEXT = "well the minister is in london is the report ready yes it came out on mo
 def test_shifting_changes_the_biases_but_not_the_scores(monkeypatch):
     monkeypatch.setattr("virgule_training.fit.batches._has_bfloat16", lambda device: False)
     student = Checkpoint.load(SAMPLE_RUN).student
-    example, norm = lesson_of(student, "en", TEXT), student.tagger.bert.embeddings.LayerNorm
+    example, norm = example_of(student, "en", TEXT), student.tagger.bert.embeddings.LayerNorm
     scores, bias = torch_scores(student, example), norm.bias.clone()
     shift(student.tagger, find_centres(student.tagger))
     assert (norm.bias - bias).abs().max() > 0.1
@@ -40,7 +40,7 @@ def test_centring_at_least_halves_what_int8_does_to_xlm_r(tmp_path, monkeypatch)
     run = Checkpoint(Checkpoint.load(SAMPLE_RUN).recipe, Student.from_bundle(locate("accurate")))
     words = TEXT.split()
     texts = [" ".join(words[start:]) for start in range(12)]
-    windows = [lesson_of(run.student, "en", text).window for text in texts]
+    windows = [example_of(run.student, "en", text).window for text in texts]
 
     def logarithms():
         return np.log(np.vstack(Encoder(tmp_path / "bundle", "cpu", 1).score(windows))[:, :4])

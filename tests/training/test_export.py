@@ -9,7 +9,7 @@ from transformers import AutoModel
 from support.training import (
     FAMILIES,
     SAMPLE_RUN,
-    lesson_of,
+    example_of,
     source,
     torch_scores,
     write_encoder,
@@ -72,8 +72,8 @@ def test_the_bundle_scores_as_pytorch_does_and_hears_pauses(family, pruned, corp
     assert [runtime.tokens(it) for it in TEXT.split()] == [
         student.vocabulary.tokens(it) for it in TEXT.split()
     ]
-    examples = [lesson_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
-    examples.append(lesson_of(student, "fr", TEXT))
+    examples = [example_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
+    examples.append(example_of(student, "fr", TEXT))
     scores = runtime.score([example.window for example in examples])
     for example, got in zip(examples, scores, strict=True):
         np.testing.assert_allclose(got, torch_scores(student, example), atol=INT8_ERROR)
@@ -86,7 +86,7 @@ def test_the_bundle_scores_as_pytorch_does_and_hears_pauses(family, pruned, corp
 @pytest.mark.parametrize("name", shipped_bundles())
 def test_a_shipped_bundle_scores_in_int8_much_as_in_pytorch(name):
     student = Student.from_bundle(locate(name))
-    examples = [lesson_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
+    examples = [example_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]
     scores = Encoder(name, "cpu", 1).score([example.window for example in examples])
     differences = np.vstack(scores) - np.vstack([torch_scores(student, example) for example in examples])
     assert np.abs(differences).max(axis=1).mean() < 0.05

@@ -1,12 +1,14 @@
 """Training on from a bundle, with no checkpoint."""
 
+import re
+
 import numpy as np
 import pytest
 
 from support.training import (
     SAMPLE_BUNDLE,
     SAMPLE_RUN,
-    lesson_of,
+    example_of,
     restore,
     run,
     source,
@@ -33,7 +35,7 @@ def news(tmp_path):
 def scores_of(bundle, language, text):
     """By label, so that bundles with different label sets can be compared."""
     runtime = Encoder(bundle, "cpu", 1)
-    [rows] = runtime.score([lesson_of(Student.from_bundle(bundle), language, text, 0.1).window])
+    [rows] = runtime.score([example_of(Student.from_bundle(bundle), language, text, 0.1).window])
     return {str(label): rows[:, at] for at, label in enumerate(runtime.labels)}
 
 
@@ -47,11 +49,11 @@ def test_weights_come_back_to_within_the_rounding():
         trained.labels,
         trained.spellings,
     )
-    example = lesson_of(trained, "pl", POLISH, 0.3)
+    example = example_of(trained, "pl", POLISH, 0.3)
     np.testing.assert_allclose(torch_scores(read, example), torch_scores(trained, example), atol=0.08)
 
 
-@pytest.mark.usefixtures("exact_products")
+@pytest.mark.usefixtures("exact_products", "sample_rounding")
 def test_new_labels_languages_and_pieces_change_nothing_until_they_are_trained(
     corpora, encoder, news, tmp_path
 ):
@@ -59,8 +61,8 @@ def test_new_labels_languages_and_pieces_change_nothing_until_they_are_trained(
     bundle = run(write_recipe(tmp_path / "r.toml", model, [news, source("uk")], steps=0), corpora)
     before, after = scores_of(SAMPLE_BUNDLE, "pl", POLISH), scores_of(bundle, "pl", POLISH)
     assert after.keys() - before.keys() == {"! "}
-    for label, odds in before.items():  # the export rounds the weights anew
-        np.testing.assert_allclose(after[label], odds, atol=0.08)
+    for label, odds in before.items():
+        np.testing.assert_allclose(after[label], odds, atol=0.04)
 
 
 def test_a_station_teaches_its_own_marks_and_spellings(corpora, news, tmp_path):
@@ -75,6 +77,36 @@ def test_a_station_teaches_its_own_marks_and_spellings(corpora, news, tmp_path):
     card = (bundle / "README.md").read_text()
     assert "**Base model:** the bundle `sample 1.0`" in card
     assert "> | `en.jsonl` | 20.0% | Generated |" in card
+
+
+def test_fine_tuning_prints_the_scores_before_and_after(corpora, tmp_path, capsys):
+    swapped = "Well. The train went, to the BBC is the doctor, ready. " * 6
+    station = {"path": write_lines(tmp_path / "own.jsonl", [{"text": swapped}] * 5), "language": "en"}
+    run(write_recipe(tmp_path / "r.toml", {"bundle": SAMPLE_BUNDLE}, [station], 60, dev=[station]), corpora)
+    scores = re.search(r"own\.jsonl: f1 ([\d.]+) before, ([\d.]+) after \(\+", capsys.readouterr().err)
+    assert float(scores[1]) < 50 < 90 < float(scores[2])
+
+
+def test_a_name_learnt_in_one_language_is_known_in_all_unless_it_is_a_word_there(corpora, tmp_path):
+    english = write_lines(tmp_path / "en.jsonl", [{"text": "Anna is on LinkedIn, MaPage and PiS. " * 3}])
+    french = write_lines(tmp_path / "fr.jsonl", [{"text": "Le mapage est à Paris. " * 5}])
+    sources = [{"path": english, "language": "en"}, {"path": french, "language": "fr"}]
+    bundle = Bundle.read(
+        run(write_recipe(tmp_path / "r.toml", {"bundle": SAMPLE_BUNDLE}, sources, 0), corpora)
+    )
+    assert {language: set(forms.values()) for language, forms in bundle.spellings.items()} == {
+        "en": {"iPhone", "LinkedIn", "MaPage", "PiS"},
+        "fr": {"LinkedIn"},
+        "pl": {"LinkedIn", "MaPage"},
+    }
+
+
+def test_spanish_is_added_with_its_inverted_marks_and_keeps_them_when_tuned_again(corpora, tmp_path):
+    spanish = "¿Es Ana? Ya va Eva. Oye, ¿y Ana?"
+    bundle = run(write_recipe(tmp_path / "r.toml", {"bundle": SAMPLE_BUNDLE}, [source("es")], 500), corpora)
+    assert restore(bundle, "es", spanish) == spanish
+    again = run(write_recipe(tmp_path / "again.toml", {"bundle": bundle}, [source("es")], 0), corpora)
+    assert restore(again, "es", spanish) == spanish
 
 
 def test_a_language_is_added_with_the_pieces_that_were_pruned_away(corpora, encoder, tmp_path):

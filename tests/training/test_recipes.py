@@ -53,7 +53,9 @@ def test_extending_merges_tables_and_replaces_lists_and_the_budget(tmp_path):
         ("[training]\nlerning_rate = 1", "training.lerning_rate: there is no such key"),
         ("[training]\nlearning_rate = inf", "training.learning_rate: Input should be a finite number"),
         ("[model]\nencoder = ''", "model: name an encoder or a bundle"),
-        ("[[train]]\npath = 'a'\nlanguage = 'Inglish'", "train.1.language: 'Inglish' is not a language"),
+        ("[[train]]\npath = 'a'\nlanguage = 'English'", "train.1.language: 'English' is not a language"),
+        ("mix.uk = 1", "mix: 'uk': give a weight for any of: ca, de, en"),
+        ("[[train]]\npath = 'a'\nlanguage = 'en'\nwords = 'recognised'", "needs hypotheses"),
         ("train = []", "there is nothing to learn from"),
         ("name = '../up'", "name: String should match"),
         ("format_version = 2", "is for a later Virgule"),
@@ -63,6 +65,20 @@ def test_extending_merges_tables_and_replaces_lists_and_the_budget(tmp_path):
 def test_a_mistake_is_named_with_its_key(change, message, tmp_path):
     with pytest.raises(InputError, match=re.escape(message)):
         load(f"extends = '{SAMPLE_RECIPE}'\n{change}\n", tmp_path)
+
+
+def test_a_later_parent_overrides_an_earlier_one():
+    short, long = (load_recipe(f"{folder}/labels-en-90") for folder in ("experiments", "gpu/experiments"))
+    assert (short.model.adapter_rank, long.model.adapter_rank) == (16, 0)
+    assert long.training.steps * long.training.batch_tokens > 20e6
+    assert (long.train, long.model.label_percentile) == (short.train, 90)
+
+
+def test_a_mix_adds_its_sources_at_the_weight_that_it_is_given(tmp_path):
+    recipe = load("extends = 'fast'\nmix.de = 3\n[[train]]\npath = 'a'\nlanguage = 'en'", tmp_path)
+    assert [source.path for source in recipe.train if source.language == "en"] == ["a"]
+    assert sum(source.weight for source in recipe.train if source.language == "de") == pytest.approx(3)
+    assert [source.path for source in recipe.dev] == ["de/ntrex.dev.jsonl.xz"]
 
 
 def test_a_recipe_cannot_extend_itself(tmp_path):
@@ -79,4 +95,9 @@ def test_the_docs_list_every_key():
 
 def test_the_docs_recipes_load(tmp_path):
     examples = re.findall(r"```toml\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.DOTALL)
-    assert [load(example, tmp_path).name for example in examples] == ["station", "german", "accurate", "fast"]
+    assert [load(example, tmp_path).name for example in examples] == [
+        "station",
+        "swedish",
+        "accurate",
+        "fast",
+    ]

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 from support.commands import json_lines, virgule
-from support.training import SAMPLE_BUNDLE, SAMPLE_RECIPE, SAMPLE_RUN, lesson_of, run, spoken
+from support.training import SAMPLE_BUNDLE, SAMPLE_RECIPE, SAMPLE_RUN, example_of, run, spoken
 from virgule.model.bundle import Bundle
 from virgule.model.encoder import Encoder
+from virgule.text.labels import Opener
 from virgule_training.data.archive import Archive
 from virgule_training.data.mixture import Corpus
 from virgule_training.export.bundle import write_bundle
+from virgule_training.fit.batches import predict, stack
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Sampler
@@ -40,12 +42,12 @@ def test_the_bundle_writes_each_language_in_its_own_typography():
 @pytest.mark.usefixtures("exact_products")
 def test_the_bundle_gives_the_same_scores():
     student = Checkpoint.load(SAMPLE_RUN).student
-    windows = [lesson_of(student, "en", "one two three", gap_s).window for gap_s in (None, 0.0, 0.8)]
+    windows = [example_of(student, "en", "one two three", gap_s).window for gap_s in (None, 0.0, 0.8)]
     periods = [rows[1, 2] for rows in Encoder(SAMPLE_BUNDLE, "cpu", 1).score(windows)]
     assert periods == pytest.approx([0.09, 0.001, 0.965], abs=0.02)
 
 
-def test_the_recipe_draws_the_same_lessons(corpora):
+def test_the_recipe_draws_the_same_examples(corpora):
     recipe, student, random = load_recipe(str(SAMPLE_RECIPE)), Checkpoint.load(SAMPLE_RUN).student, Random(0)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("virgule_training.augment.timing._SAMPLED_PASSAGES", 1500)
@@ -58,7 +60,10 @@ def test_the_recipe_draws_the_same_lessons(corpora):
 
 
 @pytest.mark.usefixtures("exact_products")
-def test_the_checkpoint_exports_the_same_bundle_but_for_rounding(tmp_path):
+@pytest.mark.parametrize(("rounded_alike", "tolerance"), [(True, 1e-4), (False, 0.03)])
+def test_the_checkpoint_exports_the_same_bundle(rounded_alike, tolerance, request, tmp_path):
+    if rounded_alike:
+        request.getfixturevalue("sample_rounding")
     write_bundle(Checkpoint.load(SAMPLE_RUN), tmp_path / "bundle")
     old, new = Bundle.read(SAMPLE_BUNDLE), Bundle.read(tmp_path / "bundle")
     assert (new.labels, new.spellings, new.manifest.languages) == (
@@ -66,9 +71,17 @@ def test_the_checkpoint_exports_the_same_bundle_but_for_rounding(tmp_path):
         old.spellings,
         old.manifest.languages,
     )
-    window = lesson_of(Checkpoint.load(SAMPLE_RUN).student, "fr", TYPESET["fr"], 0.2).window
+    window = example_of(Checkpoint.load(SAMPLE_RUN).student, "fr", TYPESET["fr"], 0.2).window
     scores = [Encoder(folder, "cpu", 1).score([window])[0] for folder in (SAMPLE_BUNDLE, tmp_path / "bundle")]
-    np.testing.assert_allclose(*scores, atol=0.03)
+    np.testing.assert_allclose(*scores, atol=tolerance)
+
+
+def test_a_checkpoint_of_version_2_keeps_its_opener_head_and_its_first_scores():
+    checkpoint = Checkpoint.load(SAMPLE_RUN.with_name("checkpoint-2"))
+    assert checkpoint.progress.before.keys() == {"es.jsonl"}
+    example = example_of(checkpoint.student, "es", "Ya va Eva. ¿Es Ana?")
+    openers = predict(checkpoint.student.tagger.eval(), stack([example])).openers.argmax(-1)
+    assert openers.tolist() == [0, 0, 0, Opener.QUESTION, 0]
 
 
 def test_the_checkpoint_resumes_with_a_longer_budget(corpora, tmp_path):

@@ -187,8 +187,6 @@ class Recipe(_Table):
     def _has_text_for_each_language(self) -> Self:
         if not self.train and not (self.model.bundle and self.training.steps == 0):
             raise ValueError("there is nothing to learn from; add a [[train]] source")
-        if self.augment.recogniser_errors and not any(source.words == "recognised" for source in self.train):
-            raise ValueError('augment.recogniser_errors needs a train source with words = "recognised"')
         if strange := {it.language for it in self.augment.back_translation} - set(self.languages):
             raise ValueError(f"back_translation is for {min(strange)!r}, but no train source is in it")
         return self

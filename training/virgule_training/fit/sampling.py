@@ -5,7 +5,6 @@ from itertools import accumulate, pairwise
 from random import Random
 from typing import NamedTuple
 
-from virgule.errors import InputError
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule_training.augment.errors import ErrorModel, Lexicon, add_errors
 from virgule_training.augment.numbers import spell_numbers
@@ -54,8 +53,6 @@ class Sampler:
             if language not in self._lexicons:
                 own = [other for other in self._corpora if other.source.language == language]
                 self._lexicons[language] = Lexicon(own, random)
-        if not self._recognisers:
-            raise InputError("augment.recogniser_errors is set, but no source's hypotheses were found")
 
     def draw(self, random: Random, budget: int) -> list[Excerpt]:
         """Excerpts of one passage, each long enough, if its document is, for a window of `budget` tokens."""
