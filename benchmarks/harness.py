@@ -32,9 +32,8 @@ def deployed(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="virgule-")))
         nodes = [] if address else stack.enter_context(running_cluster(folder, brokers))
         (logs := logs or folder).mkdir(parents=True, exist_ok=True)
-        deployment = Deployment(address or ",".join(node.address for node in nodes), logs)
-        stack.callback(deployment.close)
-        yield nodes, deployment
+        with Deployment(address or ",".join(node.address for node in nodes), logs) as deployment:
+            yield nodes, deployment
 
 
 def resident_mib(pid: int | None = None) -> float:

@@ -12,10 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, suppress_he
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup`, the tests that share a broker of their own stay in one process."""
     for item in items:
         if "java" in item.fixturenames:
             item.add_marker(pytest.mark.kafka)
+        for fixture in {"own_broker", "managed"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,7 +44,7 @@ def java():
 
 @pytest.fixture(scope="session")
 def broker(java, tmp_path_factory):
-    """One real broker for the tests that do not stop it. VIRGULE_TEST_BROKER names one that is running."""
+    """This process's broker, for tests that do not stop it. VIRGULE_TEST_BROKER names one to use instead."""
     if address := os.environ.get("VIRGULE_TEST_BROKER"):
         yield SimpleNamespace(address=address)
         return
@@ -52,6 +56,5 @@ def broker(java, tmp_path_factory):
 
 @pytest.fixture
 def deployment(broker, tmp_path):
-    made = Deployment(broker.address, tmp_path)
-    yield made
-    made.close()
+    with Deployment(broker.address, tmp_path) as made:
+        yield made

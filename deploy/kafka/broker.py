@@ -8,7 +8,6 @@ or later and Maven, and nothing but Python's standard library.
 """
 
 import fcntl
-import itertools
 import os
 import random
 import shutil
@@ -40,11 +39,12 @@ _SINGLE_NODE = {
     "transaction.state.log.min.isr": "1",
     "transaction.state.log.num.partitions": "1",
     "group.initial.rebalance.delay.ms": "0",
+    "group.min.session.timeout.ms": "1000",
     "auto.create.topics.enable": "false",
     "log.cleaner.dedupe.buffer.size": str(16 << 20),
 }
 
-_candidate_ports = itertools.cycle(random.SystemRandom().sample(range(20_000, 32_000), 2000))
+_claims: list[socket.socket] = []
 
 
 class BrokerFailed(Exception):
@@ -59,8 +59,15 @@ def free_port() -> int:
     """A port that stays free until it is needed, even while its server is stopped and started again.
 
     The system gives ports from 32768 up to any program that connects somewhere, so these lie below that.
+    Holding the UDP port of the same number keeps other processes that call this from choosing it too.
     """
-    return next(port for port in _candidate_ports if not _is_open(port))
+    _claims.append(claim := socket.socket(type=socket.SOCK_DGRAM))
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000)
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            claim.bind(("127.0.0.1", port))
+            return port
 
 
 class Broker:

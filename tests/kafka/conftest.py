@@ -23,6 +23,5 @@ def own_broker(java, tmp_path_factory):
 
 @pytest.fixture
 def own_deployment(own_broker, tmp_path):
-    made = Deployment(own_broker.address, tmp_path)
-    yield made
-    made.close()
+    with Deployment(own_broker.address, tmp_path) as made:
+        yield made

@@ -59,7 +59,9 @@ def test_old_checkpoints_are_compacted_away_and_the_rest_restore(own_deployment)
     deployment.configure("state", {"segment.ms": 500, "delete.retention.ms": 200})
     for number, message in enumerate(messages, 1):
         deployment.send(message)
-        wait_until(lambda n=number: first.process.poll() or first.metric("virgule_records_total") == n, "it")
+        wait_until(
+            lambda n=number: first.process.poll() or first.metric("virgule_records_total") == n, "the record"
+        )
     deployment.producer(**{"transactional.id": f"{deployment.prefix}.state-0"}).init_transactions()
     producer, cleanings = deployment.producer(), itertools.count()
 
@@ -72,7 +74,9 @@ def test_old_checkpoints_are_compacted_away_and_the_rest_restore(own_deployment)
 
     wait_until(is_compact, "one checkpoint each for the position, the source and the stream")
     second = rigged.start(deployment, *options)
-    wait_until(lambda: second.metric("virgule_ready") or second.metric("virgule_recoveries_total"), "it")
+    wait_until(
+        lambda: second.metric("virgule_ready") or second.metric("virgule_recoveries_total"), "the restore"
+    )
     assert second.metric("virgule_recoveries_total") == 0, second.log.read_text()
     deployment.send(closing(messages[-1]))
     deployment.read_until_closed("news")

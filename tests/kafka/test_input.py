@@ -22,7 +22,7 @@ def spoken(deployment, stream):
 
 def rejections(deployment, count):
     found = [json.loads(record.value()) for record in deployment.records("rejected", count)]
-    return sorted(found, key=lambda it: it["offset"])
+    return sorted(found, key=lambda rejection: rejection["offset"])
 
 
 @pytest.fixture
@@ -76,7 +76,9 @@ def test_a_header_that_aiokafka_cannot_unpack_is_rejected(deployment, worker):
     deployment.read_until_closed("news")
 
     assert spoken(deployment, "news") == "one two"
-    assert [(it["offset"], "not UTF-8" in it["value"]) for it in rejections(deployment, 2)] == [
+    assert [
+        (rejection["offset"], "not UTF-8" in rejection["value"]) for rejection in rejections(deployment, 2)
+    ] == [
         (1, True),
         (2, True),
     ]
@@ -136,7 +138,7 @@ def test_what_cannot_be_used_is_rejected_and_the_stream_goes_on(deployment, work
 
     found = rejections(deployment, len(bad))
     assert spoken(deployment, "news") == "confidential before after"
-    assert [it["offset"] for it in found] == list(range(1, len(bad) + 1))
+    assert [rejection["offset"] for rejection in found] == list(range(1, len(bad) + 1))
     for rejection, (_, _, reason) in zip(found, bad, strict=True):
         assert reason in rejection["reason"]
     assert found[0]["value"] == "confidential {"
@@ -155,7 +157,7 @@ def test_the_largest_input_gives_records_that_the_broker_takes(deployment, worke
     deployment.read_until_closed("news")
 
     [rejection] = rejections(deployment, 1)
-    assert [word.source.word for word in deployment.words("news")] == [it["word"] for it in words]
+    assert [word.source.word for word in deployment.words("news")] == [word["word"] for word in words]
     assert rejection["truncated"]
     assert worker.metric("virgule_recoveries_total") == 0
 
@@ -211,8 +213,8 @@ def test_a_record_that_crashes_an_overloaded_step_is_found(deployment):
     rigged.start(deployment, "--overload-after", 0.1, window_s=0.02)
     deployment.read_until_closed("news")
 
-    found = [it["offset"] for it in rejections(deployment, 1)]
-    assert "overload" in {it.cause for it in deployment.updates["news"]}
+    found = [rejection["offset"] for rejection in rejections(deployment, 1)]
+    assert "overload" in {update.cause for update in deployment.updates["news"]}
     assert found == [150]
     assert spoken(deployment, "news").split() == [f"w{n}" for n in range(300) if n != 150]
 

@@ -17,12 +17,8 @@ def three_streams():
     ]
     for messages in streams:
         messages.append({"stream": messages[0]["stream"], "close": True})
-    return [
-        it
-        for _, it in sorted(
-            ((at / len(own), it) for own in streams for at, it in enumerate(own)), key=lambda p: p[0]
-        )
-    ]
+    placed = [(at / len(own), message) for own in streams for at, message in enumerate(own)]
+    return [message for _, message in sorted(placed, key=lambda pair: pair[0])]
 
 
 def test_the_worker_commits_the_same_text_as_the_pipe(deployment):
@@ -34,7 +30,7 @@ def test_the_worker_commits_the_same_text_as_the_pipe(deployment):
     deployment.read_until_closed("news", "sport", "weather")
 
     for name, updates in deployment.updates.items():
-        assert deployment.text(name) == committed_text(it for it in piped if it.stream == name)
+        assert deployment.text(name) == committed_text(update for update in piped if update.stream == name)
         assert [update.seq for update in updates] == list(range(len(updates)))
     assert deployment.text("news").startswith("Good evening")
     assert len(deployment.words("weather")) == len(WEATHER.split())
@@ -42,7 +38,7 @@ def test_the_worker_commits_the_same_text_as_the_pipe(deployment):
 
 def test_feed_sends_a_recording_and_closes_it(deployment, tmp_path):
     recording = tmp_path / "sport.ctm"
-    recording.write_text("".join(f"sport 1 {it.start} 0.3 {it.word}\n" for it in timed(SPORT)))
+    recording.write_text("".join(f"sport 1 {word.start} 0.3 {word.word}\n" for word in timed(SPORT)))
 
     fed = virgule("feed", recording, "--speed", 0, *deployment.options)
     deployment.start_worker()

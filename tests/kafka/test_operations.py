@@ -4,8 +4,7 @@ import json
 import socket
 
 import psutil
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from confluent_kafka.admin import ConfigResource, NewTopic
+from confluent_kafka.admin import NewTopic
 
 from broker import free_port
 from support import rigged
@@ -28,7 +27,7 @@ def test_the_web_port_has_probes_and_metrics_on_loopback_and_nothing_else(deploy
     audit = studio.finish()
 
     sockets = psutil.Process(worker.process.pid).net_connections()
-    assert [it.laddr for it in sockets if it.status == "LISTEN"] == [("127.0.0.1", worker.port)]
+    assert [own.laddr for own in sockets if own.status == "LISTEN"] == [("127.0.0.1", worker.port)]
     assert json.loads(worker.get("/healthz")[1]) == {"ok": True, "problems": []}
     assert {worker.get(path)[0] for path in ("/", "/table/", "/router/", "/graph/")} == {404}
     wait_until(lambda: worker.metric("virgule_words_total") == audit.words, "the words to be counted")
@@ -38,7 +37,7 @@ def test_the_web_port_has_probes_and_metrics_on_loopback_and_nothing_else(deploy
         assert worker.metric(f"virgule_{histogram}_sum") > 0
     assert worker.stop() == 0
     events = [json.loads(line) for line in worker.log.open()]
-    assert {it["level"] for it in events} == {"info"}
+    assert {event["level"] for event in events} == {"info"}
     assert events[-1]["message"] == "stopped"
 
 
@@ -63,10 +62,12 @@ def test_missing_topics_are_made_as_the_settings_say(deployment):
     name = f"{deployment.prefix}-words"
     rigged.start(deployment, "--partitions", 3, "--hypotheses-topic", name).until_ready()
 
-    admin, resource = deployment.admin(), ConfigResource("topic", name)
-    topics = [it for it in admin.list_topics().topics.values() if it.topic.startswith(deployment.prefix)]
-    assert [len(it.partitions) for it in topics] == [3] * 4
-    assert admin.describe_configs([resource])[resource].result()["retention.ms"].value == str(30 * 86_400_000)
+    admin = deployment.admin()
+    topics = [
+        topic for topic in admin.list_topics().topics.values() if topic.topic.startswith(deployment.prefix)
+    ]
+    assert [len(topic.partitions) for topic in topics] == [3] * 4
+    assert deployment.settings("topic", name)["retention.ms"] == str(30 * 86_400_000)
     assert virgule(*DOCTOR, *deployment.options, "--hypotheses-topic", name).returncode == 0
 
 
@@ -105,9 +106,7 @@ def test_with_no_broker_or_no_port_the_commands_say_so():
 def test_moving_the_groups_offset_forward_skips_a_backlog(deployment):
     deployment.create_topics()
     deployment.send(saying("news", "stale"), saying("news", "fresh", close=True))
-    offsets = [TopicPartition(f"{deployment.prefix}.hypotheses", 0, 1)]
-    admin, request = deployment.admin(), ConsumerGroupTopicPartitions(deployment.prefix, offsets)
-    admin.alter_consumer_group_offsets([request])[deployment.prefix].result()
+    deployment.move_offset(1)
 
     rigged.start(deployment)
     deployment.read_until_closed("news")

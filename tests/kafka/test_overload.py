@@ -18,7 +18,7 @@ def test_a_backlog_is_caught_up_in_long_steps_with_every_word(deployment):
     updates = deployment.updates["news"]
     assert audit(dict(enumerate(messages)), updates).is_clean
     assert len(updates) < len(messages) / 4
-    assert {it.cause for it in updates} == {"input", "overload", "close"}
+    assert {update.cause for update in updates} == {"input", "overload", "close"}
     wait_until(lambda: worker.metric("virgule_lag_records") == 0, "the lag to go")
     assert worker.metric("virgule_skipped_partials_total") > len(messages) / 2
 
@@ -45,7 +45,7 @@ def test_time_spent_on_a_backlog_flushes_no_stream(deployment):
     rigged.start(deployment, "--max-wait", 0.5)
     deployment.read_until_closed("news")
 
-    assert {it.cause for it in deployment.updates["news"]} == {"input", "close"}
+    assert {update.cause for update in deployment.updates["news"]} == {"input", "close"}
 
 
 def test_a_backlog_within_the_limit_gives_the_same_text_as_live_input(deployment):

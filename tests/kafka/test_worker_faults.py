@@ -20,15 +20,9 @@ def assert_unharmed(studio):
     assert result.is_clean, result
     assert studio.deployment.repeats == 0
     for updates in studio.deployment.updates.values():
-        assert [(it.run, it.seq) for it in updates] == [(updates[0].run, seq) for seq in range(len(updates))]
-
-
-def until_sharing(*workers):
-    def is_shared():
-        shares = [worker.until_ready().metric("virgule_partitions") for worker in workers]
-        return all(shares) and sum(shares) == 4
-
-    wait_until(is_shared, "the workers to share the partitions")
+        assert [(update.run, update.seq) for update in updates] == [
+            (updates[0].run, seq) for seq in range(len(updates))
+        ]
 
 
 @pytest.mark.parametrize("step", ["read", "inferred", "checkpointed", "sent", "committed"])
@@ -47,7 +41,7 @@ def test_kill_9_at_any_step(deployment, studio, step):
 def test_an_exit_in_a_backlog_loses_nothing_of_a_stream_that_was_overtaken(deployment, how):
     """Faust commits past records that are still waiting, and its tables lose some at a clean restart."""
     sent = {"flood": take("flood", 300), "quiet": take("quiet", 5)}
-    messages = [it for own in sent.values() for it in (*own, closing(own[-1]))]
+    messages = [message for own in sent.values() for message in (*own, closing(own[-1]))]
     deployment.create_topics()
     deployment.send(*messages)
     first = rigged.start(deployment, strike=how, step="committed", after=5)
@@ -59,7 +53,7 @@ def test_an_exit_in_a_backlog_loses_nothing_of_a_stream_that_was_overtaken(deplo
     deployment.read_until_closed("flood")
 
     for name, updates in deployment.updates.items():
-        own = {offset: it for offset, it in enumerate(messages) if it["stream"] == name}
+        own = {offset: message for offset, message in enumerate(messages) if message["stream"] == name}
         assert audit(own, updates, Rigged()).is_clean
     assert deployment.repeats == 0
 
@@ -69,7 +63,7 @@ def test_workers_join_and_leave(deployment, studio):
     studio.start().until_live()
 
     second, third = rigged.start(deployment), rigged.start(deployment)
-    until_sharing(first, second, third)
+    deployment.until_shared([first, second, third])
     studio.until_live()
     for leaver, how in ((first, signal.SIGTERM), (second, signal.SIGINT)):
         assert leaver.stop(how) == 0
@@ -96,14 +90,14 @@ def test_a_clean_stop_leaves_the_group_with_its_offsets_committed(deployment, st
 def test_a_worker_frozen_past_its_session_is_fenced_when_it_wakes(deployment, studio, step):
     """It wakes with a stale batch in hand: before its transaction, or with only the commit left to do."""
     sleeper, other = rigged.start(deployment, strike="SIGSTOP", step=step), rigged.start(deployment)
-    until_sharing(sleeper, other)
+    deployment.until_shared([sleeper, other])
     studio.start()
     wait_until(lambda: psutil.Process(sleeper.process.pid).status() == psutil.STATUS_STOPPED, "the freeze")
     wait_until(lambda: other.metric("virgule_partitions") == 4, "the takeover")
     studio.until_live()
 
     sleeper.process.send_signal(signal.SIGCONT)
-    until_sharing(sleeper, other)
+    deployment.until_shared([sleeper, other])
     studio.until_live()
 
     assert_unharmed(studio)
@@ -146,6 +140,6 @@ def test_streams_roll_to_another_model_mid_sentence(deployment, studio):
 
     assert studio.finish().is_clean
     for updates in deployment.updates.values():
-        assert len({it.run for it in updates}) == 1
+        assert len({update.run for update in updates}) == 1
         assert updates[0].config.startswith("fake-1/")
         assert not updates[-1].config.startswith("fake-1/")

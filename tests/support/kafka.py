@@ -11,8 +11,15 @@ from collections import defaultdict
 from contextlib import closing
 from itertools import takewhile
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from broker import free_port
 from support.commands import PATIENCE_S, VIRGULE, environment, wait_until
@@ -58,9 +65,9 @@ class WorkerProcess:
 class Deployment:
     """Topics with a prefix of their own, so that tests can share one broker."""
 
-    def __init__(self, address, folder):
+    def __init__(self, address, folder, name="test"):
         self.address, self.folder = address, folder
-        self.prefix = f"test-{uuid.uuid4().hex[:8]}"
+        self.prefix = f"{name}-{uuid.uuid4().hex[:8]}"
         self.options = ["--broker", address, "--topic-prefix", self.prefix]
         self.workers = []
         self.updates = defaultdict(list)
@@ -90,6 +97,45 @@ class Deployment:
         asyncio.run(
             create_missing(Cluster(self.address, Topics.under(self.prefix)), TopicSettings(partitions))
         )
+
+    def until_shared(self, workers, partitions=4):
+        """Wait until each of the workers is ready with a share of so many partitions, reading meanwhile."""
+
+        def is_shared():
+            shares = [worker.until_ready().metric("virgule_partitions") for worker in workers]
+            return all(shares) and sum(shares) == partitions
+
+        self.read(is_shared, "the workers to share the partitions")
+
+    def add_partitions(self, role, total):
+        admin, topic = self.admin(), f"{self.prefix}.{role}"
+        admin.create_partitions([NewPartitions(topic, total)])[topic].result(PATIENCE_S)
+        wait_until(lambda: len(admin.list_topics().topics[topic].partitions) == total, "the partitions")
+        self._producer = self.producer()
+
+    def delete_topic(self, role):
+        admin, topic = self.admin(), f"{self.prefix}.{role}"
+        admin.delete_topics([topic])[topic].result(PATIENCE_S)
+        wait_until(lambda: topic not in admin.list_topics().topics, "the topic to go")
+        self._producer = self.producer()
+
+    def expire(self, role):
+        """Remove every record of a topic's first partition, as retention would."""
+        admin, end = self.admin(), TopicPartition(f"{self.prefix}.{role}", 0, OFFSET_END)
+        for deleted in admin.delete_records([end]).values():
+            deleted.result(PATIENCE_S)
+
+    def move_offset(self, offset):
+        """Set the workers' group's offset in the first partition, as an operator would."""
+        offsets, admin = [TopicPartition(f"{self.prefix}.hypotheses", 0, offset)], self.admin()
+        request = ConsumerGroupTopicPartitions(self.prefix, offsets)
+        admin.alter_consumer_group_offsets([request])[self.prefix].result(PATIENCE_S)
+
+    def settings(self, resource, name):
+        """The settings of a topic or a broker."""
+        admin, resource = self.admin(), ConfigResource(resource, name)
+        entries = admin.describe_configs([resource])[resource].result(PATIENCE_S)
+        return {key: entry.value for key, entry in entries.items()}
 
     def producer(self, **settings):
         return Producer(
@@ -130,7 +176,7 @@ class Deployment:
 
     def read_until_closed(self, *streams):
         self.read(
-            lambda: all(self.updates[it] and self.updates[it][-1].closed for it in streams), "the close"
+            lambda: all(self.updates[name] and self.updates[name][-1].closed for name in streams), "the close"
         )
 
     def records(self, role, count):
@@ -144,7 +190,9 @@ class Deployment:
         settings = {"group.id": "unused", "enable.partition.eof": True, "fetch.wait.max.ms": 10}
         with closing(Consumer(self._clients | settings | {"enable.auto.commit": False})) as consumer:
             consumer.assign([TopicPartition(f"{self.prefix}.{role}", 0, OFFSET_BEGINNING)])
-            records = takewhile(lambda it: not it.error(), iter(lambda: consumer.poll(PATIENCE_S), None))
+            records = takewhile(
+                lambda record: not record.error(), iter(lambda: consumer.poll(PATIENCE_S), None)
+            )
             return [record.value() for record in records if record.value()]
 
     def admin(self):
@@ -171,6 +219,12 @@ class Deployment:
 
     def text(self, stream):
         return text_of(self.words(stream))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
 
     def close(self):
         for worker in self.workers:

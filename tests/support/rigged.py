@@ -20,6 +20,9 @@ PROGRAM = [sys.executable, "-m", "support.rigged"]
 
 def start(deployment, *options, **rigging):
     """A worker that skips no steps, unless `options` say otherwise."""
+    if rigging.get("strike") in ("SIGKILL", "SIGSTOP"):  # the group need not wait 8 s to give it up
+        shortest_ms = deployment.settings("broker", "1")["group.min.session.timeout.ms"]
+        rigging["session_s"] = max(3, int(shortest_ms) // 1000)
     paths = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
     variables = {"RIG": json.dumps(rigging), "PYTHONPATH": os.pathsep.join(paths)}
     return deployment.start_worker("--overload-after", 3600, *options, program=PROGRAM, env=variables)
@@ -54,7 +57,9 @@ class Toy(Script):
         return super().score(windows)
 
 
-def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s=None, toy=False):
+def rig(
+    window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s=None, toy=False, session_s=None
+):
     """Send ourselves the signal `strike` when `step` has been reached `after` times.
 
     The core is also made to crash on the word `kaboom`.
@@ -62,7 +67,7 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
     from virgule.cli.options import RestoreOptions
     from virgule.core import stream
     from virgule.pipeline.stream_configs import StreamConfigs
-    from virgule.worker import service
+    from virgule.worker import group_consumer, service
     from virgule.worker.inference import Inference
     from virgule.worker.service import Worker
 
@@ -105,6 +110,8 @@ def rig(window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s
     if step:
         Inference.submit = rigged_submit
         AIOKafkaProducer.send, AIOKafkaProducer.commit_transaction = rigged_send, rigged_commit
+    if session_s:
+        group_consumer._SESSION_TIMEOUT_S = session_s
     if stuck_s:
         service._STUCK_S = stuck_s
     if drop_every:

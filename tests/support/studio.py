@@ -16,7 +16,9 @@ from virgule.demo.bulletin import bulletin
 from virgule.pipeline.batching import run_alone
 from virgule.wire import hypothesis_from_json
 
-VOCABULARY = sorted({word.word for it in bulletin("any") for word in it.words if word.word.isalpha()})
+VOCABULARY = sorted(
+    {word.word for message in bulletin("any") for word in message.words if word.word.isalpha()}
+)
 
 
 def speech(stream, seed=0, final_every=9):
@@ -62,7 +64,7 @@ class Audit(NamedTuple):
 
 
 def audit(sent, updates, model=None):
-    """Compare one stream's updates with `sent`, its hypotheses by offset.
+    """Compare one stream's updates with `sent`, its hypotheses by their number or offset.
 
     A word is changed if the recogniser never said it so, or if `model`, run straight through the same
     hypotheses and flushed where the worker flushed, gives it another text.
@@ -77,16 +79,19 @@ def audit(sent, updates, model=None):
         lost=len(spoken.difference(order)),
         doubled=sum(count - 1 for count in Counter(order).values()),
         moved=sum(later < earlier for earlier, later in itertools.pairwise(order)),
-        changed=sum((n, it.source.word) not in said or texts.get(n, it.text) != it.text for n, it in words),
+        changed=sum(
+            (n, word.source.word) not in said or texts.get(n, word.text) != word.text for n, word in words
+        ),
     )
 
 
 def _undisturbed(sent, updates, model):
     stream, expected = Stream.open("any", "0", StreamConfig(model, Settings(preset="live"))), []
-    flushed = {update.offset for update in updates if update.cause == "idle"}
+    flushed = {update.time for update in updates if update.cause == "idle"}
     for offset, message in sorted(sent.items()):
         expected += run_alone(stream.apply(hypothesis_from_json(message), offset))
-        expected += run_alone(stream.flush("idle")) if offset in flushed else []
+        if message.get("time") in flushed and not message.get("close"):
+            expected += run_alone(stream.flush("idle"))
     return {word.source.extra["n"]: word.text for update in expected for word in update.committed}
 
 
@@ -96,10 +101,15 @@ class Studio:
     def __init__(self, deployment, streams=6, words_per_s=8.0, seed=0):
         self.deployment, self.seed = deployment, seed
         self.sent = defaultdict(dict)
-        """Each stream's hypotheses that the broker has confirmed, by offset."""
+        """Each stream's hypotheses that the broker has confirmed, by their number."""
+        self.partitions = defaultdict(set)
+        """The partitions that each stream has been sent to."""
+        self._numbers = itertools.count()
         self.voices = {name: speech(name, seed) for name in (f"channel-{n}" for n in range(streams))}
         self._period_s = 1 / words_per_s
-        self._producer = deployment.producer(**{"reconnect.backoff.max.ms": 500, "linger.ms": 0})
+        self._producer = deployment.producer(
+            **{"reconnect.backoff.max.ms": 500, "topic.metadata.refresh.interval.ms": 1000, "linger.ms": 0}
+        )
         self._last, self._failures = {}, []
         self._lock, self._done = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._talk, daemon=True)
@@ -157,11 +167,14 @@ class Studio:
                 time.sleep(max(0.0, due - time.monotonic()))
 
     def _send(self, message):
+        number = next(self._numbers)
+
         def confirm(error, record):
             if error:
                 self._failures.append(error)
             else:
-                self.sent[message["stream"]][record.offset()] = message
+                self.sent[message["stream"]][number] = message
+                self.partitions[message["stream"]].add(record.partition())
 
         topic = f"{self.deployment.prefix}.hypotheses"
         self._producer.produce(topic, json.dumps(message), message["stream"], on_delivery=confirm)
