@@ -55,7 +55,7 @@ def test_streams_that_swapped_partitions_in_a_backlog_keep_their_order(deploymen
     send(35, 61, leg=1)
 
     second = rigged.start(deployment)
-    wait_until(lambda: second.metric("virgule_records_total") >= 3 * 51, "the backlog")
+    wait_until(lambda: (second.metric("virgule_records_total") or 0) >= 3 * 51, "the backlog")
     deployment.read_until_closed(*routes)
 
     for name, messages in sent.items():

@@ -201,8 +201,8 @@ async def _run(
     from virgule.captions.live.service import CaptionService
     from virgule.captions.live.stdin import StandardInput
     from virgule.captions.live.store import opened_store
+    from virgule.captions.live.update_consumer import resuming
     from virgule.captions.page.server import serving
-    from virgule.kafka.update_consumer import resuming
     from virgule.listening import probe_routes
 
     stdin = None if cluster else StandardInput()

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
 
+from virgule.captions.live.update_consumer import resuming
 from virgule.demo.bulletin import bulletin
 from virgule.errors import InputError, VirguleError
 from virgule.formats.pacing import schedule
 from virgule.kafka.cluster import Cluster, Topics, TopicSettings
 from virgule.kafka.producer import paced, send
-from virgule.kafka.update_consumer import resuming
 from virgule.messages import Update
 from virgule.pipeline.processor import Processor
 from virgule.pipeline.stream_configs import StreamConfigs
