@@ -45,7 +45,7 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as it; it.urlopen('http://127.0.0.1:8080/readyz')"]
+      test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8080/readyz')"]
       interval: 5s
       timeout: 5s
       start_period: 60s
@@ -56,6 +56,11 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     depends_on:
       worker: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/readyz')"]
+      interval: 5s
+      timeout: 5s
+      start_period: 30s
 
 volumes:
   kafka:

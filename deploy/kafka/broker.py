@@ -116,7 +116,8 @@ class Broker:
         with self.log.open("wb") as log:
             if not (self.data / "log" / "meta.properties").exists():
                 arguments = ["format", "-t", "virgule-local-cluster0", "-c", config, *format_arguments]
-                if subprocess.call(_java("kafka.tools.StorageTool", *arguments), stdout=log, stderr=log):
+                command = _java("kafka.tools.StorageTool", *arguments, plugins=self._plugins)
+                if subprocess.call(command, stdout=log, stderr=log):
                     raise self._failure("could not format its data folder")
             command = _java("kafka.Kafka", config, plugins=self._plugins)
             self._process = subprocess.Popen(command, stdout=log, stderr=log)

@@ -76,7 +76,8 @@ def managed(java, tmp_path_factory):
     }
     logins = dict.fromkeys(MECHANISMS, "scram.ScramLoginModule required") | {
         "PLAIN": f'plain.PlainLoginModule required user_virgule="{PASSWORD}"',
-        "OAUTHBEARER": 'oauthbearer.OAuthBearerLoginModule required unsecuredValidatorRequiredScope="kafka"',
+        "OAUTHBEARER": 'oauthbearer.OAuthBearerLoginModule required unsecuredValidatorRequiredScope="kafka" '
+        'unsecuredLoginStringClaim_sub="broker"',
     }
     for listener in ("sasl_ssl", "sasl_plaintext"):
         for mechanism, login in logins.items():
@@ -226,11 +227,14 @@ def test_a_worker_outlives_its_tokens(managed, token_server, tmp_path):
         worker = rigged.start(
             deployment, *options, "--sasl-password-file", folder / "password", "--partitions", 1
         ).until_ready()
-        studio, first = Studio(deployment, streams=2).start(), len(issued)
+        studio = Studio(deployment, streams=2).start()
+        studio.until_live()
+        first, recoveries = len(issued), worker.metric("virgule_recoveries_total")
         deployment.read(lambda: len(issued) >= first + 3, "three more tokens")
         studio.until_live()
 
         assert studio.finish(Rigged()).is_clean
+        assert worker.metric("virgule_recoveries_total") == recoveries
     assert not [token for token in issued if token in worker.log.read_text()]
     assert "--sasl-token-url gave no token (HTTP 401)" in error_line(refused)
 

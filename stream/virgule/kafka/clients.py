@@ -67,8 +67,8 @@ def _diagnosis(cluster: Cluster, failure: object) -> str:
         fix = "give the broker's authority with --tls-ca, and use a name that its certificate has"
     elif any(sign in cause for sign in ("Connect call failed", "Name or service", "name resolution")):
         fix = "check --broker, or start a local one with `make broker`"
-    elif cluster.sasl_mechanism == OAUTHBEARER:  # a broker that refuses a token just hangs up
-        fix = "check that the token is valid there, and that the TLS and SASL options match its listener"
+    elif cluster.sasl_mechanism == OAUTHBEARER:
+        fix = "check that the token is valid there, with its scope and extensions, and the TLS options"
     elif "authentic" in cause.lower() or "sasl" in cause.lower():
         fix = "check --sasl-mechanism, --sasl-username and the password"
     else:

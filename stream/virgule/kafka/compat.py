@@ -3,7 +3,7 @@
 Both are pinned to exact versions for this module's sake, and it is the only one to read when either pin
 moves. Each piece makes up for something that the public interface does not offer:
 
-- `mend_aiokafka`: Kafka accepts two kinds of batch that aiokafka can never read past.
+- `mend_aiokafka`: aiokafka cannot read past two kinds of batch, and overlooks a token that is refused.
 - `close`: with the broker gone, stopping a client may hang, or leave its tasks running.
 - `connection_failures`: aiokafka logs why it could not connect, and raises an error that does not say.
 - `describe_topics`: aiokafka cannot ask for a topic's id, or ask about a topic without creating it.
@@ -18,11 +18,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, conn
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.client import ConnectionGroup
 from aiokafka.consumer import fetcher
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailed
 from aiokafka.protocol import api, metadata
 from aiokafka.protocol.types import (
     Boolean,
@@ -61,8 +61,16 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
             yield ConsumerRecord(*self._tp, offset, 0, 0, None, UNREADABLE, None, -1, len(UNREADABLE), ())
 
 
+class _OAuthAuthenticator(conn.OAuthAuthenticator):  # type: ignore[misc]
+    async def step(self, payload: bytes | None) -> Any:
+        """A broker refuses a token by answering with a status (RFC 7628), and aiokafka ignores it."""
+        if payload and b'"status"' in payload:
+            raise SaslAuthenticationFailed(payload[:200].decode(errors="replace"))
+        return await super().step(payload)
+
+
 def mend_aiokafka() -> None:
-    fetcher.PartitionRecords = _PartitionRecords
+    fetcher.PartitionRecords, conn.OAuthAuthenticator = _PartitionRecords, _OAuthAuthenticator
 
 
 def _connections(client: Client) -> AIOKafkaClient:
@@ -164,7 +172,8 @@ async def describe_topics(client: Client, topics: Sequence[str]) -> dict[str, To
         return bool(connection and connection.connected())
 
     nodes = (broker.nodeId for broker in connections.cluster.brokers())
-    for node in sorted(nodes, key=is_connected, reverse=True):
+    # Each is tried twice, since a broker hangs up on the first request after a connection's token expires.
+    for node in 2 * sorted(nodes, key=is_connected, reverse=True):
         with suppress(KafkaError):
             found = (await connections.send(node, _MetadataRequest(topics))).to_object()["topics"]
             return {

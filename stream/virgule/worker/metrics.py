@@ -44,7 +44,7 @@ class Metrics:
         self.recoveries = counter(
             "recoveries", "Times that a partition failed and resumed from its checkpoints."
         )
-        self.glossary_errors = counter("glossary_errors", "Glossary edits that could not be used.")
+        self.glossary_errors = counter("glossary_errors", "Unusable edits of a glossary or house style.")
         self.streams = gauge("streams", "Open streams.")
         self.partitions = gauge("partitions", "Input partitions assigned to this worker.")
         self.lag = gauge("lag_records", "Records in those partitions that are not yet applied.")
