@@ -70,7 +70,7 @@ def _read(passage: Passage, at: int, below: int = _UNLIMITED, ordinal: bool = Tr
         if not multiplier_of(passage.next(at + 1), vocabulary):
             return None
         count = Count(rest=1, last=vocabulary.numbers["one"])
-    elif word in vocabulary.never_first or multiplier_of(word, vocabulary) >= MILLION:
+    elif word in vocabulary.never_first or _is_bare_scale(passage, at):
         return None
     else:
         count = extended(Count(), word, vocabulary)
@@ -91,6 +91,14 @@ def _read(passage: Passage, at: int, below: int = _UNLIMITED, ordinal: bool = Tr
             joint = longest
         count = extended(count, word, vocabulary)
     return joint if longest and joint and _ends_at(joint, longest, passage) else longest
+
+
+def _is_bare_scale(passage: Passage, at: int) -> bool:
+    """Whether the word is a `million` that starts no number. Polish says `milion sto` with no `one`."""
+    vocabulary = passage.vocabulary
+    if multiplier_of(passage.spoken(at), vocabulary) < MILLION:
+        return False
+    return bool(vocabulary.indefinite) or not is_number(passage.next(at + 1), vocabulary)
 
 
 def _ends_at(joint: Cardinal, longest: Cardinal, passage: Passage) -> bool:
@@ -115,6 +123,8 @@ def is_tied(passage: Passage, at: int) -> bool:
     """
     vocabulary = passage.vocabulary
     left = passage.spoken(at - 1) if at else ""
+    if left in vocabulary.points and vocabulary.language != "en" and passage.gap(at) <= Gap.PAUSE:
+        return True  # whatever was heard before `virgule`, these are decimals
     if is_and(left, vocabulary) or left in vocabulary.points:
         return at > 1 and is_number(passage.spoken(at - 2), vocabulary) and is_tied(passage, at - 1)
     if not (is_number(left, vocabulary) or left in vocabulary.zeros):
@@ -130,6 +140,8 @@ def is_tied(passage: Passage, at: int) -> bool:
     if right in vocabulary.points:
         following = passage.next(at + 1, Gap.DOUBTFUL_END)
         return is_number(following, vocabulary) or following in vocabulary.zeros
+    if digit_of(right, vocabulary) and _follows_decimals(passage, at):
+        return True
     is_article = left in vocabulary.indefinite or right in vocabulary.indefinite
     if gap is Gap.NONE and not is_article and is_number(right, vocabulary):
         return left not in vocabulary.zeros or bool(digit_of(right, vocabulary))
@@ -140,13 +152,28 @@ def _could_go_on(passage: Passage, at: int) -> bool:
     """Whether the grammar would let the words from `at` extend the number before them, whatever the gaps."""
     vocabulary, right = passage.vocabulary, passage.spoken(at)
     left = extended(Count(), passage.spoken(at - 1), vocabulary)
+    if at > 1 and "scores" in vocabulary.grammar:  # `quatre vingt` takes more after it than `vingt` does
+        left = extended(Count(), f"{passage.spoken(at - 2)}-{passage.spoken(at - 1)}", vocabulary) or left
     count = left and extended(left, right.partition("-")[0] if "-" in right else right, vocabulary)
     if not left or not count:
         return False
     if count.last is AND:
         at += 1
-        if left.millions or not extended(count, passage.next(at, Gap.DOUBTFUL_END), vocabulary):
+        if not extended(count, passage.next(at, Gap.DOUBTFUL_END), vocabulary):
             return False
     if left.rest or not (other := read_cardinal(passage, at)):
         return not count.is_ordinal or left.value < THOUSAND
-    return other.value < (left.last.value if left.last else 0)
+    joined: Count | None = count if count.last is AND else left
+    for place in range(at, other.end):
+        joined = joined and extended(joined, passage.spoken(place), vocabulary)
+    if joined and left.millions and other.value < HUNDRED:  # `five million, twenty percent up`
+        return bool(multiplier_of(passage.next(other.end, Gap.DOUBTFUL_END), vocabulary))
+    return joined is not None
+
+
+def _follows_decimals(passage: Passage, at: int) -> bool:
+    """Whether the words before `at` are a decimal point and then single digits."""
+    vocabulary, start = passage.vocabulary, at
+    while start and digit_of(passage.spoken(start - 1), vocabulary):
+        start -= 1
+    return 0 < start < at and passage.spoken(start - 1) in vocabulary.points

@@ -271,7 +271,9 @@ def fraction(passage: Passage, at: int, words_below: int) -> Span | None:
 def signed_or_pointed(passage: Passage, at: int) -> Span | None:
     """Write `minus three degrees` with its sign, and `point five percent` with its zero."""
     vocabulary, word, previous = passage.vocabulary, passage.spoken(at), passage.previous(at)
-    if word not in ("minus", "point") or is_number(previous, vocabulary) or not passage.next(at + 1):
+    if word not in ("minus", "point") or not passage.next(at + 1):
+        return None
+    if is_number(passage.previous(at, Gap.DOUBTFUL_END if word == "point" else Gap.PAUSE), vocabulary):
         return None
     if word == "point":
         found = with_decimals(passage, at, at + 1, 0)

@@ -62,8 +62,12 @@ def quantity(passage: Passage, at: int, words_below: int) -> Span | None:
     vocabulary, word = passage.vocabulary, passage.spoken(at)
     if not (found := read_quantity(passage, at)):
         return None
-    if is_tied(passage, found.end) or _is_inexact(passage, at) or _cents_follow(passage, found):
+    if is_tied(passage, found.end) or _is_inexact(passage, at):
         return Span(found.end)
+    if cents := _doubtful_cents(passage, found):
+        return Span(cents.end)
+    if found.currency and found.is_whole and found.end == at + 2 and not is_number(word, vocabulary):
+        return Span(found.end)  # `a dollar`
     if not found.has_unit and (span := _range(passage, at, found)):
         return span
 
@@ -88,8 +92,8 @@ def read_quantity(passage: Passage, at: int) -> Quantity | None:
         return with_decimals(passage, at, at + 2, 0)
     if not (cardinal := read_cardinal(passage, at)):
         if word in vocabulary.indefinite and passage.next(at + 1) in vocabulary.currencies:
-            found = _with_unit(passage, at, Quantity(at + 1, "1", 1))
-            return None if found.is_whole else found  # `a dollar fifty`, but not `a dollar`
+            found = _with_unit(passage, at, Quantity(at + 1, "1", 1))  # `a dollar fifty`
+            return found if found.currency else None
         return None
 
     end, value = cardinal.end, cardinal.value
@@ -200,12 +204,12 @@ def _with_cents(passage: Passage, money: Quantity) -> Quantity:
     return money._replace(end=cents.end + is_named, number=number, is_whole=False)
 
 
-def _cents_follow(passage: Passage, found: Quantity) -> bool:
-    """Whether a number comes straight after a sum, and may or may not be its cents."""
+def _doubtful_cents(passage: Passage, found: Quantity) -> Cardinal | None:
+    """A number that comes straight after a sum, and may or may not be its cents."""
     if not found.currency or not found.is_whole or found.scale or not passage.next(found.end, Gap.NONE):
-        return False
+        return None
     cents = read_cardinal(passage, found.end)
-    return cents is not None and 10 <= cents.value < HUNDRED
+    return cents if cents and 10 <= cents.value < HUNDRED else None
 
 
 def _is_inexact(passage: Passage, at: int) -> bool:
@@ -217,7 +221,7 @@ def _is_inexact(passage: Passage, at: int) -> bool:
     numeral = vocabulary.numbers.get(word)
     if numeral is None or numeral.value not in (HUNDRED, THOUSAND):
         return False
-    is_percent = (passage.previous(at), word) in vocabulary.percents.entries
+    is_percent = (passage.previous(at, Gap.DOUBTFUL_END), word) in vocabulary.percents.entries
     return (is_percent and not is_number(passage.next(at + 1), vocabulary)) or passage.follows(
         at, vocabulary.vague, 2
     )

@@ -58,9 +58,8 @@ class Renderer:
         self._figures = (
             FigureRules(vocabulary, style.words_below) if style.figures and vocabulary.numbers else None
         )
-        self._noise = style.debris | (
-            conventions(language).fillers if style.fillers == "hide" else frozenset()
-        )
+        self._fillers = conventions(language).fillers if style.fillers == "hide" else frozenset()
+        self._noise = style.debris | self._fillers
         fixed = {" ".join(words): text for words, text in vocabulary.phrases.entries.items() if style.figures}
         fixed |= style.replacements
         self._replacements = Phrases(
@@ -200,16 +199,31 @@ class Renderer:
     ) -> int:
         count = progress.ready
         for start, end, text, is_provisional in readings:
-            if start < count and (end > count or (is_provisional and end > progress.due)):
-                count = start if text is not None else min(count, max(start, progress.due))
+            if start >= count or not (is_provisional or end > count):
+                continue
+            if (text is not None and end > progress.due) or self._was_span(words, roles, start, progress):
+                count = start
+            elif end > progress.due:
+                count = min(count, max(start, progress.due))
         if not first < count < len(words) or roles[count] < _Role.DELETED:
             return count
-        if roles[count] is _Role.NOISE and not parts_of(words[count].text, self._vocabulary).after:
-            return count
+        hidden = parts_of(words[count].text, self._vocabulary)
+        if not hidden.after and (hidden.spoken in self._fillers or is_tag(hidden.stem)):
+            return count  # the model does not read it, and so will give it no mark
         # The next word is hidden and may hand on a mark, so the last visible word waits for it.
         last = max((at for at in range(first, count) if roles[at] < _Role.DELETED), default=count)
         start = next((start for start, end, text, _ in readings if start <= last < end and text), last)
         return start if last >= progress.due else count
+
+    def _was_span(
+        self, words: list[RestoredWord], roles: list[_Role], start: int, progress: Progress
+    ) -> bool:
+        """Whether overdue words are in a span but for an unsettled word, which may have been misheard."""
+        settled = progress.settled
+        if not start < progress.due < settled < len(words):
+            return False
+        reading = next(self._read(words[:settled], roles[:settled], start, progress), None)
+        return reading is not None and reading.text is not None and reading.end > progress.due
 
     # Writing
 

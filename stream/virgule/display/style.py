@@ -23,6 +23,7 @@ Mask = Literal["off", "stars", "bleep", "hide"]
 _SHIPPED = {path.stem: path for path in (Path(__file__).parent / "styles").glob("*.toml")}
 _CHOICES = {"fillers": get_args(Visibility), "sound_tags": get_args(Visibility), "mask": get_args(Mask)}
 _LONGEST_TEXT = 100
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -171,15 +172,12 @@ def _texts(key: str, table: object) -> dict[str, str]:
         raise _BadKeyError(key, f"write {key} as a table, under the heading [{key}]")
     texts: dict[str, str] = {}
     for name, text in table.items():
-        if (
-            not isinstance(text, str)
-            or len(text) > _LONGEST_TEXT
-            or re.search(r"[\x00-\x1f\x85\u2028]", text)
-        ):
-            advice = "; keys of the style itself go above the first table" * (name in _KEYS)
-            raise _BadKeyError(
-                name, f"{quoted(name)} needs one line of up to {_LONGEST_TEXT} characters in quotes{advice}"
-            )
+        is_choice = text in _CHOICES.get(name, ()) or (name == "extends" and is_shipped(text))
+        if is_choice or (name in _KEYS and not isinstance(text, str)):
+            raise _BadKeyError(name, f"{quoted(name)} is a key of the style; move it above the first table")
+        if not isinstance(text, str) or len(text) > _LONGEST_TEXT or _CONTROL.search(text):
+            reason = f"{quoted(name)} needs one line of up to {_LONGEST_TEXT} characters, in quotes"
+            raise _BadKeyError(name, reason)
         words = _spoken(name) if key == "replacements" else [name]
         if not 0 < len(words) <= SPAN_WORDS:
             raise _BadKeyError(name, f"{quoted(name)} cannot be replaced; give 1 to {SPAN_WORDS} words")

@@ -1,0 +1,259 @@
+"""What `news` writes for spoken figures, whether the words come one at a time or all at once.
+
+The model is scripted and adds no marks, so the only marks are those that a case brings. A `/` is a pause.
+"""
+
+from itertools import pairwise
+
+import pytest
+
+from support.messages import Live, final, timed
+from support.models import Script
+from virgule.display import continues_number, is_number_word
+from virgule.text.languages import CONVENTIONS
+
+WRITTEN = {
+    "en": """
+        three hundred and forty two complaints      | 342 complaints
+        a hundred and fifty thousand homes          | 150,000 homes
+        two million three hundred thousand          | 2,300,000
+        fifteen hundred people                      | 1,500 people
+        two thousand, three hundred people          | 2,300 people
+        twenty-one people and forty-two percent     | 21 people and 42%
+        ten, twenty, thirty                         | 10, 20, 30
+        nine out of ten                             | nine out of 10
+        oh twenty people came                       | oh 20 people came
+        three point one four, one five nine         | 3.14159
+        one point two million people                | 1.2 million people
+        three point seventy five percent            | 3.75%
+        nought point four per cent                  | 0.4%
+        point five percent                          | 0.5%
+        at one point five percent                   | at 1.5%
+        two and a quarter per cent                  | 2.25%
+        a two point five billion pound package      | a £2.5 billion package
+        two and a half million pounds               | £2.5 million
+        one thousand two hundred dollars a year     | $1,200 a year
+        a million people and a billion dollars      | a million people and $1 billion
+        five dollars and fifty cents                | $5.50
+        ten pounds fifty a week                     | £10.50 a week
+        a dollar fifty a gallon, not a dollar       | $1.50 a gallon, not a dollar
+        twelve point five euros                     | €12.50
+        fifty cents or forty p                      | 50 cents or 40p
+        it weighs ten pounds                        | it weighs 10 pounds
+        twelve euro zone states                     | 12 euro zone states
+        minus three degrees celsius                 | -3°C
+        plus or minus three percent                 | plus or minus 3%
+        five miles and five mm of rain              | 5 miles and 5 mm of rain
+        sixty to seventy miles an hour              | 60 to 70 mph
+        between five and ten percent                | between 5 and 10%
+        five to ten million dollars                 | $5 to $10 million
+        between two hundred and three hundred       | between 200 and 300
+        three hundred and twelve to two hundred and ninety eight | 312 to 298
+        sank in nineteen twelve                     | sank in 1912
+        from twenty twenty to twenty twenty one     | from 2020 to 2021
+        nineteen oh five and twenty twenty-four     | 1905 and 2024
+        in ten sixty six                            | in 1066
+        two thousand and nine and two thousand cars | 2009 and 2,000 cars
+        the nineteen eighties and the nineties      | the 1980s and the nineties
+        in twenty twenty, one in five               | in 2020, one in five
+        in twenty twenty / one in five              | in 2020 one in five
+        twenty twenty first quarter                 | 2020 first quarter
+        march twenty sixth twenty twenty six        | March 26, 2026
+        june thirty twenty twenty                   | June 30, 2020
+        on may first                                | on May 1st
+        on october the fifth                        | on October 5th
+        the third of June nineteen ninety nine      | the 3rd of June 1999
+        the twenty first century                    | the 21st century
+        her one hundred and first race              | her 101st race
+        the forty second president                  | the 42nd president
+        two thirds of voters                        | two-thirds of voters
+        five sixteenths                             | 5/16
+        at ten thirty a m                           | at 10:30 a.m.
+        nine oh five p.m. and seven pm              | 9:05 p.m. and 7 p.m.
+        at eleven forty five                        | at 11:45
+        six fifteen in the morning                  | 6:15 in the morning
+        at eighteen thirty                          | at 18:30
+        six o'clock                                 | 6 o'clock
+        arsenal beat chelsea two one at home        | arsenal beat chelsea 2-1 at home
+        a one one draw                              | a 1-1 draw
+        three nil                                   | 3-0
+        she won six four, six three                 | she won 6-4, 6-3
+        dial nine nine nine                         | dial 999
+        oh eight hundred one two three four five six | 0800123456
+        oh two oh / seven nine four six / oh nine five eight | 020 7946 0958
+        call one double five two                    | call 1552
+        the b b c's man in the u k                  | the BBC's man in the UK
+        a b b c reporter                            | a BBC reporter
+        the f b i and the c i a a year ago          | the FBI and the CIA a year ago
+        in the u k a year ago                       | in the UK a year ago
+        r and d in q three twenty twenty            | R&D in Q3 2020
+        covid nineteen and the g seven              | COVID-19 and the G7
+        h five n one on the m twenty five           | H5N1 on the M25
+        five g                                      | 5G
+        a sixty five year old man                   | a 65-year-old man
+        go to bbc dot co dot uk slash news for more | go to bbc.co.uk/news for more
+        w w w dot b b c dot co dot u k forward slash news | www.bbc.co.uk/news
+        jo dot bloggs at example dot com            | jo.bloggs@example.com
+        email us at news at bbc dot co dot uk       | email us at news@bbc.co.uk
+        find us at bbc dot com                      | find us at bbc.com
+        2.5 billion pounds or 3.8 percent           | £2.5 billion or 3.8%
+    """,
+    "fr": """
+        trois cent quarante-deux plaintes           | 342 plaintes
+        quatre vingt dix sept pour cent             | 97 %
+        soixante et onze mille personnes            | 71 000 personnes
+        zéro virgule sept pour cent                 | 0,7 %
+        trois virgule vingt-cinq                    | 3,25
+        en mille neuf cent quatre-vingt-quatre      | en 1984
+        deux virgule cinq millions d'euros          | 2,5 millions d'euros
+        douze euros cinquante par mois              | 12,50 € par mois
+        entre vingt et trente pour cent             | entre 20 et 30 %
+        zéro six douze trente-quatre cinquante-six soixante-dix-huit | 06 12 34 56 78
+    """,
+    "es": """
+        dos mil quinientos millones de euros        | 2500 millones de euros
+        un tres coma cinco por ciento más           | un 3,5 % más
+        treinta y cinco mil personas                | 35.000 personas
+        en mil novecientos noventa y ocho un hombre | en 1998 un hombre
+        veintiún euros con cincuenta por día        | 21,50 € por día
+        el uno uno dos                              | el 112
+    """,
+    "de": """
+        dreihundertzweiundvierzig Brücken           | 342 Brücken
+        neunzehnhundertneunundachtzig               | 1989
+        zweitausend vierundzwanzig                  | 2024
+        zwei komma fünf Millionen Euro              | 2,5 Millionen Euro
+        ein Prozent oder zwölf Euro fünfzig,        | 1 % oder 12,50 €,
+        eins eins zwei                              | 112
+    """,
+    "it": """
+        l'ottanta per cento                         | l'80%
+        nel duemilaventiquattro                     | nel 2024
+        centottantotto euro                         | 188 €
+        due milioni e trecentomila                  | 2.300.000
+        tre virgola zero cinque                     | 3,05
+        uno uno otto                                | 118
+    """,
+    "nl": """
+        tweeëntwintig komma vijf procent            | 22,5%
+        negentienhonderdvijfenveertig               | 1945
+        vijftien euro                               | € 15
+        bel één één twee                            | bel 112
+    """,
+    "pt": """
+        dois milhões e quinhentos mil               | 2.500.000
+        em mil novecentos e noventa e nove          | em 1999
+        vinte e cinco vírgula três por cento        | 25,3%
+        cinquenta reais                             | R$ 50
+        um nove dois                                | 192
+    """,
+    "ca": """
+        dos-cents vint-i-tres incendis              | 223 incendis
+        el dos mil vint-i-dos                       | el 2022
+        deu per cent o tres coma cinc euros         | 10 % o 3,50 €
+        u u dos                                     | 112
+    """,
+    "gl": """
+        douscentos cincuenta e tres incendios       | 253 incendios
+        en dous mil vinte e catro                   | en 2024
+        catro coma dous por cento ou dez euros      | 4,2 % ou 10 €
+        cero seis un                                | 061
+    """,
+    "pl": """
+        numer alarmowy to jeden jeden dwa           | numer alarmowy to 112
+        w dwa tysiące dwudziestym czwartym roku     | w 2024 roku
+        dwadzieścia pięć tysięcy złotych            | 25 000 zł
+        trzy przecinek pięć procent                 | 3,5%
+        milion sto tysięcy osób                     | 1 100 000 osób
+        dla czterdziestu dwóch osób                 | dla 42 osób
+    """,
+}
+
+UNCHANGED = {
+    "en": """
+        no one knows which one of them took the second one at one point
+        three people were hurt and hundreds of homes lost power
+        wait a second
+        a twenty second delay
+        at one point two men ran
+        half a million pounds
+        a few hundred thousand dollars
+        a million miles away
+        two and a half years
+        twenty to thirty thousand people
+        seventy seventy five percent
+        twenty thirty people
+        twenty / five people
+        two hundred, five people
+        twenty. Five people
+        in twenty twenty one in five homes
+        it costs nineteen ninety nine
+        trading at two fifty
+        ten pounds twenty years ago
+        twenty four seven hundred
+        three two one go
+        two quarters of growth
+        a tenth of them
+        you may first want
+        plan b i think
+        it was a a mess
+        the dot com bubble
+        in 2020 it cost $5 million, or 1,200 each, at 10:30
+    """,
+    "fr": """
+        un vélo neuf
+        un million de personnes
+        le vingt et unième siècle
+        quelques pour cent
+        mille mercis
+        un pique-nique
+    """,
+    "es": "mil gracias a un amigo en el metro\nentre treinta y cinco",
+    "de": "ein Mann gab acht\nein paar hundert Leute\nzwischen zwei und dreißig",
+    "it": "sei tu che temi i venti forti",
+    "nl": "een van de twee",
+    "pt": "um homem e uma mulher",
+    "ca": "deu ser nou",
+    "gl": "unha vez",
+    "pl": "kilka tysięcy osób\npół miliona złotych\ndwudziesty pierwszy wiek",
+}
+
+
+def cases(tables):
+    lines = [(language, line) for language, table in tables.items() for line in table.strip().splitlines()]
+    return [pytest.param(language, *map(str.strip, line.split("|"))) for language, line in lines]
+
+
+def shown(language, text):
+    """What is shown for the text, checked to be the same live and in one go. Any space counts as a space."""
+    model = Script()
+    model.language_ids = dict.fromkeys(CONVENTIONS, 1)
+    words = timed(f"so {text} yes")
+    results = []
+    for hypotheses in ([final([word]) for word in words], [final(words, close=True)]):
+        live = Live(model, language=language, display="news", keep_marks=True).push(*hypotheses).close()
+        results.append(" ".join(live.text.split()[1:-1]))
+    assert results[0] == results[1]
+    return results[0]
+
+
+@pytest.mark.parametrize(("language", "spoken", "written"), cases(WRITTEN))
+def test_figures_are_written_as_a_newsroom_writes_them(language, spoken, written):
+    assert shown(language, spoken) == written
+
+
+@pytest.mark.parametrize(("language", "spoken"), cases(UNCHANGED))
+def test_what_is_no_figure_or_is_in_doubt_stays_as_it_is(language, spoken):
+    assert shown(language, spoken) == spoken.replace(" / ", " ")
+
+
+def test_every_language_has_cases():
+    assert WRITTEN.keys() == UNCHANGED.keys() == CONVENTIONS.keys()
+
+
+def test_captions_can_tell_where_a_spoken_number_goes_on():
+    words = "a two point five billion pound package and one man".split()
+    joined = [pair for pair in pairwise(words) if continues_number(*pair, "en")]
+    assert [first for first, _ in joined] == ["two", "point", "five", "billion"]
+    assert is_number_word("dreihundertzwei", "de")
+    assert not is_number_word("und", "de")

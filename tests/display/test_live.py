@@ -1,0 +1,190 @@
+"""Spans, hidden words and masking as a stream's updates carry them."""
+
+import pytest
+
+from support.messages import Live, final, partial, timed
+from support.models import Script
+from virgule import Settings, Word, limits, text_of
+from virgule.core.config import StreamConfig
+from virgule.wire import update_to_json
+
+
+@pytest.fixture
+def house(tmp_path):
+    """Make a style that extends `news` by the given lines."""
+
+    def write(*lines):
+        path = tmp_path / "house.toml"
+        path.write_text("\n".join(["format_version = 1", 'extends = "news"', *lines]), encoding="utf-8")
+        return path
+
+    return write
+
+
+def news(text, display="news", keep_marks=False, **labels):
+    return Live(Script(**labels), display=display, keep_marks=keep_marks).speak(text).close()
+
+
+def heartbeats(start, end):
+    return [partial([], time=quarter / 4) for quarter in range(int(start * 4) + 1, int(end * 4) + 1)]
+
+
+def test_a_span_is_committed_in_one_update_and_its_first_word_carries_it():
+    live = news("up two point five percent it was", percent=". ")
+    [update] = [update for update in live.updates if any(word.display for word in update.committed)]
+    words = [(word.text, word.display, word.sentence_end) for word in update.committed if word.text != "It"]
+    assert words == [
+        ("two", "2.5%.", False),
+        ("point", "", False),
+        ("five", "", False),
+        ("percent.", "", True),
+    ]
+    assert live.spoken == "up two point five percent it was"
+
+
+def test_without_a_style_updates_and_saved_state_gain_nothing():
+    live = Live(Script()).speak("um two point five percent of the fucking lot")
+    assert b"recent" not in live.session.save()
+    records = [update_to_json(update) for update in live.close().updates]
+    words = [word for record in records for word in record["committed"] + record["pending"]]
+    assert {name for word in words for name in word} == {"word", "text", "score", "sentence_end"}
+
+
+def test_config_is_as_released_without_a_style_and_follows_the_styles_content(house):
+    def config(**settings):
+        return StreamConfig(Script(), Settings(**settings)).name_for("en")
+
+    assert config() == "fake-1/828ccd"
+    assert config(display="news") == config(display=house("# only a comment"))
+    assert (
+        len({config(), config(gate=False), config(display="news"), config(display=house('mask = "off"'))})
+        == 4
+    )
+
+
+def test_a_span_waits_past_the_word_limit_but_a_plain_word_does_not():
+    live = Live(Script(), display="news").speak(
+        "about nine hundred and ninety nine thousand nine hundred and one"
+    )
+    assert (live.text, live.pending) == ("About", "999,901")
+    assert live.speak("people came here").text.startswith("About 999,901 people")
+
+
+def test_a_span_waits_for_the_word_that_ends_it_to_settle():
+    live = Live(Script(), display="news").push(final("about twenty"), partial("fi"))
+    assert live.text == "About"
+    assert live.push(final("five people came")).close().text == "About 25 people came."
+
+
+def test_a_number_that_is_cut_off_by_silence_stays_in_words_and_so_does_its_rest():
+    live = Live(Script(), display="news").push(final(timed("about two hundred")), *heartbeats(0.9, 3.5))
+    assert live.text == "About"
+    assert live.push(*heartbeats(3.5, 4)).text == "About two hundred"
+
+    live = Live(Script(), display="news").speak("about two hundred").flush().speak("and fifty people").close()
+    assert live.text == "About two hundred and fifty people."
+
+
+def test_a_number_that_ends_a_sentence_does_not_wait_for_more():
+    live = Live(Script(twenty=". "), display="news").push(
+        final(timed("he is twenty")), *heartbeats(0.9, 2.25)
+    )
+    assert live.text == "He is 20."
+
+
+def test_no_span_crosses_a_speaker_or_a_sentence():
+    words = [Word("twenty", speaker="a"), Word("five", speaker="b"), Word("percent", speaker="b")]
+    assert [word.display for word in Live(Script(), display="news").push(final(words)).close().words][2] == ""
+    assert Live(Script(), display="news").push(final(words)).close().text.startswith("20")
+    live = Live(Script(twenty=". "), display="news").push(final(timed("twenty / five percent left"))).close()
+    assert live.text == "20. 5% left."
+
+
+def test_a_span_is_not_parted_when_many_words_need_several_updates(monkeypatch):
+    monkeypatch.setattr(limits, "COMMITTED_BYTES", 500)
+    live = Live(Script(), display="news").push(final("up two point five percent " * 20, close=True))
+    assert len(live.updates) > 5
+    assert all(update.committed[0].display != "" for update in live.updates)
+    assert live.text.count("2.5%") == 20
+
+
+@pytest.mark.parametrize(
+    ("spoken", "text"),
+    [
+        ("um it was uh a complete um shambles um", "It was a complete shambles."),
+        ("um uh iphone sales", "iPhone sales."),
+        ("good <unk> evening [unk] to %hesitation you", "Good evening to you."),
+        ("%hesitation good evening %hesitation", "Good evening."),
+        ("um [music] two thirds left", "[music] Two-thirds left."),
+        ("twenty <unk> five", "Twenty five."),
+        ("two uh million pounds", "£2 million."),
+    ],
+)
+def test_fillers_and_debris_are_hidden(spoken, text):
+    assert news(spoken).text == text
+
+
+def test_a_hidden_word_takes_its_commas_along_and_hands_on_a_full_stop():
+    assert news("Um, it was, uh, a shambles, um. Next", keep_marks=True).text == "It was a shambles. Next."
+
+
+def test_sound_tags_are_kept_or_hidden(house):
+    spoken = "goal [crowd cheers loudly] what a goal"
+    assert news(spoken).text == "Goal [crowd cheers loudly] what a goal."
+    assert news(spoken, house('sound_tags = "hide"')).text == "Goal what a goal."
+
+
+@pytest.mark.parametrize(
+    ("mask", "text"),
+    [
+        ("stars", "F***, it is s***. The b******'s in scunthorpe."),
+        ("bleep", "[bleep], it is [bleep]. The [bleep]'s in scunthorpe."),
+        ("hide", "It is. The in scunthorpe."),
+        ("off", "Fuck, it is shit. The bastard's in scunthorpe."),
+    ],
+)
+def test_masking_keeps_the_sentences_marks_and_capitals(house, mask, text):
+    spoken = "fuck it is shit the bastard's in scunthorpe"
+    assert news(spoken, house(f'mask = "{mask}"'), fuck=", ", shit=". ").text == text
+
+
+def test_a_word_is_masked_while_pending_and_when_spelled_or_compounded():
+    live = Live(Script(), display="news").push(partial("oh SHIT"))
+    assert live.pending == "Oh s***"
+    assert news("a shit-hot s h i t").text == "A s***-hot S***."
+
+
+def test_a_station_adds_and_allows_words(house):
+    style = house('mask_words = ["Blimey"]', 'allow_words = ["bastard"]')
+    assert news("blimey the bastard sword is shit", style).text == "B***** the bastard sword is s***."
+
+
+def test_replacements_wait_for_their_last_word_and_keep_marks_and_possessives(house):
+    style = house("[replacements]", '"Ay oh win" = "Éowyn"', '"van der" = "van der"', '"you know" = ""')
+    live = Live(Script(win=", "), display=style).speak("storm ay oh")
+    assert live.text == "Storm"
+    assert live.speak("win you know and ay oh win's path").close().text == "Storm Éowyn, and Éowyn's path."
+    assert news("van der berg left", style).text == "Van der berg left."
+
+
+def test_speakers_get_their_names(house):
+    words = [Word("hello", speaker=1), Word("hi", speaker="spk_2"), Word("yes", speaker=3), Word("no")]
+    live = Live(Script(), display=house("[speakers]", '1 = "Ana"', 'spk_2 = "Presenter"')).push(final(words))
+    assert [word.speaker_name for word in live.close().words] == ["Ana", "Presenter", None, None]
+    assert [word.source for word in live.words] == words
+
+
+def test_news_writes_no_quotation_marks_or_brackets(house):
+    spoken, labels = "police said anyone who knows should call", {"said": ", “", "who": " (", "knows": ") "}
+    assert news(spoken, **labels).text == "Police said, anyone who knows should call."
+    assert (
+        news(spoken, house("quotes = true"), **labels).text
+        == "Police said, “Anyone who (knows) should call.”"
+    )
+
+
+def test_a_recognisers_own_display_field_is_not_taken_for_the_styles():
+    live = Live(Script(), display="news").push(
+        {"words": [{"word": "hello", "display": "shit"}], "close": True}
+    )
+    assert update_to_json(live.updates[0])["committed"][0]["display"] == text_of(live.words) == "Hello."
