@@ -37,6 +37,8 @@ class TranscriptFile:
         self._size = path.stat().st_size if path.is_file() else 0
         self._blocks, ahead = tee(read_blocks(file, encoding, longest=DOCUMENT_BYTES))
         first = next(json_records(ahead, DOCUMENT_BYTES), Line(1, ""))
+        if first.fault:  # at once, since an oversized document would take as long to frame again
+            raise InputError(f"line {first.number}: {first.fault}")
         self.is_range = bool(_RANGE.match(first.raw))
         self.is_updates = bool(_UPDATE.match(first.raw))
 
