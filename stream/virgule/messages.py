@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import repeat
 from typing import Any, Literal
 
 from virgule import limits
@@ -58,7 +59,7 @@ class Hypothesis:
     close: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.words, list | tuple) or not all(isinstance(it, Word) for it in self.words):
+        if not isinstance(self.words, (list, tuple)) or not all(map(isinstance, self.words, repeat(Word))):
             raise InputError(f'"words" must be a list of Word objects, not {quoted(self.words)}')
         _check_flag("final", self.final)
         _check_flag("break", self.break_)
@@ -133,7 +134,7 @@ def is_language_tag(value: object) -> bool:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, float | int) and not isinstance(value, bool)
+    return isinstance(value, (float, int)) and not isinstance(value, bool)
 
 
 def _check_seconds(name: str, value: float | None) -> None:

@@ -53,7 +53,7 @@ def dump_json(record: object) -> bytes:
 
 def hypothesis_from_json(record: object, stream: str = "default") -> Hypothesis:
     """Validate a parsed hypothesis. `stream` names it if it does not name itself."""
-    if not isinstance(record, Mapping):
+    if not isinstance(record, (dict, Mapping)):  # naming dict first spares the slow abstract check
         raise InputError(f"a hypothesis must be a JSON object, not {quoted(record)}")
     if _HYPOTHESIS_FIELDS.isdisjoint(record):
         raise InputError(
@@ -61,21 +61,20 @@ def hypothesis_from_json(record: object, stream: str = "default") -> Hypothesis:
         )
     given = {name: value for name, value in record.items() if value is not None}
     items = given.get("words", ())
-    if not isinstance(items, list | tuple):
+    if not isinstance(items, (list, tuple)):
         raise InputError(
             f'"words" must be a list of objects such as {{"word": "hello"}}, not {quoted(items)}'
         )
-    words = []
-    for number, item in enumerate(items, 1):
-        try:
+    words: list[Word] = []
+    try:
+        for item in items:
             words.append(word_from_json(item))
-        except InputError as error:
-            raise InputError(f"word {number}: {error}") from None
+    except InputError as error:
+        raise InputError(f"word {len(words) + 1}: {error}") from None
     return Hypothesis(
         words,
-        final=given.get(
-            "final", "words" in given
-        ),  # with no list at all it is a heartbeat, and retracts nothing
+        # With no list at all it is a heartbeat, and retracts nothing.
+        final=given.get("final", "words" in given),
         time=_number(given.get("time")),
         stream=given.get("stream", stream),
         language=given.get("language"),

@@ -1,5 +1,6 @@
 """The `virgule` command. Each subcommand is a module with a `command`, imported only when it is run."""
 
+import gc
 import importlib
 import logging
 import os
@@ -71,3 +72,9 @@ def main() -> None:
     logging.getLogger("aiokafka").propagate = False
     # NumPy's products are tiny here, and its idle threads would only spin beside the encoder's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_garbage_less_often()
+
+
+def collect_garbage_less_often() -> None:
+    """A batch holds thousands of small objects and no cycles, which Python would search over and over."""
+    gc.set_threshold(50_000, 20, 100)
