@@ -18,6 +18,8 @@ from support.commands import error_line, virgule, wait_until
 from support.kafka import Deployment
 from support.rigged import Rigged
 from support.studio import Studio, saying
+from virgule.errors import SettingsError
+from virgule.kafka.cluster import Cluster
 
 PASSWORD, KEY_PASSWORD = "correct-horse", "battery-staple"
 MECHANISMS = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
@@ -192,6 +194,22 @@ def test_a_refusal_says_what_to_check(managed, case):
 
     assert advice in line
     assert "mistyped" not in line
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({}, "either --sasl-token-file or"),
+        ({"sasl_token_url": "https://127.0.0.1/token"}, "needs --sasl-username"),
+        ({"sasl_token_url": "https://me:secret@127.0.0.1/token"}, "hold no password"),
+        ({"sasl_token_file": "token", "sasl_extensions": ("pool",)}, "NAME=VALUE"),
+        ({"sasl_token_file": "token", "sasl_extensions": ("pool=a\x01b",)}, "NAME=VALUE"),
+        ({"sasl_token_file": "token", "sasl_mechanism": None}, "needs --sasl-mechanism OAUTHBEARER"),
+    ],
+)
+def test_oauth_options_that_cannot_work_are_refused(options, advice):
+    with pytest.raises(SettingsError, match=advice):
+        Cluster(**{"sasl_mechanism": "OAUTHBEARER"} | options)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 import socket
 
 import psutil
+import pytest
 from confluent_kafka.admin import NewTopic
 
 from broker import free_port
@@ -94,6 +95,7 @@ def test_doctor_lists_what_to_fix_and_serve_refuses_what_would_lose_state(deploy
     assert "set it to compact" in worker.log.read_text()
 
 
+@pytest.mark.slow
 def test_with_no_broker_or_no_port_the_commands_say_so():
     nowhere = ("--broker", f"127.0.0.1:{free_port()}", "--model", "fast", "--threads", 1)
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -101,6 +101,12 @@ def test_an_input_topic_that_was_made_anew_is_not_read_from_the_old_position(dep
     wait_until(lambda: f"delete {deployment.prefix}.state too" in worker.get("/readyz")[1], "the refusal")
     assert worker.metric("virgule_records_total") == 0
 
+    assert worker.stop() == 0
+    deployment.move_offset(1)  # the operator says that it is a copy
+    rigged.start(deployment)
+    deployment.read(lambda: len(deployment.words("news")) > 1)
+    assert [word.source.word for word in deployment.words("news")] == ["old", "second"]
+
 
 class CaptionDesk:
     """`virgule captions` on a deployment's updates topic, which the test writes as a worker would."""

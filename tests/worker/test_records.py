@@ -8,8 +8,9 @@ from support.models import Script
 from virgule import Word, limits
 from virgule.core.snapshot import load_state
 from virgule.errors import BrokerError
+from virgule.kafka.compat import TopicInfo
 from virgule.wire import load_json
-from virgule.worker.records import KafkaRecord, dump_rejection, dump_stream, load_checkpoints
+from virgule.worker.records import KafkaRecord, dump_position, dump_rejection, dump_stream, load_checkpoints
 
 MIB = 1 << 20
 
@@ -20,6 +21,14 @@ def test_rejections_are_still_written_as_version_1_was():
 
     for record, sample in zip(records, samples, strict=True):
         assert json.loads(dump_rejection(record, "virgule.hypotheses", 2, sample["reason"])) == sample
+
+
+def test_a_position_names_its_input_in_a_way_that_version_1_can_ignore():
+    stored = b'{"version":1,"offset":2,"input":{"partitions":4,"id":-9000000000000000001}}'
+    input = TopicInfo(4, -9_000_000_000_000_000_001)
+
+    assert dump_position(2, input) == stored
+    assert load_checkpoints({b"position": stored}).input == input
 
 
 def test_the_largest_rejection_fits_kafkas_default_limit():

@@ -1,7 +1,7 @@
 """One input partition, served for as long as it is assigned to this worker.
 
 1. Open the writer, which fences the last owner, and restore the processor from its checkpoints.
-2. Fill the backlog, and take a batch from it.
+2. Fill the backlog, and take a batch from the sources that need no handover.
 3. Run the batch on the engine's thread.
 4. Write its updates, rejections, checkpoints and position in one transaction, and go back to 2.
 
@@ -38,6 +38,7 @@ from virgule.worker.records import Checkpoints, load_checkpoints
 _SAVE_EVERY_S = 2.0
 _CHECK_TOPICS_S = 5.0
 _SILENT_S = 5.0
+_HELD_S = 30
 _RETRY_S = 1.0
 """Long enough for a worker that was fenced to hear that the partition is no longer its own."""
 
@@ -77,6 +78,8 @@ class Partition:
         self._reader: PartitionReader | None = None
         self._waiting_since: float | None = None
         """When the partition began to wait for the broker, if it is doing so."""
+        self._held_since: float | None = None
+        """When it began to hold new sources back for a handover, if it is doing so."""
         self._last_error = ""
 
     @property
@@ -93,6 +96,8 @@ class Partition:
             return f"partition {self.number} is not being served: {self._last_error or 'it is being opened'}"
         if self._waiting_since is not None and time.monotonic() - self._waiting_since > _SILENT_S:
             return f"partition {self.number} has had no answer from Kafka for over {_SILENT_S:g} s"
+        if self._held_since is not None and time.monotonic() - self._held_since > _HELD_S:
+            return f"partition {self.number} has held new streams for {_HELD_S} s, as another one is behind"
         return None
 
     def deliver(self, records: Sequence[ConsumerRecord]) -> None:
@@ -150,12 +155,8 @@ class Partition:
                     lambda: context.group_consumer.end_of(self.number),
                 )
                 context.metrics.restore_seconds.observe(time.monotonic() - started)
-                log.info(
-                    "partition %d resumes at offset %d with %d streams",
-                    self.number,
-                    saved.position,
-                    self.open_streams,
-                )
+                position, streams = saved.position, self.open_streams
+                log.info("partition %d resumes at offset %d with %d streams", self.number, position, streams)
                 try:
                     await self._serve(processor, reader, writer, consumer)
                 finally:
@@ -172,8 +173,8 @@ class Partition:
                 f"stop all workers and run `kafka-consumer-groups --group {group} --topic {names.hypotheses} "
                 "--reset-offsets --to-latest --execute`"
             )
-        for name in set(names.all()) - self._topics.keys():
-            raise BrokerError(f"the topic {name} has been deleted; create it, or restart a worker")
+        if missing := [name for name in names.all() if name not in self._topics]:
+            raise BrokerError(f"the topic {missing[0]} has been deleted; create it, or restart a worker")
 
         saved, input = load_checkpoints(stored), self._topics[names.hypotheses]
         first = (await consumer.beginning_offsets([self._input]))[self._input]
@@ -182,7 +183,9 @@ class Partition:
         fix = f"if {names.hypotheses} was made anew, stop all workers and delete {names.state} too"
         if (saved.position or 0) > end:
             raise BrokerError(f"the saved position {saved.position} is past the input's end; {fix}")
-        if saved.input and saved.input.id not in (None, input.id):
+        is_vouched_for = not committed.has_checkpoints and committed.offset >= (saved.position or 0)
+        if saved.input and saved.input.id not in (None, input.id) and not is_vouched_for:
+            fix += ", or if it is a copy with the same offsets, move the group's offsets forward"
             raise BrokerError(f"the checkpoints belong to an input topic with another id; {fix}")
         if saved.position is None and committed.offset > 0:
             log.warning(
@@ -226,6 +229,7 @@ class Partition:
             context.metrics.backfilled.inc(await reader.fill())
             held = await self._held_sources(processor, consumer)
             self._waiting_since = None
+            self._held_since = (self._held_since or time.monotonic()) if held else None
             batch = processor.take_batch(watermark.read_until, held)
             try:
                 await context.inference.submit(processor.engine, batch.jobs)
