@@ -28,7 +28,7 @@ INSTALL_LINE = "sudo apt-get install default-jre-headless maven"
 
 _JARS = HERE / "target" / "dependency"
 _RESOLVED = HERE / "target" / "resolved-pom.xml"
-_START_TIMEOUT_S = 120
+_START_TIMEOUT_S = 300
 _SINGLE_NODE = {
     "process.roles": "broker,controller",
     "controller.listener.names": "CONTROLLER",
@@ -185,6 +185,7 @@ def running_cluster(data: Path, size: int) -> Iterator[list[Broker]]:
         "transaction.state.log.replication.factor": str(replicas),
         "transaction.state.log.min.isr": str(replicas // 2 + 1),
         "min.insync.replicas": str(replicas // 2 + 1),
+        "initial.broker.registration.timeout.ms": str(1000 * _START_TIMEOUT_S),
     }
     nodes = [
         Broker(data / f"node-{n}", None, None, properties, node=n, quorum=quorum) for n in range(1, size + 1)

@@ -48,8 +48,8 @@ def command(name):
 
 
 def resource(kind):
-    resources = (it for path in MANIFESTS for it in yaml.safe_load_all(path.read_text()))
-    return next(it for it in resources if it["kind"] == kind)
+    resources = (found for path in MANIFESTS for found in yaml.safe_load_all(path.read_text()))
+    return next(found for found in resources if found["kind"] == kind)
 
 
 def exported_metrics():
@@ -83,8 +83,8 @@ def test_each_alert_fires_on_its_trouble_and_is_explained():
 def test_the_dashboards_queries_parse(tmp_path):
     targets = [target for panel in json.loads(DASHBOARD.read_text())["panels"] for target in panel["targets"]]
     rules = [
-        {"record": f"panel{n}", "expr": it["expr"].replace("$__rate_interval", "1m")}
-        for n, it in enumerate(targets)
+        {"record": f"panel{n}", "expr": target["expr"].replace("$__rate_interval", "1m")}
+        for n, target in enumerate(targets)
     ]
     (tmp_path / "rules.yaml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
     assert f"{len(targets)} rules found" in validate("promtool", "check", "rules", tmp_path / "rules.yaml")
@@ -104,7 +104,7 @@ def test_every_command_line_parses():
 
 @pytest.mark.parametrize("path", EVERYTHING, ids=lambda path: path.name)
 def test_every_variable_and_metric_that_is_named_exists(path):
-    variables = {it.envvar for it in command("serve").params}
+    variables = {option.envvar for option in command("serve").params}
     variables |= {"VIRGULE_SASL_PASSWORD", "VIRGULE_TLS_KEY_PASSWORD"}
     metrics = exported_metrics()
     metrics |= {name.removesuffix("_bucket") for name in metrics}
@@ -120,7 +120,7 @@ def test_the_operations_page_has_every_metric_and_only_real_flags():
     }
     assert not [name for name in families if f"`{name.removesuffix('_bucket')}`" not in page]
     assert set(re.findall(r"`(--[a-z-]+)", page)) <= {
-        flag for it in command("serve").params for flag in it.opts
+        flag for option in command("serve").params for flag in option.opts
     }
 
 
@@ -131,10 +131,12 @@ def test_the_images_are_not_root_and_have_the_cublas_that_ctranslate2_loads():
         assert all((ROOT / name).exists() for name in source.split())
 
     libraries = list(Path(ctranslate2.__file__).parents[1].glob("ctranslate2.libs/libctranslate2*"))
-    majors = {it for path in libraries for it in re.findall(rb"libcublas\.so\.(\d+)", path.read_bytes())}
+    majors = {
+        major for path in libraries for major in re.findall(rb"libcublas\.so\.(\d+)", path.read_bytes())
+    }
     if not majors:
         pytest.skip("this platform's CTranslate2 has no CUDA support")
-    assert [f"nvidia-cublas-cu{it.decode()}" for it in majors] == re.findall(
+    assert [f"nvidia-cublas-cu{major.decode()}" for major in majors] == re.findall(
         r"nvidia-cublas[\w-]*", stages["cuda"]
     )
 

@@ -34,7 +34,7 @@ def cost(path):
     gc.freeze()  # so that collecting is quick
     tracemalloc.start()
     recordings = restoring.restore(path, FileReader(Profiles()).read(path), lambda _: setup)
-    words = sum(len(update.committed) for it in recordings for update in it.updates)
+    words = sum(len(update.committed) for recording in recordings for update in recording.updates)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return words, model.tokens_read, peak

@@ -97,14 +97,18 @@ def test_restarts_anywhere_change_nothing_while_streams_overtake_each_other(seed
             partition.restart()
     partition.step()
 
-    messages = {it.offset: json.loads(it.value) for it in partition.input}
+    messages = {record.offset: json.loads(record.value) for record in partition.input}
     for name in ("s0", "s1", "s2"):
-        own = {at: it for at, it in messages.items() if isinstance(it, dict) and it["stream"] == name}
+        own = {
+            at: message
+            for at, message in messages.items()
+            if isinstance(message, dict) and message["stream"] == name
+        }
         updates = [update for update in partition.updates if update.stream == name]
         assert audit(own, updates, Rigged()).is_clean
         assert [update.seq for update in updates] == list(range(len(updates)))
-    assert [it["offset"] for it in partition.rejected] == [
-        at for at, it in messages.items() if "stream" not in it
+    assert [rejection["offset"] for rejection in partition.rejected] == [
+        at for at, message in messages.items() if "stream" not in message
     ]
 
 
@@ -113,7 +117,7 @@ def test_a_stream_that_was_refused_leaves_nothing_behind():
         FakePartition(max_streams=1).send(saying("a", "one"), saying("b", "two"), saying("b", "three")).step()
     )
 
-    assert [it["offset"] for it in partition.rejected] == [1, 2]
+    assert [rejection["offset"] for rejection in partition.rejected] == [1, 2]
     assert partition.state.keys() == {b"position", b"source/a", b"stream/a"}
 
 
@@ -123,7 +127,7 @@ def test_a_name_can_be_used_again_in_the_batch_that_closes_it():
     partition.send(saying("a", "three", close=True)).step()
 
     assert partition.spoken("a") == "one two three"
-    assert list(dict.fromkeys(it.run for it in partition.updates)) == ["0-0", "0-1"]
+    assert list(dict.fromkeys(update.run for update in partition.updates)) == ["0-0", "0-1"]
 
 
 def test_a_stream_takes_words_from_one_source_at_a_time(channels):
@@ -186,7 +190,9 @@ def test_a_stream_that_crashes_even_without_the_model_is_dropped_and_starts_afre
 def test_version_1_checkpoints_resume_mid_sentence():
     lines = (SAMPLES / "worker" / "state-v1.jsonl").read_text().splitlines()
     partition = FakePartition(
-        state={it["key"].encode(): json.dumps(it["value"]).encode() for it in map(json.loads, lines)}
+        state={
+            record["key"].encode(): json.dumps(record["value"]).encode() for record in map(json.loads, lines)
+        }
     )
     partition.send(
         saying("news", "old"),

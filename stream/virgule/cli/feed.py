@@ -10,7 +10,7 @@ import click
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
-from virgule.cli.kafka_options import cluster_options, layout_options
+from virgule.cli.kafka_options import cluster_options, topic_options
 from virgule.errors import InputError
 from virgule.formats import check_format
 from virgule.formats.files import STDIN, read_blocks, standard_input
@@ -38,7 +38,7 @@ from virgule.text.languages import known_language
     "--speed", type=click.FloatRange(min=0), default=1, show_default=True, help="0 sends all at once."
 )
 @cluster_options
-@layout_options
+@topic_options
 def command(
     file: Path,
     format: str | None,
@@ -47,7 +47,7 @@ def command(
     language: str | None,
     speed: float,
     cluster: Cluster,
-    layout: TopicSettings,
+    topic_settings: TopicSettings,
 ) -> None:
     """Send the recording in FILE to Kafka at speaking pace, and close its streams at the end.
 
@@ -72,7 +72,7 @@ def command(
             recording = [replace(hypothesis, stream=stream) for hypothesis in recording]
         has_no_partials = all(hypothesis.final for hypothesis in recording)
         hypotheses = paced(schedule(recording, heartbeats=has_no_partials), speed)
-    asyncio.run(send(cluster, hypotheses, layout))
+    asyncio.run(send(cluster, hypotheses, topic_settings))
     sys.exit(int(checked.failed))
 
 

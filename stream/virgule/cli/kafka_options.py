@@ -84,8 +84,8 @@ cluster_options = _cluster_options(Cluster.brokers)
 optional_cluster_options = _cluster_options(None)
 """The same, but `cluster` is None unless a broker is named."""
 
-layout_options = option_group(
-    "layout",
+topic_options = option_group(
+    "topic_settings",
     [
         click.option(
             "--partitions", type=click.IntRange(min=1), default=4, show_default=True, help="For new topics."

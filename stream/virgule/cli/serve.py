@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from virgule.cli.failure import reporting_errors
-from virgule.cli.kafka_options import cluster_options, layout_options
+from virgule.cli.kafka_options import cluster_options, topic_options
 from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
-from virgule.kafka.cluster import Cluster, TopicSettings
+from virgule.kafka.cluster import Cluster
 
 _SECONDS = click.FloatRange(min=0.1)
 
@@ -18,7 +18,7 @@ _SECONDS = click.FloatRange(min=0.1)
 @reporting_errors
 @restoring_options("live", messages_only=True)
 @cluster_options
-@layout_options
+@topic_options
 @click.option("--group", default="virgule", show_default=True, help="Workers in one group share the streams.")
 @click.option("--web-port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics here.")
 @click.option("--web-host", default="127.0.0.1", show_default=True)
@@ -52,7 +52,6 @@ _SECONDS = click.FloatRange(min=0.1)
 def command(
     restoring: RestoreOptions,
     cluster: Cluster,
-    layout: TopicSettings,
     log_format: str,
     log_level: str,
     **options: Any,
@@ -62,7 +61,7 @@ def command(
     from virgule.worker.service import Worker, WorkerOptions
 
     configure_logging(log_format, log_level)
-    worker = Worker(cluster, restoring.load(), WorkerOptions(topic_settings=layout, **options))
+    worker = Worker(cluster, restoring.load(), WorkerOptions(**options))
     with asyncio.Runner() as runner:
         for number in (signal.SIGINT, signal.SIGTERM):
             runner.get_loop().add_signal_handler(number, worker.stop)

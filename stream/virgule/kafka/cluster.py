@@ -53,9 +53,6 @@ class TopicSettings:
     retention_days: float = 30
 
 
-Layout = TopicSettings
-
-
 @dataclass(frozen=True)
 class Cluster:
     """All that a client needs to reach Kafka. Each field is the option of the same name."""
