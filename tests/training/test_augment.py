@@ -22,9 +22,9 @@ from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.data.recognised import Edit
 from virgule_training.fit.sampling import Sampler
-from virgule_training.recipe import BackTranslation, Model, Source, load_recipe
+from virgule_training.recipe import BackTranslation, ModelSettings, Source, load_recipe
 
-MODEL = Model(encoder="any")
+MODEL = ModelSettings(encoder="any")
 CPU = torch.device("cpu")
 TRANSLATIONS = {
     "The train is here.": "El tren és aquí.",

@@ -50,17 +50,19 @@ def test_a_student_learns_marks_that_only_its_teacher_knows(teacher, bert, tmp_p
     assert f"**Teacher:** `{teacher.name}`" in (bundle / "README.md").read_text()
 
 
-def test_advice_is_word_for_word_and_comes_from_a_wider_view(bert, corpora, tmp_path):
+def test_soft_targets_are_word_for_word_and_come_from_a_wider_view(bert, corpora, tmp_path):
     model = {"encoder": bert, "label_percentile": 0, "vocabulary_size": 1}  # letters only: many tokens a word
     _, _, student = prepare(write_recipe(tmp_path / "r.toml", model, [source("pl")]), corpora)
     student.languages.append("uk")
     del student.vocabulary
-    teacher = Teacher(recipes.Teacher(model=str(SAMPLE_RUN), context_words=2), student, torch.device("cpu"))
+    teacher = Teacher(
+        recipes.TeacherSettings(model=str(SAMPLE_RUN), context_words=2), student, torch.device("cpu")
+    )
     excerpts = [excerpt("uk", "a b"), excerpt("pl", "dla nas oto nowy raport dla nas", "czy to")]
     examples = [make_example(student, it, 16) for it in excerpts]
     assert [len(example.labels) for example in examples] == [2, 3]
 
-    soft_targets = teacher.answer(teacher.question(excerpts, examples))
+    soft_targets = teacher.soft_targets(teacher.batch_for(excerpts, examples))
     own = Checkpoint.load(SAMPLE_RUN).student
     view = make_example(own, excerpt("pl", "oto nowy raport dla nas czy to"), 32)
     odds = torch_scores(own, view)[2:5]
@@ -68,7 +70,7 @@ def test_advice_is_word_for_word_and_comes_from_a_wider_view(bert, corpora, tmp_
     assert soft_targets.rows.tolist() == [2, 3, 4]
     np.testing.assert_allclose(soft_targets.marks[:, :4], np.transpose(by_mark), atol=1e-3)
     np.testing.assert_allclose(soft_targets.cases, odds[:, -4:], atol=1e-3)
-    assert teacher.question(excerpts[:1], examples[:1]) is None
+    assert teacher.batch_for(excerpts[:1], examples[:1]) is None
 
 
 def test_the_future_is_what_follows_the_students_words(encoder, tmp_path):

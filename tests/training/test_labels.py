@@ -13,12 +13,12 @@ from virgule_training.data.labelling import nearest_label
 from virgule_training.data.mixture import Corpus
 from virgule_training.data.schemes import joint_class
 from virgule_training.fit.checkpoint import Checkpoint
-from virgule_training.recipe import Model, Source
+from virgule_training.recipe import ModelSettings, Source
 
 
 def labelled(text, language="en", **model):
     corpus = Corpus(
-        Source(path="", language=language), [Document.from_text(text)], Model(encoder="any", **model)
+        Source(path="", language=language), [Document.from_text(text)], ModelSettings(encoder="any", **model)
     )
     [document] = corpus.documents
     return corpus.label(document, range(len(document.tokens)))

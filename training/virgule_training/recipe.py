@@ -61,7 +61,7 @@ class Source(_Table):
         return self.path + heard + ("" if self.times else " without times")
 
 
-class Model(_Table):
+class ModelSettings(_Table):
     encoder: str | None = None
     """A BERT, RoBERTa, XLM-R or DistilBERT encoder, by hub name or folder."""
     bundle: str | None = None
@@ -86,7 +86,7 @@ class Model(_Table):
         return self
 
 
-class Teacher(_Table):
+class TeacherSettings(_Table):
     model: str
     """A bundle, or the work folder of a run."""
     weight: Share = 0.7
@@ -170,8 +170,8 @@ class Recipe(_Table):
     weaknesses: list[str] = []
     """For the model card."""
     seed: NonNegativeInt = 0
-    model: Model
-    teacher: Teacher | None = None
+    model: ModelSettings
+    teacher: TeacherSettings | None = None
     gate: Gate | None = None
     training: Training
     augment: Augment = Augment()
@@ -187,7 +187,7 @@ class Recipe(_Table):
     def _has_text_for_each_language(self) -> Self:
         if not self.train and not (self.model.bundle and self.training.steps == 0):
             raise ValueError("there is nothing to learn from; add a [[train]] source")
-        if strange := {it.language for it in self.augment.back_translation} - set(self.languages):
+        if strange := {pair.language for pair in self.augment.back_translation} - set(self.languages):
             raise ValueError(f"back_translation is for {min(strange)!r}, but no train source is in it")
         return self
 

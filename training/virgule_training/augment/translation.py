@@ -68,7 +68,7 @@ def _sentences(tokens: Sequence[str], language: str) -> list[str]:
 
 def _paraphrase(runs: Sequence[Sequence[str]], settings: BackTranslation, device: torch.device) -> list[str]:
     there, back = _Translator(settings.there, device), _Translator(settings.back, device)
-    originals = sorted({sentence for run in runs for sentence in run}, key=lambda it: (len(it), it))
+    originals = sorted({sentence for run in runs for sentence in run}, key=lambda text: (len(text), text))
     returned = back.translate(there.translate(originals, settings.there_prefix), settings.back_prefix)
     usable = {old: new for old, new in zip(originals, returned, strict=True) if _is_plausible(old, new)}
     if not usable:
@@ -101,7 +101,7 @@ class _Translator:
         translated = []
         starts = range(0, len(sentences), _BATCH_SENTENCES)
         for start in tqdm(starts, desc=self._name, mininterval=0.5 if sys.stderr.isatty() else 60):
-            texts = [f"{prefix} {it}".strip() for it in sentences[start : start + _BATCH_SENTENCES]]
+            texts = [f"{prefix} {text}".strip() for text in sentences[start : start + _BATCH_SENTENCES]]
             given = self._tokenizer(texts, return_tensors="pt", padding=True, truncation=True)
             longest = min(2 * given["input_ids"].shape[1] + 8, self._tokenizer.model_max_length)
             ids = self._model.generate(  # type: ignore[operator]

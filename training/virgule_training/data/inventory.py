@@ -10,7 +10,7 @@ from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label
 from virgule.text.words import is_address, is_tag, split_token, spoken_form
 from virgule_training.data.mixture import Corpus, choose
 from virgule_training.data.schemes import TWELVE_CLASS_LABELS
-from virgule_training.recipe import Model
+from virgule_training.recipe import ModelSettings
 
 _SAMPLED_PASSAGES = 2000
 _PASSAGE_WORDS = 100
@@ -34,7 +34,7 @@ class Inventory:
         return frequencies
 
 
-def take_inventory(corpora: Sequence[Corpus], model: Model, seed: int) -> Inventory:
+def take_inventory(corpora: Sequence[Corpus], model: ModelSettings, seed: int) -> Inventory:
     inventory = Inventory()
     for language in sorted({corpus.source.language for corpus in corpora}):
         own = [corpus for corpus in corpora if corpus.source.language == language]

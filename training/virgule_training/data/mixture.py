@@ -10,7 +10,7 @@ from virgule.errors import InputError
 from virgule.formats.transcripts.corpus import Document
 from virgule_training.data.labelling import LabelledWord, label_words
 from virgule_training.data.schemes import relabel, restyle
-from virgule_training.recipe import Model, Source
+from virgule_training.recipe import ModelSettings, Source
 
 _ATTEMPTS = 1000
 
@@ -18,7 +18,7 @@ _ATTEMPTS = 1000
 class Corpus:
     """One source's documents, in memory, to be labelled as `model` says."""
 
-    def __init__(self, source: Source, documents: list[Document], model: Model) -> None:
+    def __init__(self, source: Source, documents: list[Document], model: ModelSettings) -> None:
         self.source = source
         self.documents = [restyle(document, source.language, model) for document in documents]
         self.model = model

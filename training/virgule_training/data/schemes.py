@@ -7,7 +7,7 @@ from virgule.formats.transcripts.corpus import Document
 from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label
 from virgule.text.normalising import normalise_speech
 from virgule_training.data.labelling import LabelledWord, share_time
-from virgule_training.recipe import Model
+from virgule_training.recipe import ModelSettings
 
 TWELVE_CLASS_LABELS = (*BASIC_LABELS, Label("!"), Label(":"))
 """Each with and without a capital makes the twelve classes."""
@@ -17,14 +17,14 @@ NO_CLASS = -1
 _PIECE = re.compile(r"([^\W_]+)([\W_]*)")
 
 
-def restyle(document: Document, language: str, model: Model) -> Document:
+def restyle(document: Document, language: str, model: ModelSettings) -> Document:
     """What has to be done to a whole document, before any of it is labelled."""
     if model.labels != "speech":
         return document
     return replace(document, tokens=normalise_speech(document.tokens, language, document.times))
 
 
-def relabel(words: list[LabelledWord], model: Model) -> list[LabelledWord]:
+def relabel(words: list[LabelledWord], model: ModelSettings) -> list[LabelledWord]:
     if model.split_words:
         words = [piece for word in words for piece in _split(word)]
     if model.labels == "12-class":

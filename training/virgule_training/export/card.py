@@ -41,7 +41,7 @@ def _summary(run: Checkpoint) -> str:
         "Base model": f"{base} ({licence})",
         "Teacher": _named(recipe.teacher.model) if recipe.teacher else "",
         "Back-translation": ", ".join(
-            f"{_named(it.there)} and {_named(it.back)}" for it in recipe.augment.back_translation
+            f"{_named(pair.there)} and {_named(pair.back)}" for pair in recipe.augment.back_translation
         ),
         "Recipe": f"`{recipe.name}`, seed {recipe.seed}, learning rate {settings.learning_rate:g}",
         "Adapters": f"rank {model.adapter_rank}, merged into the weights" if model.adapter_rank else "",
@@ -59,7 +59,10 @@ def _named(model: str) -> str:
 
 def _sources(run: Checkpoint) -> str:
     total = sum(source.weight for source in run.recipe.train)
-    rows = [(f"`{it.title}`", f"{it.weight / total:.1%}", it.credit, it.licence) for it in run.recipe.train]
+    rows = [
+        (f"`{source.title}`", f"{source.weight / total:.1%}", source.credit, source.licence)
+        for source in run.recipe.train
+    ]
     return "## Training data\n\n" + _table(("Source", "Share", "Credit", "Licence"), rows) if rows else ""
 
 

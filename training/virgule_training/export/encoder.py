@@ -19,7 +19,7 @@ _LARGEST_LEVEL = 96
 
 
 def write_encoder(tagger: Tagger, folder: Path) -> None:
-    """Write `model.bin` and its two JSON files. The cue table goes in as the token-type embeddings."""
+    """Write `model.bin` and its two JSON files. The timing table goes in as the token-type embeddings."""
     shape, bert = tagger.architecture, tagger.bert
     encoder = TransformerEncoderSpec(
         shape["num_hidden_layers"],
@@ -55,7 +55,7 @@ def to_array(tensor: Tensor) -> NDArray[np.float32]:
 def _copy(spec: LinearSpec | LayerNormSpec, *modules: nn.Module) -> None:
     """Fill a layer's spec. Several linear layers are stacked into one."""
     weight, bias = (
-        to_array(torch.cat([it.get_parameter(name) for it in modules])) for name in ("weight", "bias")
+        to_array(torch.cat([module.get_parameter(name) for module in modules])) for name in ("weight", "bias")
     )
     if isinstance(spec, LayerNormSpec):
         spec.gamma, spec.beta = weight, bias

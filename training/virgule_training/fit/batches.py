@@ -17,7 +17,7 @@ from virgule_training.network.tagger import Heads, Tagger
 _CASE_WEIGHT = 0.5
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     """The first three fields have a row for each window, and the rest one for each word."""
 
     tokens: Tensor
@@ -32,8 +32,8 @@ class Batch(NamedTuple):
     words_before: Tensor
     words_after: Tensor
 
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(*(tensor.to(device) for tensor in self))
+    def to(self, device: torch.device) -> "TrainingBatch":
+        return TrainingBatch(*(tensor.to(device) for tensor in self))
 
 
 class SoftTargets(NamedTuple):
@@ -48,7 +48,7 @@ class SoftTargets(NamedTuple):
     weight: float
 
 
-def stack(examples: Sequence[TrainingExample]) -> Batch:
+def stack(examples: Sequence[TrainingExample]) -> TrainingBatch:
     windows = [example.window for example in examples]
     width = max(len(window.tokens) for window in windows)
     words = [len(window.positions) for window in windows]
@@ -59,7 +59,7 @@ def stack(examples: Sequence[TrainingExample]) -> Batch:
     def joined(rows: Iterable[Iterable[int]]) -> Tensor:
         return torch.from_numpy(np.fromiter(chain.from_iterable(rows), np.int64))
 
-    return Batch(
+    return TrainingBatch(
         tokens=padded(window.tokens for window in windows),
         timings=padded(window.timings for window in windows),
         mask=torch.arange(width) < torch.tensor([[len(window.tokens)] for window in windows]),
@@ -73,7 +73,7 @@ def stack(examples: Sequence[TrainingExample]) -> Batch:
     )
 
 
-def predict(tagger: Tagger, batch: Batch) -> Heads:
+def predict(tagger: Tagger, batch: TrainingBatch) -> Heads:
     """Log-probabilities from each head, a row for each word."""
     device = batch.tokens.device
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
@@ -86,34 +86,34 @@ def predict(tagger: Tagger, batch: Batch) -> Heads:
     return Heads(at_words(marks), at_words(cases), joint, openers)
 
 
-def loss_of(tagger: Tagger, batch: Batch, soft_targets: SoftTargets | None = None) -> Tensor:
+def loss_of(tagger: Tagger, batch: TrainingBatch, soft_targets: SoftTargets | None = None) -> Tensor:
     """Cross-entropy, weighted towards the end of the window, where live decisions are made."""
-    said = predict(tagger, batch)
-    mark_loss = -said.marks.gather(1, batch.labels[:, None])[:, 0]
-    case_loss = -said.cases.masked_fill(~batch.cases, -torch.inf).logsumexp(-1)
+    predicted = predict(tagger, batch)
+    mark_loss = -predicted.marks.gather(1, batch.labels[:, None])[:, 0]
+    case_loss = -predicted.cases.masked_fill(~batch.cases, -torch.inf).logsumexp(-1)
     losses = mark_loss + _CASE_WEIGHT * case_loss
     if soft_targets:
-        mixed = losses[soft_targets.rows].lerp(_disagreement(said, soft_targets), soft_targets.weight)
+        mixed = losses[soft_targets.rows].lerp(_disagreement(predicted, soft_targets), soft_targets.weight)
         losses = losses.index_put((soft_targets.rows,), mixed)
-    for head, answers in ((said.joint, batch.classes), (said.openers, batch.openers)):
+    for head, targets in ((predicted.joint, batch.classes), (predicted.openers, batch.openers)):
         if head is not None:
-            losses = losses + nll_loss(head, answers, ignore_index=NO_CLASS, reduction="none")
+            losses = losses + nll_loss(head, targets, ignore_index=NO_CLASS, reduction="none")
     weights = torch.where(batch.words_after <= 4, 1.6, torch.where(batch.words_before < 3, 0.4, 1.0))
     return (losses * weights).sum() / weights.sum()
 
 
-def case_pairs(said: Heads, batch: Batch) -> list[tuple[int, int]]:
-    """Each word's wanted and likeliest case. Any case that spells the word right counts as the wanted one."""
-    given = said.cases.argmax(-1)
-    is_right = batch.cases.gather(1, given[:, None])[:, 0]
-    wanted = torch.where(is_right, given, batch.cases.int().argmax(-1))
-    return list(zip(wanted.tolist(), given.tolist(), strict=True))
+def case_pairs(predicted: Heads, batch: TrainingBatch) -> list[tuple[int, int]]:
+    """Each word's reference and likeliest case. Any case that spells it right counts as the reference."""
+    likeliest = predicted.cases.argmax(-1)
+    is_right = batch.cases.gather(1, likeliest[:, None])[:, 0]
+    reference = torch.where(is_right, likeliest, batch.cases.int().argmax(-1))
+    return list(zip(reference.tolist(), likeliest.tolist(), strict=True))
 
 
-def _disagreement(said: Heads, soft_targets: SoftTargets) -> Tensor:
-    marks = (said.marks[soft_targets.rows, :, None] + soft_targets.groups.log()).logsumexp(1)
+def _disagreement(predicted: Heads, soft_targets: SoftTargets) -> Tensor:
+    marks = (predicted.marks[soft_targets.rows, :, None] + soft_targets.groups.log()).logsumexp(1)
     return -(soft_targets.marks * marks).sum(-1) - _CASE_WEIGHT * (
-        soft_targets.cases * said.cases[soft_targets.rows]
+        soft_targets.cases * predicted.cases[soft_targets.rows]
     ).sum(-1)
 
 

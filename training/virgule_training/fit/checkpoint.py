@@ -17,7 +17,7 @@ FILE_NAME = "checkpoint.pt"
 
 
 @dataclass
-class Progress:
+class RunProgress:
     step: int = 0
     tokens: int = 0
     seconds: float = 0.0
@@ -34,14 +34,14 @@ class Progress:
 class Checkpoint:
     recipe: Recipe
     student: Student
-    progress: Progress = field(default_factory=Progress)
+    progress: RunProgress = field(default_factory=RunProgress)
     optimizer: dict[str, Any] | None = None
     adapters: dict[str, Any] | None = None
     """The student has them merged in, so only a run that goes on needs them."""
 
     def check_fits(self, recipe: Recipe, folder: Path) -> None:
         """A run may be given another budget, mix or teacher, but it stays the same network."""
-        mine, theirs = (it.model.model_dump(exclude={"licence"}) for it in (self.recipe, recipe))
+        mine, theirs = (each.model.model_dump(exclude={"licence"}) for each in (self.recipe, recipe))
         if key := next((key for key in mine if mine[key] != theirs[key]), None):
             raise InputError(f"{folder} holds a run with model.{key} = {mine[key]!r}; choose another --work")
 
@@ -76,4 +76,6 @@ class Checkpoint:
             raise InputError(f"{path} was written by a later Virgule; upgrade to read it")
         recipe = Recipe.model_validate(state["recipe"])
         student = Student.from_state_dict(state["student"])
-        return cls(recipe, student, Progress(**state["progress"]), state["optimizer"], state.get("adapters"))
+        return cls(
+            recipe, student, RunProgress(**state["progress"]), state["optimizer"], state.get("adapters")
+        )

@@ -12,7 +12,7 @@ from virgule.text.labels import Mark
 from virgule_training.augment.timing import drop_times
 from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
-from virgule_training.fit.batches import Batch, case_pairs, predict, stack
+from virgule_training.fit.batches import TrainingBatch, case_pairs, predict, stack
 from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
@@ -26,7 +26,7 @@ class DevSet:
 
     def __init__(self, student: Student, corpora: Sequence[Corpus], windows: int) -> None:
         self._student = student
-        self._batches: dict[str, list[Batch]] = {}
+        self._batches: dict[str, list[TrainingBatch]] = {}
         for corpus in corpora:
             random = Random(0)
             passages = (corpus.passage(random, _WINDOW_TOKENS + 8) for _ in range(windows))

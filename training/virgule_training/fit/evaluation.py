@@ -15,7 +15,7 @@ from virgule_training.data.mixture import Corpus
 from virgule_training.data.schemes import NO_CLASS, joint_class
 from virgule_training.fit.batches import case_pairs, predict, stack
 from virgule_training.fit.dev import as_given, as_stored
-from virgule_training.fit.examples import make_example, word_inputs
+from virgule_training.fit.examples import inputs_of, make_example
 from virgule_training.fit.sampling import Excerpt
 from virgule_training.network.student import Student
 
@@ -58,7 +58,7 @@ def evaluate(student: Student, corpus: Corpus, most_words: int, device: torch.de
 
 def _predictions(student: Student, excerpt: Excerpt, device: torch.device) -> list[_PredictedWord]:
     """Each word's prediction, from the window in which it is furthest from both ends."""
-    spans = list(cover(word_inputs(student, excerpt), 0, student.max_tokens))
+    spans = list(cover(inputs_of(student, excerpt), 0, student.max_tokens))
     best: dict[int, tuple[int, _PredictedWord]] = {}
     for start in range(0, len(spans), _BATCH_WINDOWS):
         batch = spans[start : start + _BATCH_WINDOWS]

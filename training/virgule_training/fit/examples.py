@@ -1,11 +1,9 @@
-"""Excerpts turned into windows with their answers, as the live path would present them."""
+"""Excerpts turned into windows with their targets, as the live path would present them."""
 
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
-from virgule.features.timing import timing_between, timing_of_newest
-from virgule.features.windows import Window, WordInput, build_window, reach_back
+from virgule.features.windows import Window, WordInput, build_window, reach_back, word_inputs
 from virgule.text.casing import Case, is_mixed, recase
 from virgule.text.languages import conventions
 from virgule.text.words import spoken_form
@@ -31,12 +29,12 @@ class TrainingExample(NamedTuple):
 def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExample:
     """The window of at most `budget` tokens that ends with the excerpt."""
     excerpt = excerpt._replace(words=excerpt.words[-budget:])
-    pieces = word_inputs(student, excerpt)
-    start = reach_back(pieces, len(pieces), min(budget, student.max_tokens))
+    inputs = inputs_of(student, excerpt)
+    start = reach_back(inputs, len(inputs), min(budget, student.max_tokens))
     words = excerpt.words[start:]
     has_openers = conventions(excerpt.language).inverted_marks
     return TrainingExample(
-        build_window(student.vocabulary.language_ids[excerpt.language], pieces[start:]),
+        build_window(student.vocabulary.language_ids[excerpt.language], inputs[start:]),
         [student.label_id(word.label) for word in words],
         [right_cases(word, excerpt.language) for word in words],
         [joint_class(word) for word in words] if student.tagger.joint else [],
@@ -44,15 +42,10 @@ def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExa
     )
 
 
-def word_inputs(student: Student, excerpt: Excerpt) -> list[WordInput]:
-    words = excerpt.words
-    spoken = [spoken_form(word.written) for word in words]
-    timings = [timing_between(said, *pair) for said, pair in zip(spoken, pairwise(words), strict=False)]
-    timings.append(timing_of_newest(spoken[-1], words[-1], excerpt.silence_s))
-    return [
-        WordInput(student.vocabulary.tokens(said), timing)
-        for said, timing in zip(spoken, timings, strict=True)
-    ]
+def inputs_of(student: Student, excerpt: Excerpt) -> list[WordInput]:
+    """The excerpt's words as the runtime would give them to this student."""
+    texts = [spoken_form(word.written) for word in excerpt.words]
+    return word_inputs(texts, excerpt.words, student.vocabulary.tokens, excerpt.silence_s)
 
 
 def right_cases(word: LabelledWord, language: str) -> list[bool]:

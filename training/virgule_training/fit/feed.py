@@ -12,7 +12,7 @@ from typing import NamedTuple
 from torch.utils.data import DataLoader, Dataset
 
 from virgule.errors import VirguleError
-from virgule_training.fit.batches import Batch, stack
+from virgule_training.fit.batches import TrainingBatch, stack
 from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Sampler
 from virgule_training.fit.teacher import Teacher, TeacherBatch
@@ -20,17 +20,17 @@ from virgule_training.network.student import Student
 from virgule_training.recipe import Recipe
 
 
-class Step(NamedTuple):
+class TrainingStep(NamedTuple):
     dropout_seed: int
-    batch: Batch
-    question: TeacherBatch | None
+    batch: TrainingBatch
+    teacher_batch: TeacherBatch | None
 
 
-class Feed(Dataset[Step | VirguleError]):
+class Feed(Dataset[TrainingStep | VirguleError]):
     def __init__(self, recipe: Recipe, student: Student, sampler: Sampler, teacher: Teacher | None) -> None:
         self._recipe, self._student, self._sampler, self._teacher = recipe, student, sampler, teacher
 
-    def steps(self, first: int, workers: int) -> Iterator[Step]:
+    def steps(self, first: int, workers: int) -> Iterator[TrainingStep]:
         """Every step from `first` on. Workers are forked to share the corpora, so some systems have none."""
         forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
         loader = DataLoader(
@@ -45,13 +45,13 @@ class Feed(Dataset[Step | VirguleError]):
                 raise step
             yield step
 
-    def __getitem__(self, number: int) -> Step | VirguleError:
+    def __getitem__(self, number: int) -> TrainingStep | VirguleError:
         try:
             return self._step(number)
         except VirguleError as error:  # raised in a worker, it would arrive with a traceback for its message
             return error
 
-    def _step(self, number: int) -> Step:
+    def _step(self, number: int) -> TrainingStep:
         settings, student = self._recipe.training, self._student
         # A run that goes on from a bundle must not be shown the batches that the bundle was made from.
         lineage = f"/{student.parent.digest}" if student.parent else ""
@@ -62,5 +62,5 @@ class Feed(Dataset[Step | VirguleError]):
         passages = (self._sampler.draw(random, budget) for _ in count())
         excerpts = list(islice(chain.from_iterable(passages), windows))
         examples = [make_example(student, excerpt, budget) for excerpt in excerpts]
-        question = self._teacher.question(excerpts, examples) if self._teacher else None
-        return Step(dropout_seed, stack(examples), question)
+        teacher_batch = self._teacher.batch_for(excerpts, examples) if self._teacher else None
+        return TrainingStep(dropout_seed, stack(examples), teacher_batch)

@@ -18,10 +18,10 @@ from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
 from virgule_training.data.mixture import Corpus
 from virgule_training.fit.batches import loss_of
-from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint, Progress
+from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint, RunProgress
 from virgule_training.fit.dev import DevSet
 from virgule_training.fit.evaluation import evaluate
-from virgule_training.fit.feed import Feed, Step
+from virgule_training.fit.feed import Feed, TrainingStep
 from virgule_training.fit.sampling import Sampler
 from virgule_training.fit.teacher import Teacher
 from virgule_training.network.adapters import Adapters
@@ -44,7 +44,7 @@ def train(recipe: Recipe, archive: Archive, work: Path, device: torch.device) ->
     run.student.tagger.to(device)
     if _spent(recipe.training, run.progress) < 1:
         translations = recipe.augment.back_translation
-        corpora += [back_translated(it, corpora, recipe.seed, work, device) for it in translations]
+        corpora += [back_translated(pair, corpora, recipe.seed, work, device) for pair in translations]
         dev_set = DevSet(run.student, dev, recipe.training.dev_windows)
         if recipe.model.bundle and not run.progress.step:
             run.progress.before = dev_set.score(device)
@@ -131,7 +131,7 @@ def _save(run: Checkpoint, optimizer: torch.optim.Optimizer, adapters: Adapters 
     run.save(work)
 
 
-def _report(progress: Progress, loss: float, scores: dict[str, dict[str, float]]) -> str:
+def _report(progress: RunProgress, loss: float, scores: dict[str, dict[str, float]]) -> str:
     """Add a point to the learning curve, and put it into words."""
     progress.curve.append(
         {"step": progress.step, "tokens": progress.tokens, "loss": round(loss, 4), "dev": scores}
@@ -140,7 +140,7 @@ def _report(progress: Progress, loss: float, scores: dict[str, dict[str, float]]
     return f"step {progress.step}: loss {loss:.4f}" + (f"; dev F1 {listing}" if scores else "")
 
 
-def _before_and_after(progress: Progress) -> str:
+def _before_and_after(progress: RunProgress) -> str:
     """Whether fine-tuning helped, on each dev source that was scored both times."""
     lines = []
     for name, after in progress.curve[-1]["dev"].items():
@@ -155,21 +155,22 @@ def _before_and_after(progress: Progress) -> str:
 
 def _step(
     run: Checkpoint,
-    steps: Iterator[Step],
+    steps: Iterator[TrainingStep],
     teacher: Teacher | None,
     optimizer: torch.optim.Optimizer,
     device: torch.device,
 ) -> float:
     started = time.monotonic()
     settings, progress, tagger = run.recipe.training, run.progress, run.student.tagger
-    dropout_seed, batch, question = next(steps)
+    dropout_seed, batch, teacher_batch = next(steps)
     torch.manual_seed(dropout_seed)
 
     scale = _rate_scale(settings, _spent(settings, progress))
     rates = (settings.learning_rate, settings.head_learning_rate)
     for group, rate in zip(optimizer.param_groups, rates, strict=True):
         group["lr"] = rate * scale
-    loss = loss_of(tagger, batch.to(device), teacher.answer(question) if teacher and question else None)
+    soft_targets = teacher.soft_targets(teacher_batch) if teacher and teacher_batch else None
+    loss = loss_of(tagger, batch.to(device), soft_targets)
     if not loss.isfinite():  # stop before such weights replace the last good checkpoint
         raise ModelError(f"the loss is {loss.item()} at step {progress.step + 1}; lower the learning rates")
     loss.backward()
@@ -192,7 +193,7 @@ def _optimizer(tagger: Tagger, adapters: Adapters | None) -> torch.optim.Optimiz
     return torch.optim.AdamW([{"params": pretrained}, {"params": new}], betas=(0.9, 0.98), fused=True)
 
 
-def _spent(settings: Training, progress: Progress) -> float:
+def _spent(settings: Training, progress: RunProgress) -> float:
     """The share of the budget that is used up."""
     if settings.minutes:
         return min(1.0, progress.seconds / 60 / settings.minutes)

@@ -16,7 +16,7 @@ from virgule.model.bundle import locate
 from virgule.text.labels import Label
 from virgule_training import recipe
 from virgule_training.data.labelling import nearest_label, repaired
-from virgule_training.fit.batches import Batch, SoftTargets, predict, stack
+from virgule_training.fit.batches import SoftTargets, TrainingBatch, predict, stack
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint
 from virgule_training.fit.examples import TrainingExample, make_example
 from virgule_training.fit.sampling import Excerpt
@@ -26,13 +26,13 @@ from virgule_training.network.student import Student
 class TeacherBatch(NamedTuple):
     """A student's batch as the teacher reads it, with the places that the same words have in each."""
 
-    batch: Batch
+    batch: TrainingBatch
     teacher_rows: Tensor
     student_rows: Tensor
 
 
 class Teacher:
-    def __init__(self, settings: recipe.Teacher, student: Student, device: torch.device) -> None:
+    def __init__(self, settings: recipe.TeacherSettings, student: Student, device: torch.device) -> None:
         self._settings, self._device = settings, device
         self._model = model = _load(settings.model)
         if not set(model.languages) & set(student.languages):
@@ -44,11 +44,11 @@ class Teacher:
         self._own_groups = _groups(model.labels, shared).to(device)
         self._student_groups = _groups(student.labels, shared).to(device)
 
-    def question(
+    def batch_for(
         self, excerpts: Sequence[Excerpt], examples: Sequence[TrainingExample]
     ) -> TeacherBatch | None:
-        """About each of the lessons' words that is in the teacher's sight and languages."""
-        own_lessons: list[TrainingExample] = []
+        """The teacher's view of those of the examples' words that are in its sight and its languages."""
+        own_examples: list[TrainingExample] = []
         own_rows: list[int] = []
         rows: list[int] = []
         own_end = end = 0
@@ -56,19 +56,19 @@ class Teacher:
             end += len(example.labels)
             if excerpt.language not in self._model.languages:
                 continue
-            own_lessons.append(self._wider_view(excerpt, len(example.labels)))
-            own_end += len(own_lessons[-1].labels)
+            own_examples.append(self._wider_view(excerpt, len(example.labels)))
+            own_end += len(own_examples[-1].labels)
             last = own_end - len(excerpt.future)
-            shared = min(len(example.labels), len(own_lessons[-1].labels) - len(excerpt.future))
+            shared = min(len(example.labels), len(own_examples[-1].labels) - len(excerpt.future))
             own_rows += range(last - shared, last)
             rows += range(end - shared, end)
-        return TeacherBatch(stack(own_lessons), torch.tensor(own_rows), torch.tensor(rows)) if rows else None
+        return TeacherBatch(stack(own_examples), torch.tensor(own_rows), torch.tensor(rows)) if rows else None
 
     @torch.no_grad()
-    def answer(self, question: TeacherBatch) -> SoftTargets:
-        own_rows, rows = question.teacher_rows.to(self._device), question.student_rows.to(self._device)
-        said = predict(self._model.tagger, question.batch.to(self._device))
-        marks, cases = said.marks[own_rows].exp() @ self._own_groups, said.cases[own_rows].exp()
+    def soft_targets(self, asked: TeacherBatch) -> SoftTargets:
+        own_rows, rows = asked.teacher_rows.to(self._device), asked.student_rows.to(self._device)
+        predicted = predict(self._model.tagger, asked.batch.to(self._device))
+        marks, cases = predicted.marks[own_rows].exp() @ self._own_groups, predicted.cases[own_rows].exp()
         return SoftTargets(rows, marks, cases, self._student_groups, self._settings.weight)
 
     def _wider_view(self, excerpt: Excerpt, words: int) -> TrainingExample:

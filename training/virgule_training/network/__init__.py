@@ -1,1 +1,1 @@
-"""The PyTorch side of the model: a pretrained encoder, cue embeddings and the head."""
+"""The PyTorch side of the model: a pretrained encoder, timing embeddings and the head."""

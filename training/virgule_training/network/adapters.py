@@ -21,7 +21,7 @@ class Adapters(nn.Module):
 
     def __init__(self, tagger: Tagger, rank: int) -> None:
         super().__init__()
-        linears = [it for it in tagger.bert.encoder.modules() if isinstance(it, nn.Linear)]
+        linears = [module for module in tagger.bert.encoder.modules() if isinstance(module, nn.Linear)]
         self._pairs = [(linear, _Adapter(linear.weight, rank)) for linear in linears]
         self.each = nn.ModuleList(adapter for _, adapter in self._pairs)
         for linear, adapter in self._pairs:

@@ -46,7 +46,9 @@ def prune_vocabulary(
     else:
         model["vocab"] = {pieces[number]: at for at, number in enumerate(kept)}
     if model["type"] == "BPE":
-        model["merges"] = [it for it in model["merges"] if {*it, "".join(it)} <= model["vocab"].keys()]
+        model["merges"] = [
+            pair for pair in model["merges"] if {*pair, "".join(pair)} <= model["vocab"].keys()
+        ]
     spec.update(added_tokens=[], post_processor=None, padding=None)
     encoder.tokenizer_json = orjson.dumps(spec).decode()
     encoder.weights[WORDS] = encoder.weights[WORDS][kept]

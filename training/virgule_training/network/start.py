@@ -19,7 +19,7 @@ from virgule_training.network.encoders import WORDS, load_pretrained
 from virgule_training.network.pruning import prune_vocabulary
 from virgule_training.network.student import Student
 from virgule_training.network.tagger import Tagger
-from virgule_training.recipe import Model, Recipe
+from virgule_training.recipe import ModelSettings, Recipe
 
 _CHECKED_WORDS = 5000
 _MOST_UNKNOWN = 0.1
@@ -54,10 +54,10 @@ def _from_encoder(recipe: Recipe, inventory: Inventory) -> Student:
     return Student(tagger, encoder.tokenizer_json, encoder.unknown_id, languages, labels, spellings)
 
 
-def _extended(old: Student, inventory: Inventory, model: Model) -> Student:
+def _extended(old: Student, inventory: Inventory, model: ModelSettings) -> Student:
     """Add the sources' languages, labels, spellings and pieces. All that the bundle knows is kept."""
     languages = list(dict.fromkeys([*old.languages, *inventory.words]))
-    labels = [it for it in dict.fromkeys(map(repaired, inventory.labels)) if it not in old.labels]
+    labels = [label for label in dict.fromkeys(map(repaired, inventory.labels)) if label not in old.labels]
     old.tagger.add_languages(len(languages) - len(old.languages))
     old.tagger.add_labels([old.label_id(label) for label in labels])
     spellings = _spellings(old.spellings, inventory, languages)
@@ -80,7 +80,7 @@ def _spellings(
     return spellings
 
 
-def _with_more_pieces(student: Student, frequencies: Mapping[str, float], model: Model) -> Student:
+def _with_more_pieces(student: Student, frequencies: Mapping[str, float], model: ModelSettings) -> Student:
     """Word embeddings are never trained, so pieces that were pruned away still fit the network."""
     if not model.encoder or not model.vocabulary_size:
         raise ModelError("a larger vocabulary_size needs the bundle's base model; name it as model.encoder")
