@@ -18,7 +18,7 @@ _STREAM_KEYS = ("model", "language", "preset", "style", "format", "glossary", "d
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """All that can differ from stream to stream."""
+    """The settings, model, input format and glossary that a stream is restored with."""
 
     settings: Settings = field(default_factory=Settings)
     model: str | None = None
@@ -31,6 +31,8 @@ class Profile:
 
 @dataclass(frozen=True, slots=True)
 class Profiles:
+    """The default profile, and those of the streams that the settings file names."""
+
     default: Profile = Profile()
     by_pattern: Mapping[str, Profile] = field(default_factory=dict)
 
@@ -38,9 +40,8 @@ class Profiles:
         """The profile of that very name, else of the first pattern that fits, else the default."""
         if name in self.by_pattern:
             return self.by_pattern[name]
-        return next(
-            (it for pattern, it in self.by_pattern.items() if fnmatchcase(name, pattern)), self.default
-        )
+        fitting = (profile for pattern, profile in self.by_pattern.items() if fnmatchcase(name, pattern))
+        return next(fitting, self.default)
 
     def all(self) -> Sequence[Profile]:
         return [self.default, *self.by_pattern.values()]
@@ -48,6 +49,8 @@ class Profiles:
 
 @dataclass(frozen=True, slots=True)
 class ConfigFile:
+    """A settings file as it was read. The empty one stands for having no file."""
+
     path: Path = Path()
     options: Mapping[str, Any] = field(default_factory=dict)
     """Defaults for the commands' options, and a table of them for any one command."""

@@ -28,7 +28,7 @@ class Word:
     stable: bool | None = field(default=None, kw_only=True)
     """The recogniser will not revise this word, although it is in a partial."""
     extra: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
-    """Any other fields. They pass through to the output."""
+    """Any other fields that the recogniser gave. They pass through to the output."""
 
     def __post_init__(self) -> None:
         _check_text("word", self.word, limits.WORD_BYTES)
@@ -49,11 +49,11 @@ class Hypothesis:
     words: Sequence[Word] = ()
     final: bool = field(default=True, kw_only=True)
     time: float | None = field(default=None, kw_only=True)
-    """Audio processed so far. By default, the last word's end."""
+    """How many seconds of audio the recogniser has processed. By default it is the last word's end."""
     stream: str = field(default="default", kw_only=True)
     language: str | None = field(default=None, kw_only=True)
     origin: datetime | None = field(default=None, kw_only=True)
-    """When audio time 0 was. A new value is a new recogniser session."""
+    """The instant of audio time 0. A new value means a new recogniser session."""
     break_: bool = field(default=False, kw_only=True)
     """An advert or a new programme follows: commit everything and forget the context."""
     close: bool = field(default=False, kw_only=True)
@@ -61,9 +61,9 @@ class Hypothesis:
     def __post_init__(self) -> None:
         if not isinstance(self.words, (list, tuple)) or not all(map(isinstance, self.words, repeat(Word))):
             raise InputError(f'"words" must be a list of Word objects, not {quoted(self.words)}')
-        _check_flag("final", self.final)
-        _check_flag("break", self.break_)
-        _check_flag("close", self.close)
+        if not (type(self.final) is type(self.break_) is type(self.close) is bool):
+            for name, flag in (("final", self.final), ("break", self.break_), ("close", self.close)):
+                _check_flag(name, flag)
         _check_seconds("time", self.time)
         _check_text("stream", self.stream, limits.NAME_CHARACTERS)
         if not self.stream:
@@ -138,7 +138,9 @@ def _is_number(value: object) -> bool:
 
 
 def _check_seconds(name: str, value: float | None) -> None:
-    if value is not None and not (_is_number(value) and 0 <= value <= limits.SECONDS):
+    if value is not None and not (
+        (type(value) is float or _is_number(value)) and 0 <= value <= limits.SECONDS
+    ):
         raise InputError(
             f'"{name}" must be seconds of audio, from 0 to {limits.SECONDS:g}, not {quoted(value)}'
         )

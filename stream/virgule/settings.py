@@ -1,4 +1,4 @@
-"""How a stream is restored: its language, style and glossary, and when its words are committed."""
+"""How a stream is restored: its language, styles and glossary, and when its words are committed."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -16,12 +16,14 @@ PresetName = Literal["live", "careful", "offline"]
 
 @dataclass(frozen=True, slots=True)
 class Preset:
+    """The limits of a commit policy, which trade delay against accuracy."""
+
     min_words: int
-    """Words that must follow a word, short of a silence, before the model's confidence counts."""
+    """How many words must follow a word, short of a silence, before the model's confidence counts."""
     max_words: int
     max_wait_s: float
     confidence: float
-    """Needed to commit after `min_words`. It eases towards an even chance at `max_words`."""
+    """How sure the model must be after `min_words`. It eases towards an even chance at `max_words`."""
     step_words: int
     """The model runs once in this many words, and at pauses."""
 
@@ -35,12 +37,12 @@ PRESETS: dict[PresetName, Preset] = {
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Settings:
-    """A value left at `None` comes from the preset."""
+    """How a stream or a text is restored. A limit that is left at `None` comes from the preset."""
 
     language: str = "en"
-    """For streams that do not name their own."""
+    """The language of streams that do not name their own."""
     preset: PresetName | None = None
-    """By default `live` for a session, and `offline` for a whole text."""
+    """When words are committed. By default it is `live` for a session, and `offline` for a whole text."""
     style: Style = "full"
     keep_marks: bool = False
     """Keep the input's marks and capitals, and only fill the gaps."""
@@ -52,11 +54,11 @@ class Settings:
     confidence: float | None = None
     """How sure the model must be to commit a word before those limits."""
     settle_words: int = 2
-    """A word in a partial counts as settled once it has stayed the same for this many more words…"""
+    """A word in a partial counts as settled once it has stayed the same for this many more words."""
     settle_s: float = 1.0
-    """…or for this long."""
+    """It also counts as settled once it has stayed the same for this many seconds."""
     display: str | Path | HouseStyle | None = None
-    """A house style: the name of a shipped one, such as `news`, or a file. It is read here and now."""
+    """A house style: the name of a shipped one, such as `news`, or a file. The file is read at once."""
     gate: bool = True
     """Under the preset `live`, let the bundle's gate decide plain words without the encoder."""
 
@@ -96,12 +98,11 @@ class Settings:
 
 
 def rule_of(settings: Settings) -> Preset:
-    """The settings' preset, with their own limits in it."""
-    own = {name: getattr(settings, name) for name in ("max_words", "max_wait_s", "confidence")}
-    rule = replace(
-        PRESETS[settings.preset or "live"], **{name: it for name, it in own.items() if it is not None}
-    )
-    return replace(rule, min_words=min(rule.min_words, rule.max_words))
+    """The settings' preset, with any limits that the settings give in place of its own."""
+    given = {name: getattr(settings, name) for name in ("max_words", "max_wait_s", "confidence")}
+    overrides = {name: limit for name, limit in given.items() if limit is not None}
+    preset = replace(PRESETS[settings.preset or "live"], **overrides)
+    return replace(preset, min_words=min(preset.min_words, preset.max_words))
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

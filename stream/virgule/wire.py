@@ -1,4 +1,4 @@
-"""Messages to and from JSON."""
+"""Hypotheses and updates to and from JSON. Every record of every stream passes through here."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -15,9 +15,9 @@ UPDATE_VERSION = 1
 
 Json = dict[str, Any]
 
-_NUMBERS = ("start", "end", "confidence")
-_WORD_FIELDS = frozenset(("word", *_NUMBERS, "speaker", "stable"))
-_OUR_FIELDS = frozenset(("text", "score", "sentence_end", "join"))
+_WORD_FIELDS = frozenset(("word", "start", "end", "confidence", "speaker", "stable"))
+_RESTORED_FIELDS = frozenset(("text", "score", "sentence_end", "join"))
+_SPEAKER_NUMBERS = frozenset(range(100))
 STYLE_FIELDS = ("display", "speaker_name")
 _HYPOTHESIS_FIELDS = frozenset(("words", "final", "time", "language", "origin", "break", "close"))
 _UPDATE_FIELDS: dict[str, type | tuple[type, ...]] = {
@@ -53,35 +53,43 @@ def dump_json(record: object) -> bytes:
 
 def hypothesis_from_json(record: object, stream: str = "default") -> Hypothesis:
     """Validate a parsed hypothesis. `stream` names it if it does not name itself."""
-    if not isinstance(record, (dict, Mapping)):  # naming dict first spares the slow abstract check
+    if not isinstance(record, (dict, Mapping)):  # the test for `dict` is the faster by far
         raise InputError(f"a hypothesis must be a JSON object, not {quoted(record)}")
     if _HYPOTHESIS_FIELDS.isdisjoint(record):
         raise InputError(
             f'a hypothesis needs "words", "time", "break" or "close"; this has {quoted(list(record))}'
         )
-    given = {name: value for name, value in record.items() if value is not None}
-    items = given.get("words", ())
+    if None in record.values():
+        record = {name: value for name, value in record.items() if value is not None}
+    time, origin = record.get("time"), record.get("origin")
+    return Hypothesis(
+        _words_from_json(record.get("words", ())),
+        # With no list of words at all it is a heartbeat, which withdraws nothing.
+        final=record.get("final", "words" in record),
+        time=time if type(time) is float else _number(time),
+        stream=record.get("stream", stream),
+        language=record.get("language"),
+        origin=origin if origin is None else _instant(origin),
+        break_=record.get("break", False),
+        close=record.get("close", False),
+    )
+
+
+def _words_from_json(items: object) -> list[Word]:
     if not isinstance(items, (list, tuple)):
         raise InputError(
             f'"words" must be a list of objects such as {{"word": "hello"}}, not {quoted(items)}'
         )
-    words: list[Word] = []
     try:
-        for item in items:
+        return [_cached_word(**item) for item in items]
+    except (TypeError, InputError):  # a word is wrong, or has a list or an object among its fields
+        words = []
+    for number, item in enumerate(items, 1):
+        try:
             words.append(word_from_json(item))
-    except InputError as error:
-        raise InputError(f"word {len(words) + 1}: {error}") from None
-    return Hypothesis(
-        words,
-        # With no list at all it is a heartbeat, and retracts nothing.
-        final=given.get("final", "words" in given),
-        time=_number(given.get("time")),
-        stream=given.get("stream", stream),
-        language=given.get("language"),
-        origin=_instant(given.get("origin")),
-        break_=given.get("break", False),
-        close=given.get("close", False),
-    )
+        except InputError as error:
+            raise InputError(f"word {number}: {error}") from None
+    return words
 
 
 def hypothesis_to_json(hypothesis: Hypothesis) -> Json:
@@ -99,24 +107,28 @@ def hypothesis_to_json(hypothesis: Hypothesis) -> Json:
 
 
 def word_from_json(item: object) -> Word:
-    if not isinstance(item, dict) or "word" not in item:
-        raise InputError(f'must be an object such as {{"word": "hello"}}, not {quoted(item)}')
-    if _WORD_FIELDS.issuperset(item) and all(item.values()):  # the cache would take -0.0 for 0.0
-        try:
-            return _familiar_word(**item)
-        except TypeError:  # a list or an object as a value, which validation names below
-            pass
-    others = (name for name in item if name not in _WORD_FIELDS or item[name] is None)
-    return _checked_word(item, {name: item[name] for name in others if name not in _OUR_FIELDS} or None)
+    """Validate a parsed word. Fields that Virgule does not know are kept in its `extra`."""
+    if not isinstance(item, dict):
+        raise _not_a_word(item)
+    try:
+        return _cached_word(**item)
+    except TypeError:  # a list or an object among its fields cannot be a key of the cache
+        return _checked_word(item)
 
 
-@lru_cache(maxsize=4096, typed=True)
-def _familiar_word(**item: Any) -> Word:
+@lru_cache(maxsize=1 << 13, typed=True)
+def _cached_word(**item: Any) -> Word:
     """Each partial restates the words of the last, which need not be checked again."""
-    return _checked_word(item, None)
+    return _checked_word(item)
 
 
-def _checked_word(item: Json, extra: Json | None) -> Word:
+def _checked_word(item: Json) -> Word:
+    if "word" not in item:
+        raise _not_a_word(item)
+    extra = None
+    if not _WORD_FIELDS.issuperset(item) or None in item.values():
+        others = (name for name in item if name not in _WORD_FIELDS or item[name] is None)
+        extra = {name: item[name] for name in others if name not in _RESTORED_FIELDS} or None
     word = Word(
         item["word"],
         _number(item.get("start")),
@@ -130,9 +142,14 @@ def _checked_word(item: Json, extra: Json | None) -> Word:
     return word
 
 
+def _not_a_word(item: object) -> InputError:
+    return InputError(f'must be an object such as {{"word": "hello"}}, not {quoted(item)}')
+
+
 def check_size(word: Word) -> None:
     """Make sure that the word can be written back out, within the limits."""
-    if word.extra is None and word.speaker is None and len(word.word) < limits.WORD_BYTES // 8:
+    speaker = "" if word.speaker is None or word.speaker in _SPEAKER_NUMBERS else word.speaker
+    if word.extra is None and isinstance(speaker, str) and len(word.word + speaker) < limits.WORD_BYTES // 8:
         return
     if _is_deeper(word.extra, limits.NESTING + 1):
         raise InputError(f"its fields are nested too deeply; the limit is {limits.NESTING} levels")
@@ -158,14 +175,17 @@ def word_to_json(word: Word) -> Json:
         item["stable"] = word.stable
     if word.extra:
         item |= {
-            name: value for name, value in word.extra.items() if name not in item and name not in _OUR_FIELDS
+            name: value
+            for name, value in word.extra.items()
+            if name not in item and name not in _RESTORED_FIELDS
         }
     return item
 
 
 def restored_to_json(word: RestoredWord) -> Json:
     item = word_to_json(word.source)
-    item["text"], item["score"] = word.text, word.score
+    item["text"] = word.text
+    item["score"] = word.score
     if word.sentence_end:
         item["sentence_end"] = True
     if word.join:
@@ -181,7 +201,7 @@ def restored_from_json(item: Json) -> RestoredWord:
     if not isinstance(item, dict):
         raise InputError(f"a restored word must be an object, not {quoted(item)}")
     styled = {name: item[name] for name in STYLE_FIELDS if isinstance(item.get(name), str)}
-    ours = _OUR_FIELDS.union(styled)
+    ours = _RESTORED_FIELDS.union(styled)
     source = word_from_json({name: value for name, value in item.items() if name not in ours})
     if not isinstance(item.get("text"), str) or not isinstance(item.get("score"), int | float):
         raise InputError(f'a restored word needs "text" and "score": {quoted(item)}')
@@ -191,9 +211,20 @@ def restored_from_json(item: Json) -> RestoredWord:
 
 
 def update_to_json(update: Update) -> Json:
-    record: Json = {"version": UPDATE_VERSION}
-    for name in _UPDATE_FIELDS:
-        record[name] = getattr(update, name)
+    record: Json = {
+        "version": UPDATE_VERSION,
+        "stream": update.stream,
+        "run": update.run,
+        "seq": update.seq,
+        "index": update.index,
+        "time": update.time,
+        "shift": update.shift,
+        "cause": update.cause,
+        "offset": update.offset,
+        "config": update.config,
+        "language": update.language,
+        "closed": update.closed,
+    }
     if update.origin is not None:
         record["origin"] = _rfc3339(update.origin)
     if update.late_revisions:
@@ -204,6 +235,7 @@ def update_to_json(update: Update) -> Json:
 
 
 def update_from_json(record: object) -> Update:
+    """Validate a parsed update, as a reader of the updates topic must."""
     if not isinstance(record, Mapping) or "committed" not in record:
         raise InputError(f'not an update: it has no "committed" words: {quoted(record)}')
     if record.get("version") != UPDATE_VERSION:
@@ -224,6 +256,8 @@ def update_from_json(record: object) -> Update:
 
 def _number(value: Any) -> Any:
     """Spreadsheets and some recognisers write numbers as strings. Anything else is left for validation."""
+    if type(value) is float:
+        return value + 0.0  # which turns -0.0 into 0.0, since the cache of words cannot tell the two apart
     if isinstance(value, str):
         try:
             return float(value)

@@ -35,7 +35,7 @@ max_streams_option = click.option(
 
 @dataclass(frozen=True, slots=True)
 class RestoreOptions:
-    """The options' values. Nothing is loaded until `load` is called."""
+    """The values of the options for restoring. Nothing is loaded until `load` is called."""
 
     profiles: Profiles
     device: "Device"
@@ -111,7 +111,8 @@ def restoring_options(
             if not whole_files:
                 raise SettingsError("--language auto is for `virgule punctuate`; here, name the language")
             del values["language"]
-        settings = Settings(**{it.name: values.pop(it.name) for it in fields(Settings) if it.name in values})
+        names = [field.name for field in fields(Settings) if field.name in values]
+        settings = Settings(**{name: values.pop(name) for name in names})
         profiles = config_file().profiles(Profile(settings, model, format, glossary, detects_language))
         for profile in profiles.all():
             if profile.format:
