@@ -14,6 +14,7 @@ from virgule.settings import Settings
 FORMAT_VERSION = 1
 
 _STREAM_KEYS = ("model", "language", "preset", "style", "format", "glossary", "display", "gate")
+_SETTINGS_KEYS = ("language", "preset", "style", "gate")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,7 @@ class ConfigFile:
                     raise SettingsError(f"{quoted(key)} is not one of: {', '.join(_STREAM_KEYS)}")
                 if key != "gate" and not isinstance(value, str):
                     raise SettingsError(f"{key} must be a string, not {quoted(value)}")
-            own = {key: table.pop(key) for key in ("language", "preset", "style", "gate") if key in table}
+            own: dict[str, Any] = {key: table.pop(key) for key in _SETTINGS_KEYS if key in table}
             if "display" in table:
                 own["display"] = self.house_style(table.pop("display"))
             if "language" in own:

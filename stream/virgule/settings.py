@@ -68,6 +68,13 @@ class Settings:
         return self.display if isinstance(self.display, HouseStyle) else None
 
     @property
+    def glossaries(self) -> tuple[Glossary, ...]:
+        """The lists of phrases that take no marks inside: the glossary and the house style's replacements."""
+        if self.house_style and self.house_style.phrases:
+            return self.glossary, self.house_style.phrases
+        return (self.glossary,) if self.glossary else ()
+
+    @property
     def hides_fillers(self) -> bool:
         """Whether the model reads the words without their filled pauses."""
         return self.style == "speech" or (self.house_style is not None and self.house_style.fillers == "hide")

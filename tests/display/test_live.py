@@ -159,12 +159,16 @@ def test_a_station_adds_and_allows_words(house):
     assert news("blimey the bastard sword is shit", style).text == "B***** the bastard sword is s***."
 
 
-def test_replacements_wait_for_their_last_word_and_keep_marks_and_possessives(house):
+def test_replacements_wait_for_their_last_word_and_are_not_parted_by_the_models_marks(house):
     style = house("[replacements]", '"Ay oh win" = "Éowyn"', '"van der" = "van der"', '"you know" = ""')
-    live = Live(Script(win=", "), display=style).speak("storm ay oh")
+    live = Live(Script(ay=". ", oh=", ", win=", "), display=style).speak("storm ay oh")
     assert live.text == "Storm"
     assert live.speak("win you know and ay oh win's path").close().text == "Storm Éowyn, and Éowyn's path."
     assert news("van der berg left", style).text == "Van der berg left."
+
+
+def test_a_span_takes_in_a_word_that_is_joined_to_it():
+    assert news("the b b c 's twenty five minute film", five="-").text == "The BBC's 25-minute film."
 
 
 def test_speakers_get_their_names(house):

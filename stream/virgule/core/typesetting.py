@@ -233,10 +233,11 @@ class Typesetter:
         return opened and write_opening(opened, self._language), opened
 
     def _look_up(self, word: PendingWord, ahead: Sequence[PendingWord]) -> Match:
-        if not self._settings.glossary:
-            return _NO_MATCH
-        spoken = [other.spoken.text for other in (word, *ahead)]
-        return match_glossary(self._settings.glossary, spoken, self._language)
+        best = _NO_MATCH
+        for glossary in self._settings.glossaries:
+            found = match_glossary(glossary, [other.spoken.text for other in (word, *ahead)], self._language)
+            best = Match(max(best.spellings, found.spellings, key=len), best.may_grow or found.may_grow)
+        return best
 
     def _glossary_phrase(self, word: PendingWord, ahead: Sequence[PendingWord]) -> tuple[str, ...]:
         """The glossary's spellings for this word and the rest of its entry, if it is in one."""
@@ -358,7 +359,7 @@ def _common_length(new: Sequence[object], old: Sequence[object]) -> int:
 
 def _first_affected(changed: int, words: Sequence[PendingWord], settings: Settings) -> int:
     """The first of `words` that may be written differently when those from `changed` on have changed."""
-    if settings.glossary or settings.style == "speech":
+    if settings.glossaries or settings.style == "speech":
         return max(0, changed - _LOOKAHEAD_WORDS)
     return next((at for at in reversed(range(changed)) if words[at].kind is WordKind.WORD), 0)
 

@@ -157,7 +157,12 @@ class Renderer:
             end, text = places[span.end - 1] + 1, span.text
             is_forced = passage.is_provisional and end <= progress.due
             is_cut_short = is_forced and self._may_grow(words[end - 1], words[end : progress.settled])
-            if is_cut_short or end - place > SPAN_WORDS or (words[end - 1].join and end - place > 1):
+            while text and words[end - 1].join and end < len(words) and roles[end] < _Role.DELETED:
+                # No space may follow, so the span takes in the `'s` of `b b c 's`.
+                before, stem, _, _ = parts_of(words[end].text, self._vocabulary)
+                text = text.removesuffix("-") + "-" * words[end - 1].text.endswith("-") + before + stem
+                end += 1
+            if is_cut_short or end - place > SPAN_WORDS or words[end - 1].join:
                 text = None
             after_span = text is not None
             yield _Reading(place, end, text, passage.is_provisional)

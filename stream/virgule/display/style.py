@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from virgule.errors import SettingsError, quoted
+from virgule.text.glossary import MAX_PHRASE_WORDS, Glossary
 from virgule.text.words import split_token, spoken_form
 
 FORMAT_VERSION = 1
@@ -30,7 +31,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 class HouseStyle:
     """What a viewer sees in place of the spoken words. The defaults change nothing.
 
-    The fields, but for `path`, are the keys of the file. Two styles are equal if they say the same.
+    The fields up to `speakers` are the keys of the file. Two styles are equal if they say the same.
     """
 
     figures: bool = False
@@ -53,9 +54,12 @@ class HouseStyle:
     """Names by the recogniser's labels for speakers."""
     path: Path | None = None
     """The file to watch for edits. A shipped style has none."""
+    phrases: Glossary = field(init=False)
+    """The replacements of several words, which are kept free of marks as a glossary's entries are."""
     _digest: str = field(init=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "phrases", Glossary(heard for heard in self.replacements if " " in heard))
         values = [getattr(self, key) for key in _KEYS]
         ordered = [
             sorted(value.items() if isinstance(value, dict) else value)
@@ -75,7 +79,7 @@ class HouseStyle:
         return f"<HouseStyle {self._digest}>"
 
 
-_KEYS = [key.name for key in fields(HouseStyle) if key.name not in ("path", "_digest")]
+_KEYS = [key.name for key in fields(HouseStyle) if key.init and key.name != "path"]
 
 
 class _BadKeyError(Exception):
@@ -179,8 +183,8 @@ def _texts(key: str, table: object) -> dict[str, str]:
             reason = f"{quoted(name)} needs one line of up to {_LONGEST_TEXT} characters, in quotes"
             raise _BadKeyError(name, reason)
         words = _spoken(name) if key == "replacements" else [name]
-        if not 0 < len(words) <= SPAN_WORDS:
-            raise _BadKeyError(name, f"{quoted(name)} cannot be replaced; give 1 to {SPAN_WORDS} words")
+        if not 0 < len(words) <= MAX_PHRASE_WORDS:
+            raise _BadKeyError(name, f"{quoted(name)} cannot be replaced; give 1 to {MAX_PHRASE_WORDS} words")
         if texts.setdefault(" ".join(words), text.strip()) != text.strip():
             raise _BadKeyError(name, f"{quoted(name)} already has another replacement; keep one of the two")
     return texts
