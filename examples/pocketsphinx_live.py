@@ -5,8 +5,10 @@
     python examples/pocketsphinx_live.py speech.wav
 
 The recording must be 16 kHz, 16-bit mono. Committed words are printed as they come, and never taken back.
+With --json before the file's name, it prints the recogniser's hypotheses instead, for `virgule stream`.
 """
 
+import json
 import re
 import sys
 import wave
@@ -79,7 +81,17 @@ def main(path: str) -> None:
     print()
 
 
+def print_json(path: str) -> None:
+    for hypothesis in recognise(path):
+        heard = [{"word": word.word, "start": word.start, "end": word.end} for word in hypothesis.words]
+        print(json.dumps({"time": hypothesis.time, "final": hypothesis.final, "words": heard}), flush=True)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(sys.argv[1])
+    match sys.argv[1:]:
+        case ["--json", path]:
+            print_json(path)
+        case [path]:
+            main(path)
+        case _:
+            sys.exit(__doc__)

@@ -132,6 +132,7 @@ def test_a_signal_closes_the_streams_and_loses_nothing(running):
         ),
         (["stream", "--model", "nowhere"], "there is no model 'nowhere'"),
         (["stream", "--model", "fast", "--model=accurate"], "--model is given more than once"),
+        (["punctuate", "a.txt", "--model", "fast", "--model", "auto"], "--model is given more than once"),
         (["stream", "--language", "auto"], "--language auto is for `virgule punctuate`"),
         (["stream", "--model", SAMPLES], "is not a bundle"),
         (["stream", "--device", "cuda"], "CUDA_VISIBLE_DEVICES hides every GPU"),

@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import pytest
 
-from support.commands import PATIENCE_S, ROOT
+from support.commands import PATIENCE_S, ROOT, json_lines
 from virgule import Settings, text_of
+from virgule.wire import hypothesis_from_json
 
 EXAMPLE = ROOT / "examples" / "pocketsphinx_live.py"
 SCRIPT = (
@@ -62,6 +63,13 @@ def test_words_that_wait_until_they_are_firm_are_exactly_the_finals(hypotheses, 
     said = [word.word for hypothesis in hypotheses if hypothesis.final for word in hypothesis.words]
     assert [word.source.word for word in words] == said
     assert text_of(words).startswith("Good evening")
+
+
+def test_the_examples_json_is_its_hypotheses(hypotheses, capsys):
+    print_json = runpy.run_path(str(EXAMPLE))["print_json"]
+    print_json.__globals__["recognise"] = lambda _: hypotheses
+    print_json("speech.wav")
+    assert list(map(hypothesis_from_json, json_lines(capsys.readouterr().out))) == hypotheses
 
 
 def test_the_example_prints_punctuated_text(speech):

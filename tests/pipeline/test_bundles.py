@@ -154,6 +154,7 @@ def test_a_stream_goes_from_english_to_spanish_and_back_through_kafka_across_a_r
     options = ("--max-wait", 3600)
     before = [
         saying("tv", "good evening we go now to our reporter in madrid", language="en"),
+        saying("tv", "bonsoir à tous nous sommes à paris ce soir", language="fr"),
         saying("tv", "buenas tardes el gobierno se reúne hoy", language="es"),
     ]
     after = [
@@ -175,8 +176,10 @@ def test_a_stream_goes_from_english_to_spanish_and_back_through_kafka_across_a_r
     assert bundles_used(updates) == bundles_used(map(Reader().read, json_lines(piped.stdout)))
     assert {update.language: update.config.split("-")[0] for update in updates} == {
         "en": "fast",
+        "fr": "accurate",
         "es": "accurate",
     }
     spoken = [word["word"] for message in before + after for word in message["words"]]
     assert [word.source.word for word in deployment.words("tv")] == spoken
+    assert "à Paris" in deployment.text("tv")
     assert deployment.text("tv").endswith("hank you for that report.")

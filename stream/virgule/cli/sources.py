@@ -43,13 +43,13 @@ def config_file() -> ConfigFile:
 
 
 def _options(command: click.Command) -> dict[str, click.Option]:
-    """A command's options by their key: `max_words` for `--max-words`."""
+    """Return a command's options by their key: `max_words` for `--max-words`."""
     options = (param for param in command.params if isinstance(param, click.Option))
     return {max(option.opts, key=len).lstrip("-").replace("-", "_"): option for option in options}
 
 
 def _defaults(config: ConfigFile, ctx: click.Context, group: click.Group) -> dict[str, Any]:
-    """The file's values for this command. One file serves every command, so others' keys are let be."""
+    """Return the file's values for this command. One file serves all, so others' keys are let be."""
     own = _options(ctx.command)
     shared = {key: value for key, value in config.options.items() if not isinstance(value, dict)}
     tables = config.options.keys() - shared.keys()
@@ -58,14 +58,16 @@ def _defaults(config: ConfigFile, ctx: click.Context, group: click.Group) -> dic
     _check_known(config, set(mine), set(own), f"option of {ctx.info_name}")
     if shared.keys() - own.keys():
         commands = (group.get_command(ctx, name) for name in group.list_commands(ctx))
-        _check_known(config, set(shared), {key for it in commands if it for key in _options(it)}, "option")
+        _check_known(
+            config, set(shared), {key for other in commands if other for key in _options(other)}, "option"
+        )
 
     given = {own[key]: value for key, value in (shared | mine).items() if key in own}
     return {str(option.name): _as_typed(value, option, config.path.parent) for option, value in given.items()}
 
 
 def _as_typed(value: object, option: click.Option, folder: Path) -> str | list[str]:
-    """A value as it would be typed, so that click checks it in the same way. Paths start from `folder`."""
+    """Spell a value as it would be typed, for click to check in the same way. Paths start from `folder`."""
     items = value if option.multiple and isinstance(value, list) else [value]
     is_path = isinstance(option.type, click.Path)
     typed = [
@@ -80,5 +82,5 @@ def _keyed(table: Mapping[str, Any]) -> dict[str, Any]:
 
 def _check_known(config: ConfigFile, given: set[str], known: set[str], kind: str) -> None:
     for key in sorted(given - known):
-        guess = "".join(f"; did you mean {it}?" for it in difflib.get_close_matches(key, known, 1))
+        guess = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(key, known, 1))
         raise SettingsError(f"{config.path}: {quoted(key)} is no {kind}{guess}")
