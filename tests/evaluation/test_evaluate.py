@@ -379,3 +379,9 @@ def test_updates_are_read_however_they_were_saved(tmp_path, saved):
     assert {name: own.words for name, own in streams.items()} == {
         name: own.words for name, own in read_system_output(sample).streams.items()
     }
+
+
+@pytest.mark.parametrize("command", ["evaluate out --reference ref", "replay out"])
+def test_a_second_model_is_refused_and_not_ignored(run, command):
+    done = run(*command.split(), "--model", "fast", "--model", "accurate", out=TEXT, ref=TEXT)
+    assert (done.exit_code, "--model is given more than once" in done.stderr) == (2, True)

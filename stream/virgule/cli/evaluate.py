@@ -1,6 +1,5 @@
 """`virgule evaluate`"""
 
-import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -101,7 +100,6 @@ def command(
     from virgule.scoring import tables
     from virgule.scoring.evaluation import evaluate
 
-    gc.set_threshold(100_000)  # every word is kept to the end, so frequent collections would find nothing
     if not file and not cluster and len(reference_files) > 1:  # `--reference FILE OUTPUT`
         file, reference_files = reference_files[-1], reference_files[:-1]
     source, profiles = source_from(file, cluster, chosen, restoring, encoding), restoring.profiles
