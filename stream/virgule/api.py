@@ -24,9 +24,8 @@ from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
 from virgule.model.manifest import Manifest
-from virgule.pipeline.batching import SharedBatches
 from virgule.pipeline.bundles import GENERAL_BUNDLE, Bundles, bundle_for
-from virgule.pipeline.engine import Job
+from virgule.pipeline.engine import EngineThread, Job
 from virgule.pipeline.processor import Outcome, Processor
 from virgule.records import Record
 from virgule.settings import Settings
@@ -62,7 +61,7 @@ class Restorer:
     ) -> None:
         self._choice = model
         self._bundles = Bundles(lambda name: Encoder(name, device, threads))
-        self._batches = SharedBatches()
+        self._engine_thread = EngineThread()
         self._bundles.model_for(model, Settings().language)
 
     @property
@@ -149,8 +148,7 @@ class Restorer:
         )
 
         async def run(jobs: Sequence[Job], now: float) -> list[Outcome]:
-            if jobs:
-                await self._batches.run(processor.engine.tasks(jobs))
+            await self._engine_thread.submit(processor.engine, jobs)
             return processor.settle(jobs, now)
 
         offsets, source = count(), _ReadAhead(messages)

@@ -1,8 +1,10 @@
-"""A table of open streams, and the jobs that move them on."""
+"""A table of open streams, the jobs that move them on, and a thread that runs many engines' jobs at once."""
 
+import asyncio
 import logging
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -95,6 +97,55 @@ class Engine:
             raise InputError("too many streams are open; close some, add a worker or raise --max-streams")
         stream = self.streams[job.stream] = Stream.open(job.stream, job.run, config)
         return stream
+
+
+class EngineThread:
+    """Runs jobs off the event loop. Whatever is submitted while it is busy becomes its next batch."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "virgule-engine")
+        self._waiting: deque[tuple[Engine, Sequence[Job], Future[None]]] = deque()
+
+    async def submit(self, engine: Engine, jobs: Sequence[Job]) -> None:
+        """Return once the jobs have run. It raises `JobCrashed` for one of them, or what the model raised."""
+        if not jobs:
+            return
+        done = Future[None]()
+        done.set_running_or_notify_cancel()  # a caller that is cancelled leaves its jobs to finish
+        self._waiting.append((engine, jobs, done))
+        try:
+            await asyncio.sleep(0)  # let the other callers that have just woken join in
+        finally:
+            self._thread.submit(self._run_waiting)
+        await asyncio.wrap_future(done)
+
+    def run_batch(self, tasks: Iterable[Task], jobs: Sequence[Job]) -> None:
+        """Run the tasks that were made of these jobs. A subclass may measure or guard this."""
+        run_together(tasks)
+
+    def _run_waiting(self) -> None:
+        requests = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        errors: dict[Future[None], Exception] = {}
+
+        def guarded(task: Task, done: Future[None]) -> Task:
+            try:
+                yield from task
+            except JobCrashed as crash:  # one caller's crash must not spoil the others' part of the batch
+                errors[done] = crash
+
+        try:
+            if requests:
+                tasks = (
+                    guarded(task, done) for engine, jobs, done in requests for task in engine.tasks(jobs)
+                )
+                self.run_batch(tasks, [job for _, jobs, _ in requests for job in jobs])
+        except Exception as error:
+            errors = {done: error for *_, done in requests}
+        for *_, done in requests:
+            if done in errors:
+                done.set_exception(errors[done])
+            else:
+                done.set_result(None)
 
 
 def _step(stream: Stream, job: Job) -> Step:

@@ -74,7 +74,7 @@ class Worker:
             self._consumer = consumer = GroupConsumer(
                 self._cluster, options.group, options.linger_s, scratch, self._deliver, self._assign
             )
-            for work in (self._inference.run(), self._watch_glossaries(), consumer.run()):
+            for work in (self._watch_glossaries(), consumer.run()):
                 task = asyncio.create_task(work)
                 task.add_done_callback(self._stop_with)
                 stack.callback(task.cancel)
