@@ -221,7 +221,7 @@ class Session:
         Its `stream` is not looked at. If it raises `InputError`, the session is as it was.
         """
         name, processor = self._stream.name, self._processor
-        if self._stream.closed:
+        if not processor.engine.streams:
             raise InputError(f"the stream {quoted(name)} is closed; open a new session")
         record, memories = _record(self._offset + 1, hypothesis, name), dict(processor.memories)
         if isinstance(content := record.content, Hypothesis) and content.stream != name:
