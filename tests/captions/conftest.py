@@ -23,8 +23,8 @@ def start(tmp_path):
         return started[-1]
 
     yield start
-    for it in started:
-        it.kill()
+    for process in started:
+        process.kill()
 
 
 @pytest.fixture
@@ -42,5 +42,5 @@ def stand_in(tmp_path):
         return made[-1]
 
     yield make
-    for it in made:
-        it.close()
+    for endpoint in made:
+        endpoint.close()

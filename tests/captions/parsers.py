@@ -21,8 +21,8 @@ def by_pycaption(text, format):
     captions = reader.read(text)
     [language] = captions.get_languages()
     return [
-        (round(it.start / 1000), round(it.end / 1000), it.get_text())
-        for it in captions.get_captions(language)
+        (round(caption.start / 1000), round(caption.end / 1000), caption.get_text())
+        for caption in captions.get_captions(language)
     ]
 
 
@@ -35,10 +35,11 @@ def by_ttconv(text, format):
     }[format]()
 
     def text_in(paragraph):
-        leaves = (it for it in paragraph.dfs_iterator() if isinstance(it, model.Text | model.Br))
-        return "".join("\n" if isinstance(it, model.Br) else it.get_text() for it in leaves)
+        leaves = (node for node in paragraph.dfs_iterator() if isinstance(node, model.Text | model.Br))
+        return "".join("\n" if isinstance(node, model.Br) else node.get_text() for node in leaves)
 
-    paragraphs = [it for it in document.get_body().dfs_iterator() if isinstance(it, model.P)]
+    paragraphs = [node for node in document.get_body().dfs_iterator() if isinstance(node, model.P)]
     return [
-        (round((it.get_begin() or 0) * 1000), round(it.get_end() * 1000), text_in(it)) for it in paragraphs
+        (round((node.get_begin() or 0) * 1000), round(node.get_end() * 1000), text_in(node))
+        for node in paragraphs
     ]

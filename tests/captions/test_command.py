@@ -67,7 +67,7 @@ def test_a_settings_file_may_name_one_format_or_several(tmp_path):
 def test_a_recording_gives_the_same_files_as_render_for_each_stream(tmp_path):
     streams = {"news": Run().whole(said(NEWS)), "sport": Run("sport").whole(said("A: Goal. B: Offside."))}
     recording = tmp_path / "updates.jsonl"
-    recording.write_text(as_lines(sorted(streams["news"] + streams["sport"], key=lambda it: it.seq)))
+    recording.write_text(as_lines(sorted(streams["news"] + streams["sport"], key=lambda update: update.seq)))
 
     with recording.open() as stdin:
         command = [*VIRGULE, "captions", "--out", tmp_path, *ALL_FORMATS]
@@ -91,13 +91,16 @@ def test_a_bad_line_is_reported_and_the_rest_is_captioned():
     run = Run()
     first, last = as_lines([run.update(said("One two"))]), as_lines([run.close(said("three.", 0.8))])
     odd = [
-        json.dumps(json.loads(last) | it) + "\n" for it in ({"time": 1e300}, {"origin": 5}, {"version": 9})
+        json.dumps(json.loads(last) | fields) + "\n"
+        for fields in ({"time": 1e300}, {"origin": 5}, {"version": 9})
     ]
 
     done = virgule("captions", stdin="".join([first, "{oops\n", '{"words": []}\n', *odd, first, last]))
 
     assert (done.returncode, spoken(done.stdout)) == (1, "One two three.")
-    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [f"line {it}" for it in range(2, 7)]
+    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [
+        f"line {number}" for number in range(2, 7)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -139,11 +142,11 @@ def test_any_stream_name_gives_its_own_file_inside_the_folder(tmp_path):
         "vtt",
         "--to",
         "hls",
-        updates=[Run(it).close(said(f"{at}.")) for at, it in enumerate(names)],
+        updates=[Run(name).close(said(f"{at}.")) for at, name in enumerate(names)],
     )
 
     assert (done.returncode, done.stderr, list(tmp_path.iterdir())) == (0, "", [out])
-    assert [spoken((out / f"{file_stem(it)}.vtt").read_text()) for it in names] == [
+    assert [spoken((out / f"{file_stem(name)}.vtt").read_text()) for name in names] == [
         f"{at}." for at in range(12)
     ]
     assert file_stem("a-b") == "a-b"
@@ -167,7 +170,7 @@ def test_a_file_grows_in_mid_sentence_is_always_whole_and_can_be_rotated(start, 
     first = ttml.rename(tmp_path / "yesterday.ttml")
     live.send(run.update(said("fell overnight", 2))).until(holds(ttml, "</tt>"), "a new file")
 
-    assert ["".join(ElementTree.parse(it).getroot().itertext()).strip() for it in (first, ttml)] == [
+    assert ["".join(ElementTree.parse(path).getroot().itertext()).strip() for path in (first, ttml)] == [
         "and still more snow",
         "fell overnight",
     ]
@@ -191,7 +194,7 @@ def test_a_restart_repeats_no_cue_and_loses_none(start, tmp_path, how):
     assert (tmp_path / "news.txt").read_text() == rendered(updates, "paragraphs")
     assert (tmp_path / "news.scc").read_text() == rendered(updates, "scc")
     numbers = [cue.split("\n")[0] for cue in (tmp_path / "news.srt").read_text().strip().split("\n\n")]
-    assert numbers == [str(it + 1) for it in range(len(numbers))]
+    assert numbers == [str(number + 1) for number in range(len(numbers))]
 
 
 @pytest.mark.parametrize("is_written", [False, True])

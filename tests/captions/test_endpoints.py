@@ -101,9 +101,11 @@ def test_youtubes_times_are_those_of_speech_but_never_stale_early_or_backwards(m
     monkeypatch.setattr(time, "time", lambda: 1000.0)
     youtube = YouTube("news", URL("http://127.0.0.1/closedcaption"))
 
-    bodies = [youtube.request(Caption(["Hi."], "en", it), 1)[1] for it in (5, 995.25, 990, 2000)]
+    bodies = [youtube.request(Caption(["Hi."], "en", said_at), 1)[1] for said_at in (5, 995.25, 990, 2000)]
 
-    assert bodies == [f"1970-01-01T00:16:{it}\nHi.\n" for it in ("10.000", "35.250", "35.250", "40.000")]
+    assert bodies == [
+        f"1970-01-01T00:16:{seconds}\nHi.\n" for seconds in ("10.000", "35.250", "35.250", "40.000")
+    ]
 
 
 def test_youtubes_own_clock_is_followed(start, stand_in):
@@ -127,7 +129,7 @@ def test_a_restart_sends_what_was_left_with_the_same_numbers(start, stand_in, tm
     assert start(*options).send(*updates).finish() == 0
     assert endpoint.text == plain(NEWS)
     assert [post.seq for post in endpoint.taken] == [1, 2, 3, 4, 5]
-    assert not any(b"s3cr3t" in it.read_bytes() for it in (tmp_path / "out").rglob("*") if it.is_file())
+    assert not any(b"s3cr3t" in path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import pytest
 from ttconv.time_code import FPS_29_97, SmpteTimeCode
 
 from captions.parsers import by_pycaption, by_ttconv
-from captions.speech import AWKWARD, BBC, NEWS, Run, cues_of, plain, rendered, roll_up_rows, said
+from captions.speech import AWKWARD, BBC, NEWS, Run, cues_of, plain, rendered, said
 from virgule import SettingsError
 from virgule.captions.files import CAPTION_FORMATS
 from virgule.captions.timecode import StartTimecode, drop_frame_timecode
@@ -40,15 +40,16 @@ def test_text_and_times_read_back_equal(parse, format, speech):
     assert visible == [(cue.start, cue.end, "\n".join(cue.lines)) for cue in cues_of(updates)]
 
 
+@parsers
 @pytest.mark.parametrize("start", [0, 3590])
 @pytest.mark.parametrize(
     "speech", [NEWS, AWKWARD, "A: ¿Qué año? “Être à Noël” coûte £5 *ÀÀ* èè. B: Straße, não."]
 )
-def test_roll_up_reads_back_with_each_row_begun_at_its_first_word(start, speech):
+def test_roll_up_reads_back_with_each_row_begun_at_its_first_word(parse, start, speech):
     words = said(speech, start)
     updates = Run().whole(words)
 
-    parsed = by_ttconv(rendered(updates, "scc"), "scc")
+    parsed = parse(rendered(updates, "scc"), "scc")
 
     rows = [row.removeprefix(">> ") for row in bottom_rows(parsed)]
     firsts = accumulate((len(row.split()) for row in rows[:-1]), initial=0)
@@ -56,9 +57,7 @@ def test_roll_up_reads_back_with_each_row_begun_at_its_first_word(start, speech)
     assert [row[0] for row in parsed] == pytest.approx(
         [words[at].source.start * 1000 for at in firsts], abs=167
     )
-    assert "".join(text for _, _, text in by_pycaption(rendered(updates, "scc"), "scc")).replace(" ", "") == (
-        "".join(bottom_rows(parsed)).replace(" ", "")
-    )
+    assert parsed[-1][1] == pytest.approx(words[-1].source.start * 1000 + 1000, abs=167)
 
 
 def test_ffmpeg_decodes_rows_that_grow_word_by_word_and_roll_up(ffmpeg):
@@ -161,7 +160,7 @@ def test_scc_erases_in_silence_and_at_a_break_but_not_between_sentences():
 def test_a_letter_that_cea_608_lacks_is_transliterated_with_one_warning(caplog):
     scc = rendered(Run().whole(said("Łódź, Łomża, cœur, col·legi, 5€ – it’s… 😀.", pace=1)), "scc")
 
-    assert " ".join(bottom_rows(by_ttconv(scc, "scc"))) == (
+    assert " ".join(bottom_rows(by_pycaption(scc, "scc"))) == (
         "Lódz, Lomza, coeur, col.legi, 5EUR - it's... :grinning:."
     )
     assert caplog.messages[0] == "stream 'news': CEA-608 has no 'Ł', so it is written 'L'"
@@ -171,7 +170,7 @@ def test_a_letter_that_cea_608_lacks_is_transliterated_with_one_warning(caplog):
 def test_no_row_passes_32_columns_even_after_transliteration():
     speech = "œœœœœœ œœœœœœ œœœœœœ œœœœœœ " + "x" * 40
 
-    rows = roll_up_rows(Run().whole(said(speech)))
+    rows = bottom_rows(by_pycaption(rendered(Run().whole(said(speech)), "scc"), "scc"))
 
     assert max(map(len, rows)) == 32
     assert "".join(rows).replace(" ", "") == "oe" * 24 + "x" * 40
@@ -188,7 +187,9 @@ def test_ffmpeg_shows_srt_as_typed(ffmpeg):
         [*ffmpeg, "-f", "srt", "-i", "-", "-f", "ass", "-"], input=srt.encode(), capture_output=True
     )
 
-    events = [it.split(",", 9)[-1] for it in done.stdout.decode().splitlines() if it.startswith("Dialogue")]
+    events = [
+        line.split(",", 9)[-1] for line in done.stdout.decode().splitlines() if line.startswith("Dialogue")
+    ]
     assert "\\N" not in "".join(events)
     assert " ".join(events).replace(WORD_JOINER, "") == AWKWARD + " <i>a\\Nb 1 --> 2"
 
@@ -219,7 +220,11 @@ def test_ttml_names_each_cues_language():
 
     root = ElementTree.fromstring(ttml)
     elements = [root, *root.iter("{http://www.w3.org/ns/ttml}p")]
-    assert [it.get("{http://www.w3.org/XML/1998/namespace}lang") for it in elements] == ["en", None, "fr"]
+    assert [element.get("{http://www.w3.org/XML/1998/namespace}lang") for element in elements] == [
+        "en",
+        None,
+        "fr",
+    ]
 
 
 def test_no_words_make_an_empty_but_whole_file():

@@ -58,7 +58,7 @@ def test_ffmpeg_reads_every_cue_once_with_its_times(ffmpeg, tmp_path, speech):
     read = subprocess.run(command, capture_output=True, text=True, check=True, timeout=PATIENCE_S)
 
     assert by_pycaption(read.stdout, "vtt") == [
-        (it.start, it.end, "\n".join(it.lines)) for it in cues_of(updates)
+        (cue.start, cue.end, "\n".join(cue.lines)) for cue in cues_of(updates)
     ]
 
 
@@ -87,10 +87,12 @@ def test_silence_gives_empty_segments_and_the_window_slides(tmp_path):
     for wall in range(101, 147):
         air.at(wall)
 
-    assert [it for it in air.playlist if "SEQUENCE" in it or "END" in it] == ["#EXT-X-MEDIA-SEQUENCE:7"]
+    assert [line for line in air.playlist if "SEQUENCE" in line or "END" in line] == [
+        "#EXT-X-MEDIA-SEQUENCE:7"
+    ]
     assert [segment.count("-->") for segment in air.segments] == [0, 0, 0]
-    assert sorted(it.name for it in air.folder.iterdir()) == [
-        *(f"{it}.vtt" for it in range(4, 10)),
+    assert sorted(path.name for path in air.folder.iterdir()) == [
+        *(f"{number}.vtt" for number in range(4, 10)),
         "index.m3u8",
     ]
 
@@ -120,6 +122,14 @@ def test_a_playlist_that_has_ended_never_changes_and_the_next_run_gets_its_own(t
     assert (air.playlist[3], air.playlist[-1]) == ("#EXT-X-MEDIA-SEQUENCE:7", "8.vtt")
     assert "Back again." in air.segments[0]
     assert "the stream goes on in news+2.hls" in caplog.text
+
+
+def test_a_recording_whose_stream_expired_has_its_last_segment(tmp_path):
+    air = OnAir(tmp_path)
+
+    air.stream.push(Run().update(said("And then"), cause="expired", closed=True), None, 0)
+
+    assert (air.playlist[-1], "And then" in air.segments[0]) == ("0.vtt", True)
 
 
 def test_the_end_of_input_writes_the_last_words_and_leaves_the_playlist_open(tmp_path):

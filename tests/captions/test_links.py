@@ -129,7 +129,9 @@ def test_ebu_tt_live_keeps_one_rising_sequence_through_a_stall_and_a_restart(sta
     assert "s3cr3t" not in live.log
 
 
-@pytest.mark.parametrize("setting", ["news", "=h:1", "news=h", "news=h:0", "news=h:99999", "news=a..b:1"])
+@pytest.mark.parametrize(
+    "setting", ["news", "=h:1", "news=h", "news=h:0", "news=h:99999", "news=a..b:1", "news=ws://a..b"]
+)
 def test_an_address_that_is_not_whole_is_refused(setting):
     with pytest.raises(SettingsError, match="--encoder takes STREAM=HOST:PORT"):
         EncoderAddress.parse(setting)

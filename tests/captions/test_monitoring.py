@@ -43,6 +43,16 @@ def test_a_stream_that_was_silent_before_a_restart_still_is(start, tmp_path):
     assert again.until(lambda: again.metric("silence_seconds", stream="news"), "the metric") > 1.5
 
 
+@pytest.mark.slow
+def test_a_stream_that_an_endpoint_waits_for_is_silent_before_it_begins_and_after_it_expires(start, stand_in):
+    live = start("--web-port", 0, "--zoom", f"news={(zoom := stand_in()).file}")
+    live.until(lambda: live.metric("silence_seconds", stream="news"), "the silence")
+
+    live.send(Run().update(said("Bye."), cause="expired", closed=True)).until(lambda: zoom.text, "the word")
+
+    assert live.metric("silence_seconds", stream="news") is not None
+
+
 def test_each_alert_fires_on_its_trouble():
     if not (promtool := shutil.which("promtool")):
         pytest.skip("needs promtool on PATH")

@@ -21,7 +21,7 @@ def style(locator, name):
 
 def test_committed_text_is_steady_and_pending_text_is_dimmed(live, page):
     requests = []
-    page.on("request", lambda it: requests.append(it.url))
+    page.on("request", lambda request: requests.append(request.url))
     page.goto(live.address)
     committed, pending = page.locator("#transcript .committed"), page.locator("#transcript .pending")
     run, words = Run(), said("Good evening. Here is the news.")
@@ -39,7 +39,7 @@ def test_committed_text_is_steady_and_pending_text_is_dimmed(live, page):
         "rgb(241, 243, 245)",
         "rgb(138, 147, 160)",
     )
-    assert {urlsplit(it).netloc for it in requests} == {urlsplit(live.address).netloc}
+    assert {urlsplit(url).netloc for url in requests} == {urlsplit(live.address).netloc}
 
 
 def test_streams_are_listed_and_names_and_words_stay_text(live, page):
@@ -180,6 +180,7 @@ def test_a_view_never_changes_stream_by_itself(live, start, page):
     again.send(Run(run="2").update(said("More news.")))
 
     expect(page.locator("#transcript .committed")).to_have_text(["News.", "More news."])
+    assert page.locator(".gap").count() == 0
     expect(overlay.locator("#rows p").last).to_have_text("More news.")
     assert "Offside" not in overlay.locator("#rows").inner_text()
 
@@ -239,7 +240,7 @@ def test_chromium_plays_the_webvtt_as_a_text_track(page, ffmpeg, tmp_path):
     shown = page.evaluate("""async () => {
         const video = document.querySelector("video"), shown = [];
         for (const cue of video.textTracks[0].cues) {
-            const times = [cue.startTime, cue.endTime].map((it) => Math.round(it * 1000));
+            const times = [cue.startTime, cue.endTime].map((time) => Math.round(time * 1000));
             cue.onenter = () => shown.push([...times, cue.getCueAsHTML().textContent]);
         }
         video.playbackRate = 16;

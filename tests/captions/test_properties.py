@@ -66,9 +66,9 @@ def disorder(draw):
         texts = draw(st.lists(st.sampled_from([*NOUNS, *ARTICLES, "&", "x" * 70]), max_size=12))
         words = [
             RestoredWord(
-                Word(it, draw(times), draw(times), speaker=draw(st.sampled_from([None, 1, 2]))), it, 0.5
+                Word(text, draw(times), draw(times), speaker=draw(st.sampled_from([None, 1, 2]))), text, 0.5
             )
-            for it in texts
+            for text in texts
         ]
         cause = draw(st.sampled_from(["input", "input", "idle", "break", "close"]))
         fields = {"shift": draw(st.sampled_from([0.0, 0.0, 50.0])), "time": draw(st.floats(0, 200))}

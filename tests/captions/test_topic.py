@@ -25,12 +25,12 @@ def topic(deployment):
             return self
 
         def send(self, *updates, age_s=0):
-            for it in updates:
-                value = it if isinstance(it, bytes) else json.dumps(update_to_json(it))
+            for update in updates:
+                value = update if isinstance(update, bytes) else json.dumps(update_to_json(update))
                 self.producer.produce(
                     f"{deployment.prefix}.updates",
                     value,
-                    getattr(it, "stream", "news"),
+                    getattr(update, "stream", "news"),
                     timestamp=round((time.time() - age_s) * 1000),
                 )
             assert self.producer.flush(60) == 0
@@ -58,7 +58,7 @@ def test_a_restart_goes_on_from_where_it_was_killed(deployment, topic, start, tm
     live.process.send_signal(signal.SIGTERM)
 
     assert live.process.wait() == 0
-    assert {it.stem: text_in(it) for it in out.glob("*.txt")} == {
+    assert {path.stem: text_in(path) for path in out.glob("*.txt")} == {
         "news": plain(NEWS),
         "sport": "While it was down.",
     }

@@ -24,7 +24,7 @@ class SeenRun:
     """A digest of each of its first updates."""
 
 
-class RepeatFilter:
+class UpdateDeduplicator:
     """Drops one stream's repeated updates. All that must outlive the process is kept in `runs`."""
 
     def __init__(self, runs: dict[str, SeenRun]) -> None:

@@ -79,6 +79,8 @@ class Row:
 
 
 class _Waiting(NamedTuple):
+    """A word that is not on screen yet, and the Unix time after which it is dropped."""
+
     word: TimedWord
     following: TimedWord | None
     expires_at: float

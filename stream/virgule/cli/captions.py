@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class _Seconds(click.FloatRange):
+    """A range of seconds that also refuses `nan`, which passes every comparison."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         seconds: float = super().convert(value, param, ctx)
         return self.fail("nan is not a number of seconds.", param, ctx) if math.isnan(seconds) else seconds

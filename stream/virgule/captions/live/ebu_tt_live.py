@@ -18,7 +18,7 @@ import aiohttp
 from yarl import URL
 
 from virgule.captions.cues import COLOURS
-from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError
+from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError, device_url
 from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import RollUp, Row, ScreenChange
@@ -65,8 +65,8 @@ class EbuTtLiveAddress:
     def parse(cls, setting: str) -> Self:
         """From `STREAM=URL`. The setting is not quoted back, in case the URL holds a password."""
         with suppress(ValueError):
-            if (match := _SETTING.fullmatch(setting)) and (url := URL(match[2])).raw_host and url.port:
-                return cls(match[1], url)
+            if match := _SETTING.fullmatch(setting):
+                return cls(match[1], device_url(match[2]))
         raise SettingsError("--ebu-tt-live takes STREAM=URL, as news=ws://192.0.2.7:9000/news/publish")
 
     @property

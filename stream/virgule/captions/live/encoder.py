@@ -16,9 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NoReturn, Self
 
-from yarl import URL
-
-from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError
+from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError, device_url
 from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import RollUp, ScreenChange
@@ -54,8 +52,8 @@ class EncoderAddress:
             )
         stream, _, address = setting.rpartition("=")
         with suppress(ValueError):
-            url = URL(f"tcp://{address.removeprefix('tcp://')}")
-            if stream and url.raw_host and url.port and url.path in ("", "/") and url.raw_host.encode("idna"):
+            url = device_url(f"tcp://{address.removeprefix('tcp://')}")
+            if stream and url.raw_host and url.port and url.path in ("", "/"):
                 return cls(stream, url.raw_host, url.port, arguments)
         raise SettingsError(f"--encoder takes STREAM=HOST:PORT, as news=192.0.2.7:23, not {quoted(setting)}")
 

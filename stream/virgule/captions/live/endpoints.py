@@ -92,6 +92,8 @@ class Endpoint(ABC):
 
 
 class Zoom(Endpoint):
+    """A Zoom meeting's caption URL, which takes plain text."""
+
     name = "Zoom"
 
     def request(self, caption: Caption, seq: int) -> tuple[URL, str]:
@@ -104,6 +106,8 @@ class Zoom(Endpoint):
 
 
 class YouTube(Endpoint):
+    """A YouTube live stream's caption URL, which takes a time and text."""
+
     name = "YouTube"
 
     _ahead_s = 0.0

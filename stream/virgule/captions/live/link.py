@@ -12,6 +12,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from typing import NoReturn
 
 import aiohttp
+from yarl import URL
 
 from virgule.captions.cues import Captions
 from virgule.captions.live.batch import TICK_S
@@ -106,6 +107,14 @@ class Link(ABC):
 
     @abstractmethod
     async def _send(self, change: ScreenChange) -> None: ...
+
+
+def device_url(text: str) -> URL:
+    """Parse an address, and raise `ValueError` unless it has a port and a host that could be looked up."""
+    url = URL(text)
+    if not (url.raw_host and url.raw_host.encode("idna") and url.port):
+        raise ValueError(text)
+    return url
 
 
 def _reason(error: BaseException) -> str:

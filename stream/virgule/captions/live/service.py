@@ -63,7 +63,9 @@ class CaptionService:
         self._stdout, self._stdout_stream = None, ""
         if options.formats and not options.out:
             self._stdout = StandardOutput(options.formats[0], options.profile, metrics)
-        self._unheard = {target.stream for target in (*options.endpoints, *options.links)}
+        self._targeted = {target.stream for target in (*options.endpoints, *options.links)}
+        """The streams that a link or an endpoint waits for. They count as silent until they are closed."""
+        self._unheard = set(self._targeted)
         self._checkpoint_at = self._warned_at = self._batch_at = time.monotonic()
         self._current_at = -float("inf")
         self._input_problem: str | None = None
@@ -92,7 +94,7 @@ class CaptionService:
     async def run(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
         """Caption the batches until they end or `stop` is called."""
         self._senders = {link: asyncio.create_task(link.run()) for link in self._links}
-        for stream in self._unheard:  # so that a stream which never begins counts as silent
+        for stream in self._targeted:
             self.metrics.note_word(stream, time.time())
         self._resume()
         reading = asyncio.create_task(self._read(batches))
@@ -169,7 +171,7 @@ class CaptionService:
         stream = self._stream(update.stream)
         if stream and not stream.push(update, arrival.wall, committed_at):
             self._repeats += 1
-        elif update.closed:
+        elif update.cause == "close" or (update.closed and update.stream not in self._targeted):
             with suppress(KeyError):
                 self.metrics.silence.remove(update.stream)
         elif update.committed or update.seq == 0:
@@ -258,8 +260,7 @@ class CaptionService:
                 *map(quoted, (self._stdout_stream, name)),
             )
             self.failed = True
-        targets = (*self._options.endpoints, *self._options.links)
-        is_taken = name == self._stdout_stream or any(target.stream == name for target in targets)
+        is_taken = name == self._stdout_stream or name in self._targeted
         return self._open(LiveStreamState(name)) if is_taken else None
 
     def _open(self, state: LiveStreamState) -> LiveStream:

@@ -19,7 +19,7 @@ from virgule.captions.live.posting import Outbox, Poster
 from virgule.captions.live.store import StateStore
 from virgule.captions.names import digest, file_stem
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.repeats import RepeatFilter, SeenRun
+from virgule.captions.repeats import SeenRun, UpdateDeduplicator
 from virgule.captions.writers import WRITERS
 from virgule.errors import quoted
 from virgule.messages import Update
@@ -100,7 +100,7 @@ class LiveStream:
         shared: Sequence[CaptionOutput] = (),
     ) -> None:
         self._state, self._options, self._store, self._metrics = state, options, store, metrics
-        self._repeats = RepeatFilter(state.runs)
+        self._repeats = UpdateDeduplicator(state.runs)
         self._hls, files = self._open_hls(), self._open_files()
         self.posters = self._open_posters()
         self._outputs: list[CaptionOutput] = [*shared, *self.posters, *files, *filter(None, [self._hls])]
@@ -134,7 +134,7 @@ class LiveStream:
             if self._hls:
                 self._hls.follow(new)
             if new.closed:
-                self.flush()
+                self.flush(is_input_over=self.is_over)
                 self.publish()  # the next update may begin another playlist
         return bool(admitted)
 
@@ -145,6 +145,8 @@ class LiveStream:
 
     def tick(self, wall: float) -> None:
         """Let time pass in a live stream."""
+        if self._state.closed and not (self._hls and self._hls.is_live(wall)):
+            return
         self._take(self._captioner.release(wall, self._options.max_hold_s))
         if self._hls and self._hls.advance(wall, self._captioner.first_awaited(wall)):
             self._has_news, self._is_saved = True, False

@@ -13,7 +13,7 @@ from statistics import fmean
 from virgule.captions.cues import COLOURS, TimedWord
 from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.repeats import RepeatFilter, fingerprint
+from virgule.captions.repeats import UpdateDeduplicator, fingerprint
 from virgule.captions.roll_up import RollUp, ScreenChange
 from virgule.captions.timeline import Timeline, displayed
 from virgule.captions.writers.paragraphs import starts_paragraph
@@ -32,7 +32,7 @@ class StreamView:
 
     def __init__(self, name: str, profile: CaptionProfile, max_age_s: float, last_word_at: float) -> None:
         self.name, self._profile, self.last_word_at = name, profile, last_word_at
-        self.repeats, self._timeline = RepeatFilter({}), Timeline()
+        self.repeats, self._timeline = UpdateDeduplicator({}), Timeline()
         self.roll_up = RollUp(profile.line_length, profile.depth, profile.speaker_mark, max_age_s)
         self.id = uuid.uuid4().hex
         """This tells a browser that reconnects whether the server still has the rows that it showed."""
@@ -152,7 +152,7 @@ class PageModel:
     def forget_runs(self) -> None:
         """Take the updates that follow for new ones, even if their runs' names have been seen."""
         for view in self.streams.values():
-            view.repeats = RepeatFilter({})
+            view.repeats = UpdateDeduplicator({})
 
     def advance(self) -> None:
         """Let time pass on every stream's overlay, so that one which is opened later is up to date."""

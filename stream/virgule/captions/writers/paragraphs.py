@@ -12,6 +12,8 @@ _LONG_WORDS = 80
 
 @dataclass(slots=True)
 class ParagraphWriter(Writer):
+    """Writes the words of the cues as running text."""
+
     suffix = ".txt"
     takes_cues = True
 

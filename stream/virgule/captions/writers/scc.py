@@ -21,6 +21,8 @@ _SHORTEST_SHOWING_MS = 1000
 
 @dataclass(slots=True)
 class SccWriter(Writer):
+    """Writes each word at the time at which it was said, and erases the rows at a silence or a break."""
+
     suffix = ".scc"
 
     layout: RowLayout = field(default_factory=RowLayout)

@@ -20,6 +20,8 @@ _MARKUP = re.compile(
 
 @dataclass(slots=True)
 class SrtWriter(CueWriter):
+    """Writes numbered cues."""
+
     suffix = ".srt"
 
     count: int = 0

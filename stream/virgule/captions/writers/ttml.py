@@ -30,6 +30,8 @@ _HEAD = """\
 
 @dataclass(slots=True)
 class TtmlWriter(CueWriter):
+    """Writes each cue as a paragraph, which names its language if that is not the document's."""
+
     suffix = ".ttml"
 
     count: int = 0

@@ -12,6 +12,8 @@ from virgule.captions.writers.base import CueWriter
 
 @dataclass(slots=True)
 class VttWriter(CueWriter):
+    """Writes cues with no settings, so that the player places them."""
+
     suffix = ".vtt"
 
     def head(self, language: str, profile: CaptionProfile) -> str:

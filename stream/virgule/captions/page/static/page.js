@@ -82,6 +82,7 @@ function drawStates() {
 const wordIds = new Set();
 let count = 0; // How many words this connection's server had shown at its last message.
 let next = null; // The run and index that the next word has if none is missed.
+let hasEnded = false; // The last run was seen to close, so a new one misses nothing.
 let isResuming = false; // No new word has come since the connection was made.
 let committed = null; // The last paragraph's text, which is only ever added to.
 
@@ -98,7 +99,7 @@ function startParagraph(heading) {
 
 function followsOn(word) {
   const [run, index] = word.resumes ?? word.at ?? [];
-  return index === 0 || (run === next?.[0] && index <= next?.[1]);
+  return (index === 0 && hasEnded) || (run === next?.[0] && index <= next?.[1]);
 }
 
 function append(word, isAfterGap) {
@@ -120,6 +121,7 @@ function showTranscript(stream) {
   });
   count = stream.from + stream.words.length;
   if (!isResuming) next = stream.next;
+  if (!isResuming || stream.closed) hasEnded = stream.closed;
   if (!committed) startParagraph();
   transcript.lang = stream.language;
   pending.textContent = stream.pending.map(spaced).join("");
