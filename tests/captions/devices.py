@@ -35,6 +35,10 @@ class Encoder:
         return f"127.0.0.1:{self._port}"
 
     @property
+    def is_connected(self):
+        return self._connection is not None and self._connection.fileno() >= 0
+
+    @property
     def text(self):
         return " ".join(word for word, _ in self.aired)
 

@@ -77,10 +77,13 @@ def test_an_encoder_that_stalls_drops_and_returns_holds_up_nothing_and_gets_no_s
     links = ["--encoder", f"news={encoder.address}", "--ebu-tt-live", f"news=ws://127.0.0.1:{node.port}/"]
     live, run = start(*links, "--max-age", 2, "--out", tmp_path, "--web-port", 0), Run()
     labels = {"output": "encoder", "stream": "news", "target": encoder.address}
+    live.until(lambda: node.paths and encoder.is_connected, "the connections")
     live.send(run.update(said("Before."))).until(lambda: encoder.text == "Before.", "the first word")
 
     encoder.is_stalled = True
-    live.send(run.update(said("Stalled.", 2))).until(lambda: "Stalled." in node.rows[-1], "the other link")
+    live.send(run.update(said("Stalled.", 2))).until(
+        lambda: "Stalled." in " ".join(node.rows or []), "the other link"
+    )
     encoder.go_down()
     live.until(lambda: live.metric("output_up", **labels) == 0, "the failure to show")
     live.send(run.update(said("Too late now.", 4)))

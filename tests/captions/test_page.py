@@ -55,7 +55,8 @@ def test_streams_are_listed_and_names_and_words_stay_text(live, page):
     expect(page.locator("#transcript section")).to_have_text(f"00:00:00<i>Jo</i>{AWKWARD} <u>")
     assert page.locator("body :is(img, script, i, u), #transcript b").count() == 0
     page.get_by_text("Overlay").click()
-    expect(page.locator("#rows")).to_contain_text("{\\an8} stay as typed.")
+    live.send(Run(name, run="2").update(said("<b>x</b>", speaker="<i>Al</i>"), said("<u>")))
+    expect(page.locator("#rows")).to_contain_text("<i>Al</i>: <b>x</b> <u>")
     assert page.locator("body :is(img, script, i, u, b)").count() == 0
 
 

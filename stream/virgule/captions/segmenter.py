@@ -14,7 +14,7 @@ from virgule.captions.profiles import CaptionProfile
 MAX_LAG_MS = 1000
 """How late a cue may come so that the one before it can be read."""
 _SHORTEST_MS = 200
-_SIGHT_CUES = 4
+_LOOKAHEAD_CUES = 4
 """A long sentence has to fill this many cues before the first of them is cut."""
 _SETTLE_S = 0.1
 """A recording that is piped in sends its next words within this time, and they time the cue better."""
@@ -39,17 +39,14 @@ class Segmenter:
     def add(self, words: Iterable[TimedWord]) -> list[Cue]:
         """The cues that no later word could improve. The result does not depend on how words are batched."""
         buffered, profile, cues = self._buffer.words, self._profile, list[Cue]()
+        most_characters = _LOOKAHEAD_CUES * profile.lines * profile.line_length
         for word in words:
             if word.closes_song and not buffered:  # its line is on air already, and it is no cue by itself
                 continue
-            if buffered and (
-                word.after_break or word.language != buffered[-1].language or self._stands_alone(word)
-            ):
+            is_new_passage = buffered and (word.after_break or word.language != buffered[-1].language)
+            if is_new_passage or (buffered and self._stands_alone(word)):
                 cues += self._cut(LineBreaker(buffered, word, profile).cues(len(buffered)), word.start)
-            elif (
-                sum(len(earlier.text) + 1 for earlier in buffered)
-                > _SIGHT_CUES * profile.lines * profile.line_length
-            ):
+            elif sum(len(earlier.text) + 1 for earlier in buffered) > most_characters:
                 planned = LineBreaker(buffered, word, profile).cues(len(buffered))
                 cues += self._cut(planned[: max(1, len(planned) - 2)], word.start)
             buffered.append(word)
@@ -97,10 +94,8 @@ class Segmenter:
         due = sum(wall - word.arrived >= max_hold_s for word in buffered)
         if not due:
             return 0
-        count, costs = len(buffered), break_costs(buffered, upcoming)
-        while (
-            count and costs[count - 1] >= SPLITS_UNIT and wall - buffered[count - 1].arrived < 2 * max_hold_s
-        ):
+        count, costs, overdue = len(buffered), break_costs(buffered, upcoming), wall - 2 * max_hold_s
+        while count and costs[count - 1] >= SPLITS_UNIT and buffered[count - 1].arrived > overdue:
             count -= 1  # an article may wait for its noun, and a number for its end
         return min(due, count)
 
@@ -124,7 +119,7 @@ class Segmenter:
                 lag = MAX_LAG_MS if clear_at is None else min(MAX_LAG_MS, (clear_at - following) // 4)
                 room = following - profile.gap_ms
                 if end > room:
-                    end = max(room, self._borrowing(start, needed, room + lag))
+                    end = max(room, self._end_when_crowded(start, needed, room + lag))
                 elif following - end < profile.min_pause_ms and (buffer.words or speech_goes_on):
                     end = room
             end = min(end, start + profile.max_duration_ms, end if clear_at is None else clear_at)
@@ -133,7 +128,7 @@ class Segmenter:
             cues.append(Cue(start, end, texts, [line[0].colour for line in lines], words))
         return cues
 
-    def _borrowing(self, start: int, needed: int, latest: int) -> int:
+    def _end_when_crowded(self, start: int, needed: int, latest: int) -> int:
         """Hold up the next cue if that makes this one readable. Otherwise catch up with the speech."""
         if start + needed <= latest:
             return start + needed

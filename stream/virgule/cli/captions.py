@@ -221,9 +221,8 @@ async def _run(
             )
             if options.out and "hls" in options.formats:
                 routes.append(hls_route(options.out))
-            click.echo(
-                f"Live page: {await stack.enter_async_context(serving(service.page, *web, routes))}", err=True
-            )
+            address = await stack.enter_async_context(serving(service.page, *web, routes))
+            click.echo(f"Live page: {address}", err=True)
         if cluster:
             await service.run(resuming(cluster, service.positions, from_start=from_start))
         elif stdin:
