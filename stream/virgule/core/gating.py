@@ -98,11 +98,12 @@ class GatedInference:
         undecided = {}
         starts_sentence = assumed_start = state.sentence.starts_sentence
         for at, odds in enumerate(scores[:, : Outcome.OTHER].tolist()):
-            word, (standing, preview), end_odds = words[at], earlier[at], odds[Outcome.SENTENCE_END]
+            word, (standing, preview) = words[at], earlier[at]
             choice = word.prediction
             assert choice
             is_sure = starts_sentence == assumed_start and self._is_sure(choice, odds, starts_sentence)
             assumed_start = choice.label.capitalises
+            end_odds = 1.0 if choice.label.ends_sentence else odds[Outcome.SENTENCE_END]
             if standing and self._places[at] < self._encoded:
                 is_sure = standing.confident or (is_sure and _agree(standing, choice))
                 choice, word.preview = standing, preview
@@ -135,8 +136,11 @@ class GatedInference:
         place, ahead = self._places[at], len(self._words) - at - 1
         if place < due or ahead >= WAIT_WORDS or self._silence_level > 1:
             return True
-        has_context = ahead >= SENTENCE_END_WAIT_WORDS or self._silence_level > 0
-        return end_odds >= LIKELY_END and place < settled and has_context
+        if end_odds < LIKELY_END or place >= settled:
+            return False
+        # A change of speaker counts only once it has lasted, so an earlier run would decide nothing.
+        ends_turn = self._words[at].spoken.speaker != self._words[-1].spoken.speaker
+        return self._silence_level > 0 or ahead >= (DECIDING_WORDS if ends_turn else SENTENCE_END_WAIT_WORDS)
 
     def _run_encoder(self, inputs: list[WordInput], undecided: dict[int, float]) -> ScoreRequests[None]:
         state, words = self._state, self._words
