@@ -11,9 +11,11 @@ COPY training training
 RUN python -m venv /opt/virgule \
     && /opt/virgule/bin/pip install --no-cache-dir --constraint constraints.txt .
 
+FROM build AS build-cuda
+RUN /opt/virgule/bin/pip install --no-cache-dir --constraint constraints.txt '.[cuda]'
+
 FROM python:3.11-slim-bookworm AS runtime
 RUN useradd --uid 10001 --create-home virgule
-COPY --from=build /opt/virgule /opt/virgule
 # A port that is bound to the container's loopback cannot be probed or published.
 ENV PATH=/opt/virgule/bin:$PATH \
     VIRGULE_WEB_HOST=0.0.0.0 \
@@ -23,12 +25,13 @@ ENTRYPOINT ["virgule"]
 CMD ["serve"]
 
 FROM runtime AS cuda
-# CTranslate2 loads libcublas.so.12 by name, which CUDA 13 images lack. The host supplies only the driver.
-RUN pip install --no-cache-dir --target /opt/cublas nvidia-cublas-cu12==12.8.4.1
-ENV LD_LIBRARY_PATH=/opt/cublas/nvidia/cublas/lib \
+COPY --from=build-cuda /opt/virgule /opt/virgule
+# The host supplies only the driver. Its compile cache goes where a read-only container can still write.
+ENV CUDA_CACHE_PATH=/tmp/cuda-cache \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     VIRGULE_DEVICE=cuda
 USER 10001
 
 FROM runtime AS cpu
+COPY --from=build /opt/virgule /opt/virgule
 USER 10001

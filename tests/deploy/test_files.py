@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import click
@@ -15,6 +16,7 @@ import yaml
 
 from support.commands import ROOT
 from virgule.cli import main
+from virgule.model import cuda
 from virgule.worker.metrics import Metrics
 
 DEPLOY = ROOT / "deploy"
@@ -125,7 +127,7 @@ def test_the_operations_page_has_every_metric_and_only_real_flags():
 
 
 def test_the_images_are_not_root_and_have_the_cublas_that_ctranslate2_loads():
-    stages = dict(re.findall(r"FROM \S+ AS (\w+)\n(.*?)(?=\nFROM|\Z)", DOCKERFILE, re.S))
+    stages = dict(re.findall(r"FROM \S+ AS ([\w-]+)\n(.*?)(?=\nFROM|\Z)", DOCKERFILE, re.S))
     assert [stages[name].split()[-2:] for name in ("cpu", "cuda")] == [["USER", "10001"]] * 2
     for source in re.findall(r"COPY (?!--)(.*) \S+", DOCKERFILE):
         assert all((ROOT / name).exists() for name in source.split())
@@ -136,9 +138,24 @@ def test_the_images_are_not_root_and_have_the_cublas_that_ctranslate2_loads():
     }
     if not majors:
         pytest.skip("this platform's CTranslate2 has no CUDA support")
-    assert [f"nvidia-cublas-cu{major.decode()}" for major in majors] == re.findall(
-        r"nvidia-cublas[\w-]*", stages["cuda"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    [requirement] = project["optional-dependencies"]["cuda"]
+    [major] = map(bytes.decode, majors)
+    assert requirement.startswith(f"nvidia-cublas-cu{major}")
+    assert f"libcublas.so.{major}" == cuda.CUBLAS
+    assert "'.[cuda]'" in stages["build-cuda"]
+    assert "--from=build-cuda" in stages["cuda"]
+
+
+def test_the_gpu_patch_fits_the_deployment_and_its_compile_cache_is_on_a_volume():
+    patch = yaml.safe_load((DEPLOY / "kubernetes" / "gpu" / "patch.yaml").read_text())
+    [changes], [worker] = (
+        own["spec"]["template"]["spec"]["containers"] for own in (patch, resource("Deployment"))
     )
+    assert changes["name"] == worker["name"]
+    assert changes.keys() <= worker.keys()
+    cache = Path(re.search(r"CUDA_CACHE_PATH=(\S+)", DOCKERFILE)[1])
+    assert any(cache.is_relative_to(mount["mountPath"]) for mount in worker["volumeMounts"])
 
 
 def test_there_are_no_more_workers_than_partitions():

@@ -1,17 +1,20 @@
 """What can be tested of the GPU's code without one. benchmarks/gpu_check.py does the rest on a real card."""
 
 import ctypes
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest import mock
 
 import ctranslate2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from support.commands import PATIENCE_S, ROOT, environment
 from virgule import ModelError
+from virgule.cli import main
 from virgule.model import cuda
 from virgule.model.encoder import Encoder
 
@@ -25,15 +28,15 @@ def machine(monkeypatch, tmp_path):
         machine.opened.append(name)
         if name in machine.missing:
             raise OSError(f"{name}: cannot open shared object file")
-        return Mock(
+        return mock.Mock(
             cuDriverGetVersion=lambda result: setattr(result._obj, "value", machine.version),
             cuDeviceGetAttribute=lambda result, *_: setattr(result._obj, "value", machine.capability),
         )
 
-    monkeypatch.setattr(ctypes, "CDLL", open_library)
+    monkeypatch.setattr(cuda, "ctypes", SimpleNamespace(**vars(ctypes) | {"CDLL": open_library}))
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: machine.cards)
     monkeypatch.setattr(cuda, "platform", SimpleNamespace(system=lambda: "Linux", machine=lambda: "x86_64"))
-    monkeypatch.setattr(cuda, "files", Mock(side_effect=cuda.PackageNotFoundError))
+    monkeypatch.setattr(cuda, "files", mock.Mock(side_effect=cuda.PackageNotFoundError))
     monkeypatch.setattr(cuda, "cublas", cuda.cublas.__wrapped__)
     for name in ("CUDA_VISIBLE_DEVICES", "CUDA_CACHE_DISABLE"):
         monkeypatch.delenv(name, raising=False)
@@ -82,6 +85,31 @@ def test_a_compile_cache_that_cannot_be_written_matters_only_to_a_card_that_need
     assert "CUDA_CACHE_DISABLE" in cuda.cache_warning()
     machine.capability = 8
     assert cuda.cache_warning() is None
+
+
+def doctor(*options):
+    with mock.patch("virgule.cli.doctor._check_kafka", mock.AsyncMock(return_value=[])):
+        return CliRunner().invoke(main, ["doctor", "--threads", "1", *options])
+
+
+def test_doctor_names_all_that_the_gpu_lacks_and_still_checks_the_model(machine):
+    machine.missing, machine.version = {"libcublas.so.12"}, 12_040
+    done = doctor("--model", "fast")
+    driver, library, model = done.output.splitlines()
+    assert done.exit_code == 1
+    assert driver.startswith("FIX  GPU: the NVIDIA driver supports only CUDA 12.4")
+    assert library.startswith("FIX  GPU: cuBLAS 12")
+    assert re.fullmatch(r"ok   model fast-.* runs on cpu", model)
+
+
+def test_doctor_names_a_compile_cache_that_cannot_be_written(machine, tmp_path):
+    (tmp_path / "not").write_text("a folder")
+    assert "FIX  GPU: the compile cache" in doctor("--model", "none", "--device", "cuda").output
+
+
+def test_doctor_tries_every_bundle_that_auto_may_choose():
+    done = doctor("--device", "cpu")
+    assert (done.exit_code, re.findall(r"ok   model (\w+)", done.output)) == (0, ["fast", "accurate"])
 
 
 def test_the_copy_from_the_gpu_takes_the_right_windows_and_tokens(monkeypatch):

@@ -13,7 +13,7 @@ from virgule import ModelError
 from virgule.demo.bulletin import bulletin
 from virgule.features.timing import TIMING_FEATURES
 from virgule.features.windows import WordInput, build_window
-from virgule.model import device
+from virgule.model import cuda, device
 from virgule.model.batching import PaddedBatcher
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
@@ -154,7 +154,7 @@ def test_auto_falls_back_to_the_cpu_when_the_gpu_fails_its_trial(monkeypatch, ca
     def broken(files):
         raise ModelError("CUDA is not usable: no cuBLAS")
 
-    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(cuda, "has_card", lambda: True)
     monkeypatch.setattr(device, "_on_cuda", broken)
     assert Encoder("fast", "auto").device == "cpu"
     assert "no cuBLAS" in caplog.text

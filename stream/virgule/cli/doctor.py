@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import click
 
@@ -24,6 +25,7 @@ def command(restoring: RestoreOptions, cluster: Cluster) -> None:
     """Check what `virgule serve` would need with the same options, and say what to fix. Changes nothing."""
     findings: list[Finding] = []
     checks: list[Callable[[], Iterable[Finding]]] = [
+        lambda: _check_gpu(restoring.device),
         lambda: _check_models(restoring),
         lambda: asyncio.run(_check_kafka(cluster)),
     ]
@@ -37,18 +39,34 @@ def command(restoring: RestoreOptions, cluster: Cluster) -> None:
     sys.exit(0 if all(is_well for is_well, _ in findings) else 1)
 
 
+def _check_gpu(device: str) -> Iterator[Finding]:
+    """`auto` falls back to the CPU, which is worth fixing only on a machine that has a GPU to use."""
+    from virgule.model import cuda
+
+    if device == "cuda" or (device == "auto" and cuda.has_card()):
+        faults = cuda.obstacles() or filter(None, [cuda.cache_warning()])
+        yield from ((False, f"GPU: {fault}") for fault in faults)
+
+
 def _check_models(restoring: RestoreOptions) -> Iterator[Finding]:
+    from virgule.model import cuda
+    from virgule.pipeline.bundles import BEST_BUNDLES
     from virgule.worker.inference import try_out
 
-    setups = restoring.load()
-    for model in setups.models.values():
+    if restoring.device != "cpu" and cuda.obstacles():  # `_check_gpu` reports those
+        restoring = replace(restoring, device="cpu")
+    bundles = restoring.load().bundles
+    uses = dict.fromkeys((profile.model, profile.settings.language) for profile in restoring.profiles.all())
+    for choice, own_language in uses:
+        # A stream may name any language, so `auto` may come to need any of its bundles.
+        for language in (*BEST_BUNDLES, ""):
+            bundles.model_for(choice, language)
+        if own_language not in (model := bundles.model_for(choice, own_language)).language_ids:
+            fault = f"model {model.name} does not know {own_language}, which would pass through; set --model"
+            yield False, fault
+    for model in bundles.loaded.values():
         try_out(model)
         yield True, f"model {model.name} ({', '.join(model.language_ids)}) runs on {model.device}"
-    for model_name, language in dict.fromkeys(
-        (it.model, it.settings.language) for it in restoring.profiles.all()
-    ):
-        if language not in (model := setups.bundles.model_for(model_name, language)).language_ids:
-            yield False, f"model {model.name} does not know {language}, which would pass through; set --model"
 
 
 async def _check_kafka(cluster: Cluster) -> list[Finding]:

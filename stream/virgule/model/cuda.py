@@ -15,6 +15,7 @@ from virgule.errors import ModelError
 
 CUBLAS = "libcublas.so.12"
 _DRIVER = "libcuda.so.1"
+_HIDING_VALUES = ("", "-1")
 
 # CTranslate2's wheel has machine code for cards up to compute capability 8. For later ones the driver
 # compiles the wheel's PTX, which it can do only if it knows the CUDA version that the wheel was built with.
@@ -40,6 +41,14 @@ def cublas() -> ctypes.CDLL:
     size, address = ctypes.c_int, ctypes.c_void_p
     library.cublasGetMatrix.argtypes = (size, size, size, address, size, address, size)
     return library
+
+
+def has_card() -> bool:
+    """Whether the machine offers a GPU, even one that its driver is too old to run CTranslate2 on."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in _HIDING_VALUES
+    return not is_hidden and (
+        ctranslate2.get_cuda_device_count() > 0 or any(Path("/dev").glob("nvidia[0-9]*"))
+    )
 
 
 def obstacles() -> list[str]:
@@ -88,7 +97,7 @@ def copy_to_host(states: ctranslate2.StorageView, windows: range, tokens: range)
 
 
 def _driver_obstacle() -> str | None:
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in _HIDING_VALUES:
         return "CUDA_VISIBLE_DEVICES hides every GPU; unset it"
     try:
         driver = ctypes.CDLL(_DRIVER)

@@ -20,7 +20,7 @@ def load_encoder(files: Mapping[str, bytes], device: Device, replicas: int) -> c
         raise SettingsError(
             f"there is no device {quoted(device)}; choose from: {', '.join(get_args(Device))}"
         )
-    if device == "cuda" or (device == "auto" and ctranslate2.get_cuda_device_count()):
+    if device == "cuda" or (device == "auto" and cuda.has_card()):
         try:
             return _on_cuda(files)
         except ModelError as error:
