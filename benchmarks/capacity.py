@@ -1,10 +1,12 @@
 """The most live streams that one worker holds: python benchmarks/capacity.py CORPORA [-- SERVE-OPTIONS]
 
-It starts a broker and a worker on this machine, and sends real recogniser output at speaking pace. A
-number of streams is held if 95% of updates arrive within 250 ms of when their hypothesis was due to be
-sent, and no step was skipped. The sender and the broker share the machine, so the figure errs low.
+It starts a worker, and a broker unless VIRGULE_TEST_BROKER names one, and sends real recogniser output at
+speaking pace. A number of streams is held if 95% of updates arrive within 250 ms of when their hypothesis
+was due to be sent, and no step was skipped. The sender shares the machine, so the figure errs low.
 """
 
+import math
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -15,28 +17,39 @@ from pathlib import Path
 from statistics import quantiles
 
 import click
+from commands import ROOT, importing_from
 from confluent_kafka import Consumer, TopicPartition
 from harness import Deployment, WorkerProcess, deployed, machine
 from workload import Workload
 
-from virgule.messages import Hypothesis
+from virgule.messages import Hypothesis, Word
 from virgule.wire import dump_json, hypothesis_to_json, load_json
 
 LIMIT_S = 0.25
-WARM_UP_S = 4
+OPENING_S, WARM_UP_S = 2, 2
 
 
 def delays(deployment: Deployment, consumer: Consumer, workload: Workload, seconds: float) -> list[float]:
     """For each update after the warm-up, the time from its hypothesis's turn until it was read."""
     run = f"{time.monotonic_ns()}/"
-    on_time = takewhile(lambda it: it[0] < WARM_UP_S + seconds, workload.schedule())
-    schedule = [(at, replace(it, stream=run + it.stream, close=False)) for at, it in on_time]
+    # Each stream first gets a sentence or two, since a stream with no context yet has cheap windows.
+    openings = [
+        (
+            number / len(workload.streams) - OPENING_S,
+            Hypothesis([Word(word.word) for word in words[-30:]], stream=name),
+        )
+        for number, (name, words) in enumerate(workload.streams.items())
+    ]
+    on_time = takewhile(lambda entry: entry[0] < WARM_UP_S + seconds, workload.schedule())
+    schedule = [
+        (at, replace(sent, stream=run + sent.stream, close=False)) for at, sent in (*openings, *on_time)
+    ]
     schedule += [
         (WARM_UP_S + seconds, Hypothesis(stream=run + name, close=True)) for name in workload.streams
     ]
-    records = [(at, it.stream, dump_json(hypothesis_to_json(it))) for at, it in schedule]
-    due = {(it.stream, it.time): at for at, it in schedule}
-    producer, started = deployment.producer(**{"linger.ms": 0}), time.monotonic() + 0.5
+    records = [(at, sent.stream, dump_json(hypothesis_to_json(sent))) for at, sent in schedule]
+    due = {(sent.stream, sent.time): at for at, sent in schedule}
+    producer, started = deployment.producer(**{"linger.ms": 0}), time.monotonic() + OPENING_S
 
     def send() -> None:
         for at, key, value in records:
@@ -65,16 +78,16 @@ def holds(
     seconds: float,
 ) -> bool:
     def engine() -> list[float]:
-        return [worker.metric(f"virgule_inference_seconds_{it}") or 0.0 for it in ("sum", "count")]
+        return [worker.metric(f"virgule_inference_seconds_{part}") or 0.0 for part in ("sum", "count")]
 
     before = engine()
     found = delays(
-        deployment, consumer, Workload.read(corpora, streams, round(5 * (WARM_UP_S + seconds))), seconds
+        deployment, consumer, Workload.read(corpora, streams, max(300, round(5 * seconds))), seconds
     )
-    spent_s, batches = (after - it for after, it in zip(engine(), before, strict=True))
-    percentiles = quantiles((min(it, 99.0) for it in found), n=20)
+    spent_s, batches = (now - then for now, then in zip(engine(), before, strict=True))
+    percentiles = quantiles((min(delay, 99.0) for delay in found), n=20)
     cells = (percentiles[9], percentiles[18], spent_s / batches)
-    click.echo(f"| {streams} | {' | '.join(f'{1000 * it:.0f} ms' for it in cells)} |")
+    click.echo(f"| {streams} | {' | '.join(f'{1000 * cell:.0f} ms' for cell in cells)} |")
     return percentiles[18] < LIMIT_S
 
 
@@ -82,29 +95,36 @@ def holds(
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("serve_options", nargs=-1)
 @click.option("--seconds", default=20.0, show_default=True, help="For each number of streams.")
+@click.option("--start", default=16, show_default=True, help="The first number of streams to try.")
+@click.option("--growth", default=2.0, show_default=True, help="The step from one number to the next.")
 @click.option(
-    "--start", default=16, show_default=True, help="The first number to try, after one stream alone."
+    "--checkout",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=ROOT,
+    help="Another checkout of Virgule, whose worker and bundles to measure.",
 )
-def main(corpora: Path, serve_options: Sequence[str], seconds: float, start: int) -> None:
-    with deployed(None) as (_, deployment):
-        worker = deployment.start_worker(*serve_options).until_ready()
+def main(
+    corpora: Path, serve_options: Sequence[str], seconds: float, start: int, growth: float, checkout: Path
+) -> None:
+    with deployed(None, os.environ.get("VIRGULE_TEST_BROKER")) as (_, deployment):
+        worker = deployment.start_worker(*serve_options, env=importing_from(checkout)).until_ready()
         consumer = Consumer({"bootstrap.servers": deployment.address, "group.id": "unused"})
         topic = f"{deployment.prefix}.updates"
-        consumer.assign(
-            [TopicPartition(topic, it, 0) for it in consumer.list_topics(topic).topics[topic].partitions]
-        )
+        partitions = consumer.list_topics(topic).topics[topic].partitions
+        consumer.assign([TopicPartition(topic, number, 0) for number in partitions])
         trial = partial(holds, deployment, consumer, worker, corpora, seconds=seconds)
-        delays(
-            deployment, consumer, Workload.read(corpora, start, 50), 4
-        )  # so that the broker's code is compiled
+        delays(deployment, consumer, Workload.read(corpora, start, 50), 1)  # the broker compiles its code
         click.echo("| Streams | p50 | p95 | Mean engine batch |\n| ---: | ---: | ---: | ---: |")
-        held, failed = int(trial(1)), None
-        while held and (failed is None or failed - held > max(1, held // 8)):
-            streams = max(start, 2 * held) if failed is None else (held + failed) // 2
+        held, failed, streams = 0, math.inf, start
+        while failed - held > max(1, held // 8):
             if trial(streams):
                 held = streams
             else:
                 failed = streams
+            if failed == math.inf:
+                streams = math.ceil(held * growth)
+            else:
+                streams = int((held + failed) / 2 if held else max(1, failed / growth))
         consumer.close()
     click.echo(f"\nOne worker holds {held} streams ({machine()}).")
 

@@ -6,13 +6,11 @@ Starting the program and loading its model are not counted.
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
@@ -96,9 +94,11 @@ def through_kafka(
     hypotheses: Sequence[bytes], options: Sequence[str], checkout: Path = ROOT
 ) -> tuple[Cost, list[bytes]]:
     """The same through a worker that may skip no inference. VIRGULE_TEST_BROKER names a broker to use."""
+    from harness import deployed  # it needs the test tools, which the pipe's figures can do without
+
     messages = list(map(orjson.loads, hypotheses))
     streams = {message["stream"] for message in messages}
-    with _deployment() as deployment:
+    with deployed(None, os.environ.get("VIRGULE_TEST_BROKER")) as (_, deployment):
         worker = deployment.start_worker(*options, "--overload-after", 86400, env=importing_from(checkout))
         worker.until_ready()
         deployment.send(_WARM_UP)
@@ -109,15 +109,3 @@ def through_kafka(
         cost = meter.read()
         updates = (update for stream in streams for update in deployment.updates[stream])
         return cost, [dump_json(update_to_json(update)) + b"\n" for update in updates]
-
-
-@contextmanager
-def _deployment() -> Iterator[Any]:
-    from harness import Deployment, deployed
-
-    if address := os.environ.get("VIRGULE_TEST_BROKER"):
-        with tempfile.TemporaryDirectory() as logs, closing(Deployment(address, Path(logs))) as deployment:
-            yield deployment
-    else:
-        with deployed(None) as (_, deployment):
-            yield deployment

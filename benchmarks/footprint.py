@@ -1,6 +1,5 @@
-"""Start-up time, memory and growth of `virgule stream`: python benchmarks/footprint.py CORPORA"""
+"""Start-up time and memory of `virgule stream`: python benchmarks/footprint.py CORPORA"""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from statistics import median
 import click
 from workload import Workload
 
-from virgule.messages import Hypothesis, Word
+from virgule.messages import Hypothesis
 from virgule.wire import dump_json, hypothesis_to_json
 
 # The peak that a child reports starts from its parent's, so the command is started by a small one.
@@ -28,7 +27,7 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 def measure(title: str, hypotheses: Sequence[Hypothesis], options: Sequence[str], runs: int = 1) -> None:
     results = []
     with tempfile.TemporaryFile() as file:
-        file.writelines(dump_json(hypothesis_to_json(it)) + b"\n" for it in hypotheses)
+        file.writelines(dump_json(hypothesis_to_json(hypothesis)) + b"\n" for hypothesis in hypotheses)
         for _ in range(runs):
             file.seek(0)
             command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "virgule", "stream", *options]
@@ -41,20 +40,16 @@ def measure(title: str, hypotheses: Sequence[Hypothesis], options: Sequence[str]
 
 @click.command(help=__doc__)
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--model", default="fast", show_default=True)
+@click.option("--model", default="auto", show_default=True)
 def main(corpora: Path, model: str) -> None:
-    words = [word for own in Workload.read(corpora, 100, 1000).streams.values() for word in own]
-    finals = [Hypothesis([Word(it.word) for it in words[at : at + 100]]) for at in range(0, len(words), 100)]
+    words = [word for own in Workload.read(corpora, 60, 1000).streams.values() for word in own]
     options = ["--model", model, "--device", "cpu"]
     click.echo("| Input | Wall time | CPU time | Peak memory |\n| --- | ---: | ---: | ---: |")
     measure("One word, from start to exit (median of 5)", [Hypothesis(words[:1])], options, runs=5)
-    for count in (10_000, 100_000):
-        title = f"{count:,} words, `offline`, {os.cpu_count()} cores"
-        measure(title, finals[: count // 100], [*options, "--preset", "offline"])
     sixty = (Hypothesis(words[at : at + 60], time=0) for at in range(0, 60_000, 60))
     measure(
         "1,000 open streams of 60 words",
-        [replace(it, stream=str(at)) for at, it in enumerate(sixty)],
+        [replace(final, stream=str(at)) for at, final in enumerate(sixty)],
         options,
     )
 

@@ -1,7 +1,7 @@
 """A bundle's weights in transformers and in ONNX Runtime, in CTranslate2's place.
 
-python benchmarks/rivals.py baseline MODEL stream --model MODEL
-python benchmarks/rivals.py peer EXPORTED.onnx stream --model MODEL
+python benchmarks/rivals.py baseline MODEL stream --model MODEL --no-gate
+python benchmarks/rivals.py peer EXPORTED.onnx stream --model MODEL --no-gate
 """
 
 import os

@@ -38,6 +38,10 @@ class Trial:
         """Virgule, through the pipe"""
         return through_pipe(self.hypotheses, self._options)
 
+    def ungated(self) -> Result:
+        """Virgule, with `--no-gate`"""
+        return through_pipe(self.hypotheses, [*self._options, "--no-gate"])
+
     def against(self) -> Result:
         """The other checkout, through its pipe"""
         assert self.other
@@ -71,7 +75,7 @@ class Trial:
 
     def _rival(self, name: str, source: str) -> Result:
         program = [sys.executable, str(ROOT / "benchmarks" / "rivals.py"), name, source]
-        return through_pipe(self.hypotheses, self._options, program=program)
+        return through_pipe(self.hypotheses, [*self._options, "--no-gate"], program=program)
 
 
 ROWS: dict[str, Callable[[Trial], Result]] = {
@@ -98,21 +102,24 @@ def main(
     click.echo(f"| {' | '.join(HEAD)} |\n| --- | --- |{' ---: |' * (len(HEAD) - 2)}")
     for model in models:
         is_toy = model == "toy"
-        workload = Workload.read(corpora, 8 * streams if is_toy else streams, words)
         rates: dict[str, float] = {}
-        with tempfile.TemporaryDirectory() as folder:
-            trial, output = Trial(model, workload.lines(), other, Path(folder)), Path(folder) / "updates"
-            for name in only or ROWS:
-                if (name.startswith("against") and not other) or (is_toy and name not in TOY_ROWS):
-                    continue
-                cost, updates = ROWS[name](trial)
-                output.write_bytes(b"".join(updates))
-                rate = rates[name] = workload.words / cost.cpu_s
-                cells = [f"`{model}`", str(ROWS[name].__doc__), f"{rate:,.0f}"]
-                cells.append(f"{rates['pipe'] / rate:.1f}" if "pipe" in rates else "")
-                cells += [f"{workload.audio_s / cost.cpu_s:,.0f}", f"{cost.peak_mb:,.0f} MB"]
-                cells += ["", ""] if is_toy else [f"{figure:.1f}" for figure in workload.score(output)]
-                click.echo(f"| {' | '.join(cells)} |")
+        for name in only or ROWS:
+            if (name.startswith("against") and not other) or (is_toy and name not in TOY_ROWS):
+                continue
+            # The baseline does not batch, so one stream gives its rate, and saves many minutes.
+            count = 1 if name == "baseline" else 8 * streams if is_toy else streams
+            workload = Workload.read(corpora, count, words)
+            with tempfile.TemporaryDirectory() as folder:
+                cost, updates = ROWS[name](Trial(model, workload.lines(), other, Path(folder)))
+                (output := Path(folder) / "updates.jsonl").write_bytes(b"".join(updates))
+                scores = (
+                    [f"{figure:.1f}" for figure in workload.score(output)] if count == streams else ["", ""]
+                )
+            rate = rates[name] = workload.words / cost.cpu_s
+            cells = [f"`{model}`", str(ROWS[name].__doc__), f"{rate:,.0f}"]
+            cells.append(f"{rates['pipe'] / rate:.1f}" if "pipe" in rates else "")
+            cells += [f"{workload.audio_s / cost.cpu_s:,.0f}", f"{cost.peak_mb:,.0f} MB", *scores]
+            click.echo(f"| {' | '.join(cells)} |")
     packages = (f"{name} {version(name)}" for name in ("ctranslate2", "onnxruntime", "torch", "transformers"))
     click.echo(f"\n{platform.machine()}, Python {platform.python_version()}, {', '.join(packages)}.")
 

@@ -3,6 +3,8 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import starmap
 from operator import itemgetter
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from virgule.messages import Hypothesis, Word
 from virgule.replay.files import read_system_output
 from virgule.scoring.evaluation import evaluate
 from virgule.scoring.slots import slots_of
-from virgule.scoring.transcripts import SystemOutput
+from virgule.scoring.transcripts import StreamText, SystemOutput
 from virgule.wire import dump_json, hypothesis_to_json
 
 HEARTBEAT_S = 0.25
@@ -23,26 +25,27 @@ ENDPOINT_S = 0.5
 
 @dataclass(frozen=True)
 class Workload:
+    """Streams of timed words, and the corpus folder that has their references, if any."""
+
     corpora: Path | None
     streams: dict[str, list[Word]]
-    """By `CALL/PART`. Each starts at time 0."""
+    """Each is named `CALL/PART`, and starts at time 0."""
 
     @classmethod
     def read(cls, corpora: Path, streams: int, words: int) -> "Workload":
         """Excerpts of Speechmatics' words for Earnings-21, one from each call, then a second, and so on."""
-        calls = read_system_output(corpora / "en" / "earnings21.test.asr-speechmatics.jsonl.xz").streams
-        slots = {name: slots_of(call.words, "en") for name, call in calls.items()}
-        excerpts = {}
+        calls = _read(corpora, "earnings21.test.asr-speechmatics")
+        names, excerpts = list(calls), {}
         for number in range(streams):
-            part, turn = divmod(number, len(slots))
-            name, own = list(slots.items())[turn]
-            first = (len(own) // 2 + part * words) % (len(own) - words)
-            excerpt = [
-                (it.word.lower(), it.source.start or 0.0, it.source.end or 0.0) for it in own[first:][:words]
-            ]
-            zero = min(min(times) for _, *times in excerpt)
-            excerpts[f"{name}/{part}"] = [
-                Word(it, round(a - zero, 2), round(b - zero, 2)) for it, a, b in excerpt
+            part, turn = divmod(number, len(names))
+            call = calls[names[turn]].words
+            first = (len(call) // 2 + part * words) % (len(call) - 2 * words)
+            slots = slots_of(call[first : first + 2 * words], "en")[:words]
+            times = [(slot.source.start or 0.0, slot.source.end or 0.0) for slot in slots]
+            zero = min(map(min, times))
+            excerpts[f"{names[turn]}/{part}"] = [
+                Word(slot.word.lower(), round(start - zero, 2), round(end - zero, 2))
+                for slot, (start, end) in zip(slots, times, strict=True)
             ]
         return cls(corpora, excerpts)
 
@@ -74,9 +77,9 @@ class Workload:
 
         def timed(number: int, name: str) -> Iterator[tuple[float, Hypothesis]]:
             late_s = HEARTBEAT_S * number / len(self.streams)
-            return ((late_s + (it.time or 0.0), it) for it in spoken(name, self.streams[name]))
+            return ((late_s + (sent.time or 0.0), sent) for sent in spoken(name, self.streams[name]))
 
-        return heapq.merge(*(timed(*it) for it in enumerate(self.streams)), key=itemgetter(0))
+        return heapq.merge(*starmap(timed, enumerate(self.streams)), key=itemgetter(0))
 
     def lines(self) -> list[bytes]:
         return [dump_json(hypothesis_to_json(hypothesis)) for _, hypothesis in self.schedule()]
@@ -84,15 +87,21 @@ class Workload:
     def score(self, updates: Path) -> tuple[float, float]:
         """F1 on marks, and the mean delay of a commit in words."""
         assert self.corpora
-        reference = read_system_output(self.corpora / "en" / "earnings21.test.jsonl.xz")
-        by_stream = {name: reference.streams[name.partition("/")[0]] for name in self.streams}
+        reference = _read(self.corpora, "earnings21.test")
+        by_stream = {name: reference[name.partition("/")[0]] for name in self.streams}
         system = evaluate(
             read_system_output(updates), [SystemOutput("reference", streams=by_stream)], Profiles()
         ).system
         return system.accuracy.f1, system.live.delay_words.mean
 
 
+@cache
+def _read(corpora: Path, name: str) -> dict[str, StreamText]:
+    return read_system_output(corpora / "en" / f"{name}.jsonl.xz").streams
+
+
 def spoken(stream: str, words: Sequence[Word]) -> Iterator[Hypothesis]:
+    """A growing partial for each word, the same again as a heartbeat, and a final at each pause."""
     clock, segment = 0.0, list[Word]()
     for word, following in zip(words, [*words[1:], None], strict=True):
         end = word.end or 0.0
