@@ -9,7 +9,7 @@ from support.messages import final
 from virgule import Settings
 from virgule.archive import languages
 from virgule.archive.languages import identify, with_languages
-from virgule.archive.reading import Passage, Recording
+from virgule.archive.reading import FileHypothesis, Recording
 from virgule.config import ConfigFile, Profile, Profiles
 from virgule.records import Rejection
 
@@ -30,7 +30,9 @@ AUTO = Profiles(Profile(detects_language=True))
 
 
 def passages(stream, text, **fields):
-    return [Passage(Recording(stream), 1, final(word, stream=stream, **fields)) for word in text.split()]
+    return [
+        FileHypothesis(Recording(stream), 1, final(word, stream=stream, **fields)) for word in text.split()
+    ]
 
 
 def languages_given(items, profiles=AUTO):
@@ -59,6 +61,17 @@ def test_only_the_wrong_language_gets_a_warning_and_once_a_file(language, caplog
     assert set(languages_given(items, Profiles(Profile(Settings(language=assumed))))) == {None}
     [warning] = caplog.messages
     assert warning.startswith(f"in.ctm: the text seems to be in '{language}'")
+
+
+@pytest.mark.parametrize(
+    "name", ["лизо тугуде", "nguyễn thị minh khai", "erdoğan kılıçdaroğlu", "jiří dvořák"]
+)
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_a_foreign_name_does_not_decide(language, name, caplog):
+    items = passages("a", f"{TEXTS[language]} {name}")
+    assert set(languages_given(items)) == {language}
+    languages_given(items, Profiles(Profile(Settings(language=language))))
+    assert not caplog.text
 
 
 def test_interleaved_recordings_keep_their_order_and_get_their_own_languages():

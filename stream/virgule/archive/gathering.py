@@ -7,7 +7,7 @@ of one fixed length also make the text independent of where the file's format cu
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from virgule.archive.reading import Passage
+from virgule.archive.reading import FileHypothesis
 from virgule.core.continuity import RepeatFilter, has_restarted, time_of
 from virgule.messages import Hypothesis, Word
 
@@ -18,7 +18,7 @@ _WORDS = 2000
 class FinalJoiner:
     """Joins one recording's finals, but never across a break, a restart, or a new language or origin."""
 
-    _latest: Passage | None = None
+    _latest: FileHypothesis | None = None
     _words: list[Word] = field(default_factory=list)
     _time: float | None = None
     _repeats: RepeatFilter = field(default_factory=RepeatFilter)
@@ -26,7 +26,7 @@ class FinalJoiner:
     _has_partials: bool = False
     """After a partial, a final may restate committed words, which only the core can tell."""
 
-    def add(self, passage: Passage) -> Iterator[Passage]:
+    def add(self, passage: FileHypothesis) -> Iterator[FileHypothesis]:
         hypothesis = self._repeats.apply(passage.hypothesis)
         passage, time = passage._replace(hypothesis=hypothesis), time_of(hypothesis)
         self._has_partials |= bool(hypothesis.words) and not hypothesis.final
@@ -46,12 +46,12 @@ class FinalJoiner:
         if hypothesis.break_ or hypothesis.close:
             yield from self.flush()
 
-    def flush(self) -> Iterator[Passage]:
+    def flush(self) -> Iterator[FileHypothesis]:
         if self._latest:
             yield self._take(self._latest, len(self._words))
         self._latest = None
 
-    def _take(self, latest: Passage, count: int) -> Passage:
+    def _take(self, latest: FileHypothesis, count: int) -> FileHypothesis:
         words, self._words = self._words[:count], self._words[count:]
         hypothesis = replace(latest.hypothesis, words=words, final=True, time=self._time)
         if self._words:

@@ -24,7 +24,7 @@ class Recording(NamedTuple):
     take: int = 1
 
 
-class Passage(NamedTuple):
+class FileHypothesis(NamedTuple):
     """A hypothesis in a file, with the recording that it belongs to."""
 
     recording: Recording
@@ -42,7 +42,7 @@ class FileReader:
     segments: Mapping[str, KaldiSegment] | None = None
     is_one_file: bool = False
 
-    def read(self, path: Path) -> Iterator[Passage | Rejection]:
+    def read(self, path: Path) -> Iterator[FileHypothesis | Rejection]:
         """Yield a file's hypotheses. Whatever goes wrong is a rejection, in its place among them."""
         records = read_file(path, None, self.profiles.for_stream(stream_name(path)).format, self.encoding)
         if self.segments is not None:
@@ -53,7 +53,7 @@ class FileReader:
                 if isinstance(content, InputError):
                     yield Rejection(line, str(content), path=path)
                     continue
-                yield Passage(Recording(content.stream, closes[content.stream] + 1), line, content)
+                yield FileHypothesis(Recording(content.stream, closes[content.stream] + 1), line, content)
                 if content.close:
                     closes[content.stream] += 1
         except InputError as error:
@@ -62,11 +62,11 @@ class FileReader:
             yield Rejection(None, error.strerror or str(error), path=path)
 
     def with_speakers(
-        self, path: Path, items: Iterable[Passage | Rejection]
-    ) -> Iterator[Passage | Rejection]:
+        self, path: Path, items: Iterable[FileHypothesis | Rejection]
+    ) -> Iterator[FileHypothesis | Rejection]:
         turns: dict[str, SpeakerTurns | None] = {}
         for item in items:
-            if self.speakers is not None and isinstance(item, Passage) and item.hypothesis.words:
+            if self.speakers is not None and isinstance(item, FileHypothesis) and item.hypothesis.words:
                 stream = item.recording.stream
                 if stream not in turns:
                     turns[stream] = self._turns(self.speakers, path, item.hypothesis)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from virgule.archive.gathering import FinalJoiner
-from virgule.archive.reading import Passage, Recording
+from virgule.archive.reading import FileHypothesis, Recording
 from virgule.core.config import StreamConfig
 from virgule.errors import naming_path
 from virgule.messages import Hypothesis, Update
@@ -27,7 +27,7 @@ class Restored(NamedTuple):
 
 def restore(
     path: Path,
-    items: Iterable[Passage | Rejection],
+    items: Iterable[FileHypothesis | Rejection],
     config_for: Callable[[str], StreamConfig],
     *,
     with_pending: bool = False,
@@ -39,7 +39,7 @@ def restore(
         spool = _Spool(file, with_pending)
         for batch in _batches(_gathered(_announced(items, spool), config_for)):
             yield from (item for item in batch if isinstance(item, Rejection))
-            passages = [item for item in batch if isinstance(item, Passage)]
+            passages = [item for item in batch if isinstance(item, FileHypothesis)]
             jobs = processor.admit(Record(passage.line, passage.hypothesis) for passage in passages)
             for passage, job in zip(passages, jobs, strict=True):
                 job.run = spool.run_of(passage.recording)  # a joined final has the line of its last part
@@ -51,11 +51,13 @@ def restore(
             yield from spool.finished()
 
 
-def _announced(items: Iterable[Passage | Rejection], spool: "_Spool") -> Iterator[Passage | Rejection]:
+def _announced(
+    items: Iterable[FileHypothesis | Rejection], spool: "_Spool"
+) -> Iterator[FileHypothesis | Rejection]:
     """Tell the spool of each recording as it begins, and close those that the file leaves open."""
     open_at: dict[Recording, int] = {}
     for item in items:
-        if isinstance(item, Passage):
+        if isinstance(item, FileHypothesis):
             if item.recording not in open_at:
                 spool.begin(item.recording, item.line)
             open_at[item.recording] = item.line
@@ -63,12 +65,12 @@ def _announced(items: Iterable[Passage | Rejection], spool: "_Spool") -> Iterato
                 del open_at[item.recording]
         yield item
     for recording, line in open_at.items():
-        yield Passage(recording, line, Hypothesis(stream=recording.stream, final=False, close=True))
+        yield FileHypothesis(recording, line, Hypothesis(stream=recording.stream, final=False, close=True))
 
 
 def _gathered(
-    items: Iterable[Passage | Rejection], config_for: Callable[[str], StreamConfig]
-) -> Iterator[Passage | Rejection]:
+    items: Iterable[FileHypothesis | Rejection], config_for: Callable[[str], StreamConfig]
+) -> Iterator[FileHypothesis | Rejection]:
     joiners: dict[Recording, FinalJoiner | None] = {}
     for item in items:
         if isinstance(item, Rejection):
@@ -81,12 +83,12 @@ def _gathered(
         yield from joiner.add(item) if joiner else [item]
 
 
-def _batches(items: Iterable[Passage | Rejection]) -> Iterator[list[Passage | Rejection]]:
+def _batches(items: Iterable[FileHypothesis | Rejection]) -> Iterator[list[FileHypothesis | Rejection]]:
     batch, size = [], 0
     for item in items:
         batch.append(item)
         # A short hypothesis counts for more than its words, since its update restates all that is pending.
-        size += 8 + (len(item.hypothesis.words) if isinstance(item, Passage) else 0)
+        size += 8 + (len(item.hypothesis.words) if isinstance(item, FileHypothesis) else 0)
         if size >= _BATCH_WORDS:
             yield batch
             batch, size = [], 0

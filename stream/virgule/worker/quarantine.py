@@ -50,6 +50,7 @@ class _NoModel:
 
     name = digest = device = "none"
     max_tokens = 0
+    gate = None
     labels: Sequence[Label] = ()
 
     def __init__(self) -> None:
