@@ -6,7 +6,10 @@ import pytest
 
 from support.messages import Live, final, partial, timed
 from support.models import Script
+from support.revising import Habits, revised_stream
+from support.speech import bare, prose
 from virgule import Hypothesis, InputError, Word, limits
+from virgule.core.continuity import RepeatFilter
 
 
 @pytest.fixture
@@ -169,3 +172,114 @@ def test_a_word_comes_out_with_its_latest_fields(live):
     first = Word("a", 0, 1, confidence=0.2)
     latest = replace(first, end=0.9, confidence=0.8, speaker=3, extra={"id": [7]})
     assert live.push(partial([first]), final([latest])).close().words[0].source == latest
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("timed_partials", "timed_finals"), [(True, True), (False, True), (False, False)])
+def test_a_recogniser_that_revises_in_every_way_has_each_word_put_out_once(
+    seed, timed_partials, timed_finals
+):
+    habits = Habits(timed_partials, timed_finals, longest_carry=70 if seed == 0 else 12)
+    messages, pieces = revised_stream(seed, habits, sentences=16 if seed == 0 else 8)
+    live = Live(Script(), max_words=2 if seed % 2 else None)
+    for number, message in enumerate(messages):
+        live.push(message) if message else live.flush()
+        if number % 9 == 0:
+            live.reload()
+
+    assert [number for word in live.close().words for number in word.source.extra["ids"]] == list(
+        range(pieces)
+    )
+
+
+@pytest.mark.parametrize("words_of", [timed, untimed])
+@pytest.mark.parametrize("carried", [60, 700])
+def test_however_many_words_a_final_carries_over_they_come_out_once(live, words_of, carried):
+    words = words_of(" ".join(bare(prose(carried + 30))))
+    live.push(partial(words[: carried + 20], time=400)).flush()
+    live.push(final(words[:20], time=400), partial(words[20:22], time=400), final(words[20:40], time=400))
+    live.reload().push(partial(words[40:], time=400), final(words[40:], time=400))
+    assert [word.source for word in live.close().words] == words
+
+
+@pytest.mark.parametrize("words_of", [timed, untimed])
+def test_words_that_a_short_final_withdrew_do_not_swallow_the_next_ones(live, words_of):
+    live.push(partial(words_of("we saw the rise in"))).flush().push(final(words_of("we saw")))
+    later = timed("the weather is fine today", 5) if words_of is timed else untimed("now the weather is fine")
+    assert grow(live, later).close().spoken == "we saw the rise in " + " ".join(word.word for word in later)
+
+
+@pytest.mark.parametrize("shift_s", [-0.3, 0.2, 0.3, 1.2])
+@pytest.mark.parametrize("text", ["you", "no no", "thank you very much"])
+def test_a_final_at_shifted_times_doubles_nothing(live, text, shift_s):
+    live.push(partial(timed(text, 5), time=7)).flush()
+    assert live.push(final(timed(text, 5 + shift_s), time=8)).close().spoken == text
+
+
+@pytest.mark.parametrize(
+    ("committed", "pending", "revised", "expected"),
+    [
+        ("by three", "percent year", "by 3% year on", "by three percent year on"),
+        ("the seventy", "four stores", "the 74 stores", "the seventy four stores"),
+        ("for five million", "dollars", "for $5 million", "for five million dollars"),
+        ("at ten", "thirty we", "at 10 30 we go", "at ten thirty we go"),
+        ("we sold", "twelve boats", "we sold 12 boats", "we sold 12 boats"),
+        ("by 3%", "a", "by three percent a year", "by 3% a year"),
+        ("some ice", "cream now", "some icecream now", "some ice cream now"),
+        ("by three", "", "by 3% a year", "by three percent a year"),
+        ("by three", "", "by 3.5% a year", "by three point five percent a year"),
+        ("the seventy", "", "the 74 stores", "the seventy four stores"),
+        ("it is forty", "", "it is $40 now", "it is forty dollars now"),
+        ("in twenty", "", "in 2024 we", "in twenty twenty four we"),
+        ("some two thousand", "", "some 2,356 came", "some two thousand 2,356 came"),
+    ],
+)
+def test_a_number_comes_out_as_spoken_or_as_written_with_its_unit(
+    live, committed, pending, revised, expected
+):
+    live.push(partial(committed)).flush().push(partial(f"{committed} {pending}"))
+    assert live.push(partial(revised)).reload().push(final(revised)).close().spoken == expected
+
+
+def test_no_part_of_a_number_is_committed_from_a_partial_before_its_end_is_heard(live):
+    assert grow(live, untimed("we have two hundred and fifty")).spoken == "we have"
+    assert live.push(final("we have 256 boats")).close().spoken == "we have 256 boats"
+
+
+@pytest.mark.parametrize(
+    ("second", "start", "expected"),
+    [
+        ("harbour at noon", 0.6, "noon"),
+        ("harbour at noon", 0.8, "noon"),
+        ("leaves the harbor at noon", 0.0, "noon"),
+        ("at noon", 0.94, "noon"),
+        ("at", 0.9, ""),
+        ("at noon", 1.2, "at noon"),
+        ("harbour at noon", 1.2, "harbour at noon"),
+        ("yes indeed", 0.9, "yes indeed"),
+    ],
+)
+@pytest.mark.parametrize("has_partials", [False, True])
+def test_words_that_a_final_repeats_from_the_last_come_out_once(live, second, start, expected, has_partials):
+    first, second = timed("leaves the harbour at"), timed(second, start)
+    live.speak(first).push(*[partial(second)] * has_partials).flush().reload().push(final(second))
+    assert live.close().spoken == f"leaves the harbour at {expected}".strip()
+
+    repeats = RepeatFilter()
+    kept = [word.word for words in (first, second) for word in repeats.apply(final(words)).words]
+    assert " ".join(kept) == live.spoken
+
+
+def test_two_speakers_who_say_one_word_at_once_are_both_heard(live):
+    both = [
+        Word("yes", 1, 1.3, speaker="A"),
+        Word("yes", 1.02, 1.32, speaker="B"),
+        Word("so", 2, 3, speaker="B"),
+    ]
+    assert live.push(final(both[:1]), final(both[1:])).close().spoken == "yes yes so"
+
+
+def test_without_times_only_a_partial_can_show_that_a_final_repeats_the_last():
+    assert Live(Script()).push(final("oh no"), final("no way")).close().spoken == "oh no no way"
+    live = Live(Script()).push(final("leaves at"), partial("noon and"), final("at noon and back"))
+    assert live.close().spoken == "leaves at noon and back"

@@ -6,10 +6,11 @@ from them, imports them from here, and so agrees with the stream about which wor
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import dropwhile, product, takewhile
 
-from virgule.core.words import SpokenWord, parse_words
+from virgule.core.words import SpokenWord, delay_between, midpoint, parse_words
 from virgule.messages import Hypothesis
 
 RESTART_FALL_S = 1.0
@@ -17,6 +18,13 @@ RESTART_FALL_S = 1.0
 
 LONGEST_OVERLAP_S = 60.0
 """How far a finished transcript steps back to give the words of a speaker who talked over another."""
+
+_REMEMBERED_WORDS = 8
+_DRIFT_S = 0.5
+"""How far the times of several repeated words may have moved together."""
+_JITTER_S = 0.06
+"""How far those of one word may have."""
+_SLACK_S = 0.001
 
 
 def has_restarted(time: float | None, latest: float | None) -> bool:
@@ -53,10 +61,81 @@ def fingerprint(words: Sequence[SpokenWord]) -> str:
 
 
 @dataclass(slots=True)
+class LastFinal:
+    """The end of what a recogniser's finals have said, by which a later hypothesis is seen to repeat it."""
+
+    digest: str = ""
+    """The last final's fingerprint."""
+    words: list[SpokenWord] = field(default_factory=list)
+    """The last few words of the finals on this clock."""
+    shift_s: float = 0.0
+    """How much later those words were in their final than in its partials."""
+
+    def extend(self, words: Sequence[SpokenWord], repeated: int = 0, shift_s: float = 0.0) -> None:
+        """Add a final's words, which take the place of these if some are `repeated` from before."""
+        self.words = [*([] if repeated else self.words), *words[-_REMEMBERED_WORDS:]][-_REMEMBERED_WORDS:]
+        self.shift_s = shift_s
+
+    def forget_words(self) -> None:
+        self.words, self.shift_s = [], 0.0
+
+    def count_repeated(
+        self, words: Sequence[SpokenWord], partial: Sequence[SpokenWord] = (), *, final: bool = True
+    ) -> int:
+        """How many words at the start of a hypothesis only repeat the last of these.
+
+        Spelling alone never shows that, since people do say "no, no". Either the times must show it, or the
+        `partial` before the hypothesis, by having started after those words.
+        """
+        if not self.words or not words:
+            return 0
+        return self._count_by_time(words, 0.0 if final else self.shift_s) or self._count_before(
+            words, partial
+        )
+
+    def _count_by_time(self, words: Sequence[SpokenWord], shift_s: float) -> int:
+        last, first = self.words[-1], midpoint(words[0])
+        if last.end is None or first is None or first > last.end - shift_s:
+            return 0
+        if None not in (last.speaker, words[0].speaker) and last.speaker not in (
+            word.speaker for word in words
+        ):
+            return 0  # another speaker, talking over the last
+        early = list(takewhile(lambda word: (midpoint(word) or 0.0) <= (last.end or 0.0) + _DRIFT_S, words))
+        for mine, theirs in product(self.words[:-4:-1], early):
+            delay = delay_between(mine, theirs)
+            if mine.text != theirs.text or delay is None or abs(delay + shift_s) > _DRIFT_S:
+                continue
+            until = max(last.end - _SLACK_S, (midpoint(last) or 0.0) + _SLACK_S) + delay
+            repeated = [word for word in early if (midpoint(word) or 0.0) < until]
+            same = {
+                word.text
+                for word, other in product(repeated[-2 * _REMEMBERED_WORDS :], self.words)
+                if word.text == other.text and abs((delay_between(other, word) or 0.0) - delay) <= _JITTER_S
+            }
+            # One word alone may be two people agreeing, so its times must be nearly or exactly the same.
+            tolerance_s = _JITTER_S if len(words) > len(repeated) else _SLACK_S
+            lengths = [(word.end or 0.0) - (word.start or 0.0) for word in (mine, theirs)]
+            is_close = max(abs(delay + shift_s), abs(lengths[0] - lengths[1]) / 2) <= tolerance_s
+            distinct = min(len({word.text for word in repeated}), len(self.words))
+            if 2 * len(same) >= distinct and (len(same) > 1 or (is_close and distinct == 1)):
+                return len(repeated)
+        return 0
+
+    def _count_before(self, words: Sequence[SpokenWord], partial: Sequence[SpokenWord]) -> int:
+        start = [word.text for word in partial[:2]]
+        if not start or start[0] == words[0].text:
+            return 0
+        said, texts = ([word.text for word in run] for run in (self.words, words[: len(self.words) + 2]))
+        counts = range(len(said), 0, -1)
+        return next((count for count in counts if texts[: count + len(start)] == said[-count:] + start), 0)
+
+
+@dataclass(slots=True)
 class RepeatFilter:
     """Drops what a recogniser says twice, for a reader that takes one stream's finals as they are."""
 
-    _last_final: str = ""
+    _last_final: LastFinal = field(default_factory=LastFinal)
     _origin: datetime | None = None
 
     def apply(self, hypothesis: Hypothesis) -> Hypothesis:
@@ -65,14 +144,18 @@ class RepeatFilter:
         A final that is wholly a repeat becomes a partial with no words or time, which changes nothing.
         """
         if is_new_session(hypothesis.origin, self._origin):
-            self._last_final = ""
+            self._last_final = LastFinal()
         self._origin = hypothesis.origin or self._origin
-        if not hypothesis.final:
-            return hypothesis
-        words = [word.spoken for word in parse_words(hypothesis.words, "").words]
+        words = parse_words(hypothesis.words, "").words if hypothesis.final else []
         if not words:
             return hypothesis
-        last, self._last_final = self._last_final, fingerprint(words)
-        if last and last == self._last_final:
+        last, spoken = self._last_final, [word.spoken for word in words]
+        digest, last.digest = last.digest, fingerprint(spoken)
+        repeated = len(words) if digest and digest == last.digest else last.count_repeated(spoken)
+        last.extend(spoken, repeated)
+        if repeated == len(words):
             return replace(hypothesis, words=(), final=False, time=None)
-        return hypothesis
+        if not repeated:
+            return hypothesis
+        first = words[repeated].source
+        return replace(hypothesis, words=list(dropwhile(lambda word: word is not first, hypothesis.words)))

@@ -33,8 +33,6 @@ class StreamState:
     """The number of the next update."""
     offset: int = -1
     closed: bool = False
-    last_final: str = ""
-    """The fingerprint of the last final, to know a repeat by."""
     final_until: float = 0.0
     """The time of the last final word. A word that ends well before it is on a new clock."""
     clock: Clock = field(default_factory=Clock)

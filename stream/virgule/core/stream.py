@@ -28,11 +28,11 @@ from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import Context
 from virgule.core.continuity import fingerprint, has_restarted, last_word_time, time_of
 from virgule.core.reporting import build_updates, looks_the_same
-from virgule.core.revisions import Boundary, midpoint
+from virgule.core.revisions import Boundary
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.state import LastInference, StreamState
 from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
-from virgule.core.words import ParsedWords, PendingWord, SpokenWord, WordKind, parse_words
+from virgule.core.words import ParsedWords, PendingWord, SpokenWord, WordKind, midpoint, parse_words
 from virgule.display.passage import Progress
 from virgule.display.rendering import RECENT_WORDS, renderer_for
 from virgule.display.style import HouseStyle
@@ -107,10 +107,11 @@ class Stream:
         parsed = parse_words(hypothesis.words, language, hide_fillers=self.config.settings.hides_fillers)
         digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
         updates: list[Update] = []
-        if not digest or digest != state.last_final or state.clock.is_new_session(hypothesis.origin):
+        last_final = state.transcript.last_final
+        if not digest or digest != last_final.digest or state.clock.is_new_session(hypothesis.origin):
             updates += yield from self._take_in(hypothesis, parsed, language, offset, cause)
             if parsed.words and hypothesis.final:
-                state.last_final, state.final_until = digest, last_word_time(hypothesis) or 0.0
+                last_final.digest, state.final_until = digest, last_word_time(hypothesis) or 0.0
         state.offset, state.next_language = offset, language
 
         if hypothesis.break_ or hypothesis.close:
@@ -147,7 +148,7 @@ class Stream:
         state, words, time = self.state, parsed.words, time_of(hypothesis)
         restarts = self._restarts(hypothesis, time)
         switches = bool(words) and language != state.language
-        boundary = Boundary(0) if restarts else state.transcript.find_boundary(words)
+        boundary = Boundary(0) if restarts else self._find_boundary(words, final=hypothesis.final)
         if (new_words := len(words) - boundary.at) > limits.NEW_WORDS:
             raise InputError(f"{new_words} new words in one hypothesis; the limit is {limits.NEW_WORDS}")
 
@@ -189,7 +190,7 @@ class Stream:
         """Commit the old clock's words. Its recogniser is gone, but the sentence may go on in the new one."""
         state, transcript = self.state, self.state.transcript
         # Some recognisers time only their finals, so a restart shows late, with the new partial already here.
-        keeps_segment = transcript.is_restated_with_times(upcoming)
+        keeps_segment = transcript.is_restated_with_times([word.spoken for word in upcoming])
         # A new session may begin by repeating the old one's last words, which is no look-ahead.
         lookahead = 0 if state.clock.is_new_session(hypothesis.origin) else self.config.preset.max_words
         following = [
@@ -224,9 +225,16 @@ class Stream:
             boundary = None
             if words and final:
                 clock.end_overlap()
-        boundary = boundary or state.transcript.find_boundary(words)
+        boundary = boundary or self._find_boundary(words, final=final)
         keep_a_word = bool(state.sentence.unclosed)
-        state.transcript.revise(words, boundary, clock.time, final=final, keep_a_word=keep_a_word)
+        state.transcript.revise(
+            words, boundary, clock.time, state.language, final=final, keep_a_word=keep_a_word
+        )
+
+    def _find_boundary(self, words: Sequence[PendingWord], *, final: bool) -> Boundary:
+        return self.state.transcript.find_boundary(
+            [word.spoken for word in words], self.language, final=final
+        )
 
     # Letting words out
 

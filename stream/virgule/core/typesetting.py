@@ -7,7 +7,9 @@ from operator import ne
 from typing import NamedTuple
 
 from virgule.core.config import StreamConfig
+from virgule.core.spoken_numbers import NumberPart, number_part
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, NO_PREDICTION, PendingWord, Prediction, WordKind
+from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
 from virgule.settings import Settings
 from virgule.text.casing import Case, recase, respell
@@ -100,7 +102,11 @@ class Typesetter:
                 is_quoted = sentence.opens or sentence.unclosed.strip("¿¡")
                 must_close = not steps or bool(is_quoted and not is_settled(ahead[steps - 1]))
             waits = must_close and not prediction.label.ends_sentence
-            if at >= due and word.kind is WordKind.WORD and (waits or self._awaits_more(word, ahead)):
+            if (
+                at >= due
+                and word.kind is WordKind.WORD
+                and (waits or self._awaits_more(word, ahead, silence_s))
+            ):
                 break
             typeset.append(self.write(word, prediction, ahead, must_close=must_close, silence_s=silence_s))
         return typeset
@@ -200,8 +206,13 @@ class Typesetter:
         text = "".join(word.token) if self._settings.keep_marks else word.token.word
         return Typeset(RestoredWord(word.source, text, 1.0), self._sentence)
 
-    def _awaits_more(self, word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
-        """Whether what is to come could make this a sound note or a glossary entry, or end its sentence."""
+    def _awaits_more(self, word: PendingWord, ahead: Sequence[PendingWord], silence_s: float) -> bool:
+        """Whether what is to come could make this part of something longer, or end its sentence."""
+        if not (word.final or word.source.stable) and silence_s < SILENCE_EDGES_S[0]:
+            # The final may have the whole number in digits, so none of it goes out until its end is heard.
+            parts = (number_part(other.spoken.text, self._language) for other in (word, *ahead))
+            if next(parts) is NumberPart.NUMERAL and NumberPart.NONE not in parts:
+                return True
         if word.token.before == "(" and len(ahead) + 1 < LONGEST_SOUND_NOTE_WORDS:
             return True
         if not self._sentence.phrase and self._look_up(word, ahead).may_grow:

@@ -82,6 +82,19 @@ class ParsedWords(NamedTuple):
     words: list[PendingWord]
 
 
+def midpoint(word: SpokenWord) -> float | None:
+    """The time that stands for a word when two hypotheses are compared."""
+    if word.start is None or word.end is None:
+        return word.end if word.start is None else word.start
+    return (word.start + word.end) / 2
+
+
+def delay_between(old: SpokenWord, new: SpokenWord) -> float | None:
+    """How much later the second word is than the first, if both have times."""
+    before, after = midpoint(old), midpoint(new)
+    return None if before is None or after is None else after - before
+
+
 def parse_words(words: Sequence[Word], language: str, *, hide_fillers: bool = False) -> ParsedWords:
     """Take a hypothesis's words apart. A token of marks alone is no word: it joins its neighbour's marks."""
     parsed: list[PendingWord] = []
