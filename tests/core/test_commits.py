@@ -78,14 +78,14 @@ def test_the_model_runs_on_every_second_word_and_after_a_pause():
 
 
 def test_the_model_hears_pauses_and_speaker_changes():
-    def cue(second):
+    def timing(second):
         model = Script()
         Live(model).push(final([Word("a", 0, 0.3, speaker="A"), second]))
         return model.windows[0].timings[1]
 
     seconds = [Word("b", 0.3, 1), Word("b", 0.9, 1), Word("b", 0.3, 1, speaker="B"), Word("b")]
-    assert len(set(map(cue, seconds))) == 4
-    assert cue(Word("b", 0.1, 1)) == cue(Word("b"))
+    assert len(set(map(timing, seconds))) == 4
+    assert timing(Word("b", 0.1, 1)) == timing(Word("b"))
 
 
 def test_windows_are_sized_in_tokens_and_cover_every_word():
@@ -119,5 +119,5 @@ def test_no_update_outgrows_a_kafka_record():
     assert len(live.words) == 2000
 
 
-def test_a_word_with_no_times_has_the_unknown_cue():
+def test_a_word_with_no_times_has_the_unknown_timing():
     assert timing_between("a", Word("a"), Word("b")) == UNKNOWN

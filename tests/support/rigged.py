@@ -65,7 +65,7 @@ def rig(
     The core is also made to crash on the word `kaboom`.
     """
     from virgule.cli.options import RestoreOptions
-    from virgule.core import stream
+    from virgule.core import words as core_words
     from virgule.pipeline.stream_configs import StreamConfigs
     from virgule.worker import group_consumer, service
     from virgule.worker.inference import Inference
@@ -74,14 +74,14 @@ def rig(
     RestoreOptions.load = lambda self: StreamConfigs(
         self.profiles, lambda _: Toy() if toy else Rigged(window_s)
     )
-    passes, hear = itertools.count(1), stream.parse_words
+    passes, parse = itertools.count(1), core_words.parse_words
 
-    def rigged_hear(words, *arguments, **options):
+    def rigged_parse(words, *arguments, **options):
         for word in (word for word in words if word.word == "kaboom"):
             raise RuntimeError(f"cannot take {word}")
-        return hear(words, *arguments, **options)
+        return parse(words, *arguments, **options)
 
-    stream.parse_words = rigged_hear
+    core_words.parse_words = rigged_parse
 
     def reach(name):
         if name == step and next(passes) == after:

@@ -1,10 +1,11 @@
 """From the model's scores to a prediction for each pending word, and to what is shown meanwhile."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from operator import mul
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from virgule.core.config import Scores, StreamConfig
+from virgule.core.config import Model, Scores, StreamConfig
 from virgule.core.inverted_marks import place_openers
 from virgule.core.sentence_ends import Need, SentenceEnds
 from virgule.core.state import StreamState
@@ -33,6 +34,8 @@ SHOW = 0.75
 """A pending word's mark appears, or its case changes, only once it is this likely to stay."""
 SHOW_ON_NEWEST = 0.95
 
+_PLAIN_ODDS = 0.7
+"""At these odds no weight can make any other label win."""
 _CASES = tuple(Case)
 
 
@@ -53,6 +56,7 @@ class _LabelSet:
     def __init__(self, labels: Sequence[Label]) -> None:
         self.labels = labels
         self._members = [[at for at, label in enumerate(labels) if label.mark is mark] for mark in Mark]
+        self._weights = [MARK_ODDS[label.mark] for label in labels]
         self._ends = [float(label.ends_sentence) for label in labels]
         self._marks = [
             ends or COMMA_ODDS_BEFORE_SILENCE * (label.mark is not Mark.NONE)
@@ -64,6 +68,9 @@ class _LabelSet:
 
         The class is chosen first, so that `.` and `.”` do not split the vote against no mark.
         """
+        if odds[0] > _PLAIN_ODDS:  # as for most words, so the weighted total is worth a short cut
+            bare = sum([odds[at] for at in self._members[Mark.NONE]])
+            return 0, bare / sum(map(mul, odds, self._weights))
         odds_of = odds.__getitem__
         totals = [
             weight * sum(map(odds_of, members))
@@ -92,9 +99,11 @@ class _LabelSet:
         return self.restricted(moved, Need.SENTENCE_END)
 
 
-@lru_cache(maxsize=32)
-def _label_set(labels: tuple[Label, ...]) -> _LabelSet:
-    return _LabelSet(labels)
+_LABEL_SETS: WeakKeyDictionary[Model, _LabelSet] = WeakKeyDictionary()
+
+
+def _label_set(model: Model) -> _LabelSet:
+    return _LABEL_SETS.get(model) or _LABEL_SETS.setdefault(model, _LabelSet(model.labels))
 
 
 def predict(
@@ -102,7 +111,7 @@ def predict(
 ) -> None:
     """Give each word its prediction. `scores` may have rows for further words, which count as look-ahead."""
     model, known = config.model_for(state.language), conventions(state.language)
-    label_set, spellings = _label_set(tuple(model.labels)), model.spellings.get(state.language, {})
+    label_set, spellings = _label_set(model), model.spellings.get(state.language, {})
     labels, rows = label_set.labels, scores.tolist()
     first_case, first_opener = len(labels), len(labels) + len(Case)
     ends = SentenceEnds(words, state, end.silence_s)
@@ -134,7 +143,8 @@ def predict(
         word.preview = _to_show(word, row, labels, mark_certainty, case_certainty, is_newest=not ahead)
         margins.append((certainty, needed))
         starts_sentence = label.capitalises or (starts_sentence and spoken in known.proclitics)
-        follows_question = label.mark is Mark.QUESTION if label.ends_sentence else follows_question
+        if starts_sentence and label.ends_sentence:
+            follows_question = label.mark is Mark.QUESTION
         is_led_on = leads_on(word.token)
     if known.inverted_marks and scores.shape[1] > first_opener:
         _add_openers(words, [row[first_opener:] for row in rows], margins, state, config)
@@ -201,7 +211,7 @@ def _to_show(
     assert prediction
     label = prediction.label if mark_certainty >= (SHOW_ON_NEWEST if is_newest else SHOW) else shown.label
     case = prediction.case if case_certainty >= SHOW or not shown.score else shown.case
-    if case is prediction.case and label == prediction.label:
+    if case is prediction.case and (label is prediction.label or label == prediction.label):
         return Prediction(label, case, prediction.score, False, shown.opener)
     label_odds = row[labels.index(label)] if label in labels else 0.0
     score = label_odds * (case_certainty if case is prediction.case else row[len(labels) + case])

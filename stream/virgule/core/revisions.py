@@ -138,7 +138,8 @@ def is_revision(prefix: CommittedPrefix, words: Sequence[SpokenWord], boundary: 
     """Whether the hypothesis spells the last committed words differently."""
     stop = max(0, len(prefix.tail) - boundary.missing)
     shared = min(stop, boundary.at, TIMED_TAIL_WORDS)
-    return _texts(prefix.tail[stop - shared : stop]) != _texts(words[boundary.at - shared : boundary.at])
+    old, new = prefix.tail[stop - shared : stop], words[boundary.at - shared : boundary.at]
+    return old != new and _texts(old) != _texts(new)
 
 
 def shift_between(old: Sequence[SpokenWord], new: Sequence[SpokenWord]) -> float:

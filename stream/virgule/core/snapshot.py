@@ -52,7 +52,7 @@ def save_state(state: StreamState) -> Json:
             "segment": prefix.segment.value,
         },
         "pending": [_save_word(*pair) for pair in zip(transcript.pending, state.reported, strict=True)],
-        "recent": [restored_to_json(word) for word in state.recent],
+        **({"recent": [restored_to_json(word) for word in state.recent]} if state.recent else {}),
     }
 
 
@@ -81,7 +81,6 @@ def _from_version_1(record: Json) -> Json:
         "pending": [
             word | {"prediction": word["guess"], "preview": word["shown"]} for word in record["pending"]
         ],
-        "recent": [],
     }
 
 
@@ -107,7 +106,7 @@ def _load_state(record: Json) -> StreamState:
             RestoredWord(word.source, item["text"], 0.0, **item.get("styled", {}))
             for word, item in zip(pending, record["pending"], strict=True)
         ],
-        recent=[restored_from_json(item) for item in record["recent"]],
+        recent=[restored_from_json(item) for item in record.get("recent", ())],
     )
 
 

@@ -32,7 +32,7 @@ from virgule.core.revisions import Boundary
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.state import LastInference, StreamState
 from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
-from virgule.core.words import ParsedWords, PendingWord, SpokenWord, WordKind, midpoint, parse_words
+from virgule.core.words import NO_WORDS, ParsedWords, Parser, PendingWord, SpokenWord, WordKind, midpoint
 from virgule.display.passage import Progress
 from virgule.display.rendering import RECENT_WORDS, renderer_for
 from virgule.display.style import HouseStyle
@@ -49,7 +49,7 @@ class Stream:
     def __init__(self, state: StreamState, config: StreamConfig) -> None:
         self.state = state
         self.config = config
-        self._preview = Preview()
+        self._parser, self._preview = Parser(), Preview()
         self._last_shown: tuple[object, list[RestoredWord]] = (None, [])
         """What the house style was last given, if it had nothing to commit, and what it made of that."""
 
@@ -104,7 +104,7 @@ class Stream:
         """
         state, language = self.state, self._language_of(hypothesis)
         cause: Cause = "overload" if skip_inference else "input"
-        parsed = parse_words(hypothesis.words, language, hide_fillers=self.config.settings.hides_fillers)
+        parsed = self._parse(hypothesis, language)
         digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
         updates: list[Update] = []
         last_final = state.transcript.last_final
@@ -141,6 +141,20 @@ class Stream:
 
     # Taking words in
 
+    def _parse(self, hypothesis: Hypothesis, language: str) -> ParsedWords:
+        """The hypothesis's words, or none if it is the open partial once more, and so only a heartbeat."""
+        transcript, hide_fillers = self.state.transcript, self.config.settings.hides_fillers
+        parser, known = self._parser, 0
+        if (
+            hypothesis.words
+            and transcript.holds_partial(parser.partial_words)
+            and not self._restarts(hypothesis, time_of(hypothesis))
+        ):
+            if not hypothesis.final and parser.is_last_partial(hypothesis.words, language, hide_fillers):
+                return NO_WORDS
+            known = 0 if transcript.turns or self.state.clock.overlap_until else transcript.prefix.count
+        return parser.parse(hypothesis, language, hide_fillers, known)
+
     def _take_in(
         self, hypothesis: Hypothesis, parsed: ParsedWords, language: str, offset: int, cause: Cause
     ) -> Step:
@@ -148,8 +162,9 @@ class Stream:
         state, words, time = self.state, parsed.words, time_of(hypothesis)
         restarts = self._restarts(hypothesis, time)
         switches = bool(words) and language != state.language
-        boundary = Boundary(0) if restarts else self._find_boundary(words, final=hypothesis.final)
-        if (new_words := len(words) - boundary.at) > limits.NEW_WORDS:
+        boundary = self._find_boundary(words, final=hypothesis.final) if words and not restarts else None
+        if (new_words := len(words) - (boundary.at if boundary else 0)) > limits.NEW_WORDS:
+            self._parser.forget()
             raise InputError(f"{new_words} new words in one hypothesis; the limit is {limits.NEW_WORDS}")
 
         state.offset = offset
@@ -163,11 +178,12 @@ class Stream:
         if time is not None:
             state.clock.advance(time)
 
-        state.transcript.attach_marks(parsed.leading_marks, state.language)
+        if parsed.leading_marks:
+            state.transcript.attach_marks(parsed.leading_marks, state.language)
         # An empty final withdraws the partial, unless it only carries a mark or ends the programme.
         withdraws = hypothesis.final and not (hypothesis.words or hypothesis.break_ or hypothesis.close)
         if words or withdraws:
-            self._revise(words, None if restarts or switches else boundary, final=hypothesis.final)
+            self._revise(words, None if switches else boundary, final=hypothesis.final)
         return updates
 
     def _restarts(self, hypothesis: Hypothesis, time: float | None) -> bool:

@@ -1,6 +1,6 @@
 """The words of a stream that are not yet committed, kept in step with the recogniser's revisions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from rapidfuzz.distance import Levenshtein
@@ -71,6 +71,10 @@ class Transcript:
             return boundary
         return boundary._replace(at=self.last_final.count_repeated(words, partial, final=final))
 
+    def holds_partial(self, words: int) -> bool:
+        """Whether the last partial, of so many `words`, is all here, as committed words and pending ones."""
+        return self.prefix.segment is Segment.OPEN and self.prefix.count + len(self.partial) == words
+
     def is_restated_with_times(self, words: Sequence[SpokenWord]) -> bool:
         """Whether the open segment has no times at all, and `words` start much as it does."""
         tail = self.prefix.tail[-TIMED_TAIL_WORDS:]
@@ -127,7 +131,7 @@ class Transcript:
 
     def attach_marks(self, marks: str, language: str) -> None:
         """Give the last final word the marks that opened the next hypothesis, unless it has its own."""
-        finals = [word for word in self.pending if word.final] if marks else []
+        finals = [word for word in self.pending if word.final]
         if finals and not finals[-1].token.after:
             attach_marks(finals[-1], marks, language)
 
@@ -191,7 +195,7 @@ class Transcript:
         final: bool,
     ) -> None:
         """Put `new` in place of `old`, after `fixed`. A word in both keeps its age and its prediction."""
-        earlier = dict(_unchanged(old, new))
+        earlier = _unchanged(old, new)
         received = self.committed + len(fixed) + len(new)
         for at, word in enumerate(new):
             word.final = final
@@ -210,7 +214,11 @@ class Transcript:
         number_turns(self.pending, self.turns)
 
         kept = next((at for at, word in enumerate(old) if earlier.get(at) is not word), len(old))
-        self.stale |= len(new) != len(old) or kept < len(old) or any(word.prediction is None for word in new)
+        self.stale |= (
+            len(new) != len(old)
+            or kept < len(old)
+            or any(word.prediction is None and word.kind is WordKind.WORD for word in new)
+        )
         if kept < len(old):
             for word in self.pending[max(0, len(fixed) + kept - _SWAYED_WORDS) :]:
                 if word.prediction and word.prediction.confident:
@@ -228,9 +236,10 @@ def _up_to_first_word(words: list[PendingWord]) -> list[PendingWord]:
     return words[: 1 + next((at for at, word in enumerate(words) if word.kind is WordKind.WORD), -1)]
 
 
-def _unchanged(old: Sequence[PendingWord], new: Sequence[PendingWord]) -> Iterator[tuple[int, PendingWord]]:
-    """Each word of `old` that is still in `new`, with its place there."""
-    if old and new:
-        spellings = ([word.spoken.text for word in words] for words in (old, new))
-        for block in Levenshtein.editops(*spellings).as_matching_blocks():
-            yield from ((block.b + step, old[block.a + step]) for step in range(block.size))
+def _unchanged(old: Sequence[PendingWord], new: Sequence[PendingWord]) -> dict[int, PendingWord]:
+    """The words of `old` that are still in `new`, by their places there."""
+    before, after = [word.spoken.text for word in old], [word.spoken.text for word in new]
+    if before == after[: len(before)]:
+        return dict(enumerate(old))
+    blocks = Levenshtein.editops(before, after).as_matching_blocks()
+    return {block.b + step: old[block.a + step] for block in blocks for step in range(block.size)}

@@ -73,7 +73,9 @@ class Typesetter:
     def __init__(self, sentence: SentenceState, config: StreamConfig, language: str) -> None:
         model = config.model_for(language)
         self._sentence = sentence
-        self._settings = config.settings
+        self._settings = settings = config.settings
+        self._glossaries = settings.glossaries
+        self._has_word_rules = bool(self._glossaries) or settings.keep_marks or settings.style == "speech"
         self._language, self._conventions = language, conventions(language)
         self._has_model = language in model.language_ids
         self._spellings = model.spellings.get(language, {})
@@ -89,12 +91,8 @@ class Typesetter:
         """Write the first `ready` words. Past the `due` ones, stop at a word that needs more after it."""
         typeset = []
         for at, word in enumerate(pending[:ready]):
-            ahead, prediction, sentence = (
-                _following(pending, at),
-                word.prediction or NO_PREDICTION,
-                self._sentence,
-            )
-            must_close = False
+            ahead, prediction = _following(pending, at), word.prediction or NO_PREDICTION
+            sentence, must_close = self._sentence, False
             if sentence.unclosed or sentence.opens or self._opener(word, prediction):
                 # A quote stays open only if a settled word follows, which could carry its closer. A question
                 # mark is worse out of place, so for that any word will do.
@@ -140,6 +138,8 @@ class Typesetter:
         """
         if not self._has_model or word.kind is WordKind.TAG:
             return self._write_as_given(word)
+        if self._is_plain(word, prediction, ahead):
+            return self._write_plain(word, prediction)
         sentence, language, token = self._sentence, self._language, word.token
         phrase = self._glossary_phrase(word, ahead)
         has_piece = bool(ahead) and self._is_piece(word.spoken.text, ahead[0])
@@ -167,10 +167,7 @@ class Typesetter:
         closing = token.after
         if _has_inverted_mark(unclosed) and (must_close or label.mark >= Mark.PERIOD):
             if not (is_kept and Opener.closed_by(label)):
-                label, is_kept = (
-                    replace(label, after=close_inverted(label.after, unclosed), join=False),
-                    False,
-                )
+                label, is_kept = Label(close_inverted(label.after, unclosed), label.opens), False
             unclosed = ""
         elif not is_kept:
             is_full = bool(unclosed) and enclosed_words + (_distance(ahead) or 1) >= MAX_ENCLOSED_WORDS
@@ -194,6 +191,35 @@ class Typesetter:
         restored = RestoredWord(word.source, text, prediction.score, label.ends_sentence, label.join)
         return Typeset(restored, self._sentence)
 
+    def _is_plain(self, word: PendingWord, prediction: Prediction, ahead: Sequence[PendingWord]) -> bool:
+        """Whether no rule but casing touches the word, as for four words in five."""
+        sentence, label, token = self._sentence, prediction.label, word.token
+        return not (
+            self._has_word_rules
+            or label.after or label.opens or label.join or prediction.opener
+            or token.before or token.after or word.kind is not WordKind.WORD
+            or sentence.starts_sentence or sentence.opens or sentence.unclosed or sentence.phrase
+            or word.spoken.text in self._conventions.titles
+            or self._is_piece(sentence.previous, word)
+            or (ahead and self._is_piece(word.spoken.text, ahead[0]))
+        )  # fmt: skip
+
+    def _write_plain(self, word: PendingWord, prediction: Prediction) -> Typeset:
+        words, since_comma = self._sentence.sentence_words + 1, self._sentence.words_since_comma
+        self._sentence = SentenceState(
+            False,
+            sentence_words=words,
+            words_since_comma=None if since_comma is None else since_comma + 1,
+            previous=word.spoken.text,
+            follows_question=self._sentence.follows_question,
+            input_leads_on=leads_on(word.token),
+            speaker_doubt=prediction.speaker_doubt,
+        )
+        text = recase(
+            word.token.word, prediction.case, self._language, starts_sentence=False, spellings=self._spellings
+        )
+        return Typeset(RestoredWord(word.source, text, prediction.score), self._sentence)
+
     def _write_as_given(self, word: PendingWord) -> Typeset:
         """Write a tag, or any word of a language that the model does not know."""
         sentence = self._sentence._replace(enclosed_words=self._sentence.enclosed_words + 1)
@@ -215,7 +241,7 @@ class Typesetter:
                 return True
         if word.token.before == "(" and len(ahead) + 1 < LONGEST_SOUND_NOTE_WORDS:
             return True
-        if not self._sentence.phrase and self._look_up(word, ahead).may_grow:
+        if self._glossaries and not self._sentence.phrase and self._look_up(word, ahead).may_grow:
             return True
         goes_on = word.prediction is not None and not word.prediction.label.ends_sentence
         return self._settings.style == "speech" and self._has_model and goes_on and not ahead
@@ -245,7 +271,7 @@ class Typesetter:
 
     def _look_up(self, word: PendingWord, ahead: Sequence[PendingWord]) -> Match:
         best = _NO_MATCH
-        for glossary in self._settings.glossaries:
+        for glossary in self._glossaries:
             found = match_glossary(glossary, [other.spoken.text for other in (word, *ahead)], self._language)
             best = Match(max(best.spellings, found.spellings, key=len), best.may_grow or found.may_grow)
         return best
@@ -320,10 +346,8 @@ class Typesetter:
         if style == "speech" and word.kind is WordKind.WORD and not in_phrase:
             spoken = speech_label(label, _place_of(word, ahead, self._sentence, silence_s), self._language)
             # A pause does not cut a question short, or its second half would have no `¿`.
-            cuts_short = _has_inverted_mark(unclosed) and (spoken.mark >= Mark.PERIOD) != (
-                label.mark >= Mark.PERIOD
-            )
-            return label.basic() if cuts_short else spoken
+            moves_end = (spoken.mark >= Mark.PERIOD) != (label.mark >= Mark.PERIOD)
+            return label.basic() if moves_end and _has_inverted_mark(unclosed) else spoken
         if style != "full":
             return label.basic()
         house_style = self._settings.house_style
@@ -341,6 +365,7 @@ class Preview:
         self._basis: tuple[StreamConfig, str, SentenceState] | None = None
         self._inputs: list[object] = []
         self._typeset: list[Typeset] = []
+        self._words: list[RestoredWord] = []
 
     def write(
         self, pending: Sequence[PendingWord], sentence: SentenceState, config: StreamConfig, language: str
@@ -350,7 +375,7 @@ class Preview:
         if self._basis != (config, language, sentence):
             self._basis, kept = (config, language, sentence), 0
         elif inputs == self._inputs:
-            kept = len(pending)
+            return self._words[:]
         else:
             kept = _first_affected(_common_length(inputs, self._inputs), pending, config.settings)
 
@@ -360,7 +385,8 @@ class Preview:
             typesetter = Typesetter(self._typeset[-1].sentence if kept else sentence, config, language)
             for at, word in enumerate(pending[kept:], kept):
                 self._typeset.append(typesetter.write(word, word.preview, _following(pending, at)))
-        return [word for word, _ in self._typeset]
+        self._words = [word for word, _ in self._typeset]
+        return self._words[:]
 
 
 def _common_length(new: Sequence[object], old: Sequence[object]) -> int:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
+from operator import attrgetter, is_
 from typing import NamedTuple
 
-from virgule.messages import Word
+from virgule.messages import Hypothesis, Word
 from virgule.text.casing import Case
 from virgule.text.labels import Label, Opener
 from virgule.text.languages import conventions
@@ -16,6 +17,7 @@ LONGEST_SOUND_NOTE_WORDS = 4
 
 _OPENING_MARKS = "(„«“‘¿¡"
 _MAX_MARKS = 12
+_KIND = attrgetter("kind")
 _LONGEST_TAG_WORDS = 6
 _LINE_BREAKS = str.maketrans(dict.fromkeys("\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029", " ") | {"\ufeff": ""})
 
@@ -82,6 +84,9 @@ class ParsedWords(NamedTuple):
     words: list[PendingWord]
 
 
+NO_WORDS = ParsedWords("", [])
+
+
 def midpoint(word: SpokenWord) -> float | None:
     """The time that stands for a word when two hypotheses are compared."""
     if word.start is None or word.end is None:
@@ -114,6 +119,47 @@ def parse_words(words: Sequence[Word], language: str, *, hide_fillers: bool = Fa
         else:
             leading = (leading + token.after)[:_MAX_MARKS]
     return ParsedWords(leading, parsed)
+
+
+class Parser:
+    """Parses a stream's hypotheses. It is only a cache: a new one gives the same words.
+
+    Each partial restates the last, often with nothing new, so the last one's words are kept.
+    """
+
+    def __init__(self) -> None:
+        self._options = ("", False)
+        self._sources: Sequence[Word] = ()
+        self._words: list[PendingWord] = []
+
+    @property
+    def partial_words(self) -> int:
+        return len(self._sources)
+
+    def is_last_partial(self, words: Sequence[Word], language: str, hide_fillers: bool) -> bool:
+        """Whether these are the very objects that the last partial had."""
+        is_alike = len(words) == len(self._sources) and self._options == (language, hide_fillers)
+        return is_alike and all(map(is_, words, self._sources))
+
+    def parse(self, hypothesis: Hypothesis, language: str, hide_fillers: bool, committed: int) -> ParsedWords:
+        """Parse a hypothesis. The last partial's first `committed` words are reused if they are unchanged."""
+        sources, options = hypothesis.words, (language, hide_fillers)
+        if not sources and not hypothesis.final:
+            return NO_WORDS
+        is_unchanged = self._options == options and sources[:committed] == self._sources[:committed]
+        known = self._words[:committed] if is_unchanged else []
+        self.forget()
+        parsed = parse_words(sources[len(known) :], language, hide_fillers=hide_fillers)
+        if len(known) + len(parsed.words) < len(sources) or WordKind.TAG in map(_KIND, parsed.words):
+            # Loose marks and tags change the words around them, so nothing is reused.
+            return parse_words(sources, language, hide_fillers=hide_fillers) if known else parsed
+        parsed.words[:0] = known
+        if not hypothesis.final:
+            self._options, self._sources, self._words = options, sources[:], parsed.words
+        return parsed
+
+    def forget(self) -> None:
+        self._sources, self._words = (), []
 
 
 def mark_tags(words: Sequence[PendingWord], left: int) -> None:

@@ -81,7 +81,10 @@ class Label:
     @property
     def capitalises(self) -> bool:
         """Whether the next word takes a capital: it starts a sentence, or direct speech."""
-        return _ends_sentence(self.after) or ("“" in self.opens and ("," in self.after or ":" in self.after))
+        after = self.after
+        return after != "" and (
+            _ends_sentence(after) or ("“" in self.opens and ("," in after or ":" in after))
+        )
 
     def basic(self) -> "Label":
         """Reduce to a comma, period, question mark or nothing. An abbreviation keeps its dot."""
