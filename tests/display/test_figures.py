@@ -34,6 +34,7 @@ WRITTEN = {
         two and a half million pounds               | £2.5 million
         one thousand two hundred dollars a year     | $1,200 a year
         a million people and a billion dollars      | a million people and $1 billion
+        a hundred pound fine                        | a £100 fine
         five dollars and fifty cents                | $5.50
         ten pounds fifty a week                     | £10.50 a week
         a dollar fifty a gallon, not a dollar       | $1.50 a gallon, not a dollar
@@ -192,6 +193,7 @@ UNCHANGED = {
         ten pounds twenty years ago
         twenty four seven hundred
         three two one go
+        five million twenty percent of it abroad
         two quarters of growth
         a tenth of them
         you may first want
@@ -206,6 +208,8 @@ UNCHANGED = {
         le vingt et unième siècle
         quelques pour cent
         mille mercis
+        sept virgule deux un an plus tôt
+        en deux mille un avion
         un pique-nique
     """,
     "es": "mil gracias a un amigo en el metro\nentre treinta y cinco",

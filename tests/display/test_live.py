@@ -6,7 +6,7 @@ from support.messages import Live, final, partial, timed
 from support.models import Script
 from virgule import Settings, Word, limits, text_of
 from virgule.core.config import StreamConfig
-from virgule.wire import update_to_json
+from virgule.wire import load_json, update_to_json
 
 
 @pytest.fixture
@@ -42,9 +42,9 @@ def test_a_span_is_committed_in_one_update_and_its_first_word_carries_it():
     assert live.spoken == "up two point five percent it was"
 
 
-def test_without_a_style_updates_and_saved_state_gain_nothing():
+def test_without_a_style_updates_gain_no_field_and_no_words_are_kept():
     live = Live(Script()).speak("um two point five percent of the fucking lot")
-    assert b"recent" not in live.session.save()
+    assert load_json(live.session.save())["recent"] == []
     records = [update_to_json(update) for update in live.close().updates]
     words = [word for record in records for word in record["committed"] + record["pending"]]
     assert {name for word in words for name in word} == {"word", "text", "score", "sentence_end"}

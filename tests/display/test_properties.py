@@ -123,9 +123,9 @@ def test_with_no_stray_marks_a_value_is_shown_in_figures(language):
         for result in run(Script(), language, random.Random(f"{language}{seed}"))
     ]
     for value, spoken, text in results:
-        # A lone `mille` or `un million` is left in words on purpose.
-        is_idiom = value in (1000, 10**6) and text.lower().split() == spoken
-        assert is_idiom or value_of(text, language) == value, spoken
+        # A lone `mille` or `un million` stays in words, and so does a last `un` that may be an article.
+        is_doubtful = value in (1000, 10**6) or spoken[-1] in vocabulary_of(language).indefinite
+        assert (is_doubtful and text.lower().split() == spoken) or value_of(text, language) == value, spoken
 
 
 @pytest.mark.parametrize("language", CONVENTIONS)
@@ -139,3 +139,26 @@ def test_whatever_marks_the_model_gives_a_value_is_shown_right_or_in_words(langu
     assert in_figures
     for value, spoken, text in in_figures:
         assert value_of(re.sub(r"(?i)\W*\b(?:p[eo]|pro)\w.*", "", text), language) == value, (spoken, text)
+
+
+SOUP = """
+    a i oh one two five nine ten twelve twenty forty hundred thousand million and point to between at dot com
+    slash per cent pounds dollar cents minus double first third thirds half of may the p m b g c's nil beat
+    year old in 12 2.5 um <unk> [music] shit covid nineteen people mm email o'clock eighties forward
+""".split()
+
+
+@pytest.mark.parametrize("mask", ["stars", "hide"])
+def test_any_jumble_of_cue_words_keeps_the_promises(tmp_path, mask):
+    style = tmp_path / "house.toml"
+    style.write_text(f'format_version = 1\nextends = "news"\nmask = "{mask}"\nsound_tags = "hide"\n')
+    for seed in range(SEEDS * 2):
+        rng = random.Random(seed)
+        words, live = rng.choices(SOUP, k=150), Live(Chaos() if seed % 2 else Script(), display=style)
+        live.push(*hypotheses(words, rng)).close()
+        assert live.spoken.split() == words
+        assert "shit" not in live.text.lower()
+        for update in live.updates:
+            # Past the preset's six words, and two that may be unsettled, only a span or its lookahead waits.
+            waiting = update.pending[: -(6 + 2)]
+            assert not waiting or waiting[0].display is not None, text_of(update.pending)

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import lru_cache
 
 from virgule.display.numerals import numerals_of
-from virgule.display.vocabulary import AND, Vocabulary, vocabulary_of
+from virgule.display.vocabulary import AND, WordTables, vocabulary_of
 from virgule.text.languages import conventions
 
 _CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY"}
@@ -67,7 +67,7 @@ def rest_of(spoken: Sequence[str], figure: str, language: str) -> list[str] | No
     return None if rest is None else rest + _unit(match[1] or match[4], figure, language)
 
 
-def _value(spoken: Sequence[str], vocabulary: Vocabulary) -> int:
+def _value(spoken: Sequence[str], vocabulary: WordTables) -> int:
     total = group = 0
     for word in spoken:
         for value, _ in numerals_of(word, vocabulary) or ():
@@ -80,7 +80,7 @@ def _value(spoken: Sequence[str], vocabulary: Vocabulary) -> int:
     return total + group
 
 
-def _rest_of_whole(said: int, whole: int, vocabulary: Vocabulary) -> list[str] | None:
+def _rest_of_whole(said: int, whole: int, vocabulary: WordTables) -> list[str] | None:
     """The words that lead on from `said` to `whole`. There are none if `whole` does not begin that way."""
     rest, room = whole - said, 10 ** (len(str(said)) - len(str(said).rstrip("0")))
     if 10 < said <= 20 and whole // 100 == said:  # a year
@@ -94,7 +94,7 @@ def _rest_of_whole(said: int, whole: int, vocabulary: Vocabulary) -> list[str] |
     return [tens, units] if is_plain and tens and units else None
 
 
-def _name(value: int, vocabulary: Vocabulary) -> str | None:
+def _name(value: int, vocabulary: WordTables) -> str | None:
     names = (name for name, numeral in vocabulary.numbers.items() if numeral == (value, False))
     return next((name for name in names if not name.endswith("-")), None)
 

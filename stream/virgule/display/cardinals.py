@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from virgule.display.numerals import HUNDRED, MILLION, THOUSAND, Count, extended, numerals_of
 from virgule.display.passage import Gap, Passage, is_digits
-from virgule.display.vocabulary import AND, Vocabulary
+from virgule.display.style import SPAN_WORDS
+from virgule.display.vocabulary import AND, WordTables
 
 _UNLIMITED = 10**15
 
@@ -22,17 +23,17 @@ class Cardinal(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def is_number(spoken: str, vocabulary: Vocabulary) -> bool:
+def is_number(spoken: str, vocabulary: WordTables) -> bool:
     """Whether a word is a cardinal number or a part of one, in words or in digits."""
     numerals = numerals_of(spoken, vocabulary)
     return (numerals[0] is not AND and not numerals[-1].is_ordinal) if numerals else is_digits(spoken)
 
 
-def is_and(spoken: str, vocabulary: Vocabulary) -> bool:
+def is_and(spoken: str, vocabulary: WordTables) -> bool:
     return vocabulary.numbers.get(spoken) is AND
 
 
-def multiplier_of(spoken: str, vocabulary: Vocabulary) -> int:
+def multiplier_of(spoken: str, vocabulary: WordTables) -> int:
     """The value of a word such as `hundred` or `million`, or 0 for any other word."""
     numeral = vocabulary.numbers.get(spoken)
     if numeral is None or numeral.is_ordinal:
@@ -41,7 +42,7 @@ def multiplier_of(spoken: str, vocabulary: Vocabulary) -> int:
     return numeral.value if is_counted or numeral.value >= THOUSAND else 0
 
 
-def digit_of(spoken: str, vocabulary: Vocabulary) -> str:
+def digit_of(spoken: str, vocabulary: WordTables) -> str:
     """The digit that a word names, or an empty string."""
     numeral = vocabulary.numbers.get(spoken)
     if numeral and 0 <= numeral.value < 10 and not numeral.is_ordinal:
@@ -174,6 +175,6 @@ def _could_go_on(passage: Passage, at: int) -> bool:
 def _follows_decimals(passage: Passage, at: int) -> bool:
     """Whether the words before `at` are a decimal point and then single digits."""
     vocabulary, start = passage.vocabulary, at
-    while start and digit_of(passage.spoken(start - 1), vocabulary):
+    while start > max(0, at - SPAN_WORDS) and digit_of(passage.spoken(start - 1), vocabulary):
         start -= 1
     return 0 < start < at and passage.spoken(start - 1) in vocabulary.points

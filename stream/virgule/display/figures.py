@@ -62,7 +62,7 @@ def quantity(passage: Passage, at: int, words_below: int) -> Span | None:
     vocabulary, word = passage.vocabulary, passage.spoken(at)
     if not (found := read_quantity(passage, at)):
         return None
-    if is_tied(passage, found.end) or _is_inexact(passage, at):
+    if is_tied(passage, found.end) or _is_inexact(passage, at) or _is_run_on(passage, at, found):
         return Span(found.end)
     if cents := _doubtful_cents(passage, found):
         return Span(cents.end)
@@ -77,7 +77,9 @@ def quantity(passage: Passage, at: int, words_below: int) -> Span | None:
         is_idiom = word in vocabulary.indefinite or multiplier_of(word, vocabulary) == THOUSAND
         if is_small or is_idiom or is_digits(word):
             return Span(found.end)
-    return Span(found.end, found.written(vocabulary.language))
+    # In `a hundred pound fine` the singular shows that the `a` is the fine's.
+    is_article = word == "a" and found.currency and passage.spoken(found.end - 1) in ("dollar", "pound")
+    return Span(found.end, "a " * bool(is_article) + found.written(vocabulary.language))
 
 
 def read_quantity(passage: Passage, at: int) -> Quantity | None:
@@ -210,6 +212,19 @@ def _doubtful_cents(passage: Passage, found: Quantity) -> Cardinal | None:
         return None
     cents = read_cardinal(passage, found.end)
     return cents if cents and 10 <= cents.value < HUNDRED else None
+
+
+def _is_run_on(passage: Passage, start: int, found: Quantity) -> bool:
+    """Whether a number's last words are as likely to begin the next phrase, though nothing sets them off."""
+    vocabulary, last = passage.vocabulary, found.end - 1
+    if found.unit.endswith("%"):  # `five million twenty percent of it abroad`
+        return found.size > THOUSAND and found.size % HUNDRED > 0
+    if last == start or passage.spoken(last) not in vocabulary.indefinite or not passage.next(found.end):
+        return False
+    before = passage.spoken(last - 1)  # `sept virgule deux un an plus tôt`, `en dos mil un hombre`
+    return multiplier_of(before, vocabulary) == THOUSAND or not (
+        found.is_whole or before in vocabulary.points
+    )
 
 
 def _is_inexact(passage: Passage, at: int) -> bool:

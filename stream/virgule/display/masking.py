@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from virgule.display.style import HouseStyle
-from virgule.display.vocabulary import Vocabulary
+from virgule.display.vocabulary import WordTables
 from virgule.text.words import spoken_form
 
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -14,7 +14,7 @@ _COMPOUND = re.compile(r"\w+(?:[-'’]\w+)*")
 class Masker:
     """Masks whole words, and the whole words inside compounds, possessives, elisions and addresses."""
 
-    def __init__(self, style: HouseStyle, vocabulary: Vocabulary) -> None:
+    def __init__(self, style: HouseStyle, vocabulary: WordTables) -> None:
         offensive = (vocabulary.offensive | style.mask_words) - style.allow_words
         self._offensive = frozenset() if style.mask == "off" else offensive
         self._allowed = style.allow_words

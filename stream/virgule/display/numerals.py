@@ -7,7 +7,7 @@ numerals that it refuses stays in words: `twenty thirty` is no number, and neith
 from functools import lru_cache
 from typing import NamedTuple
 
-from virgule.display.vocabulary import AND, Numeral, Vocabulary
+from virgule.display.vocabulary import AND, Numeral, WordTables
 
 HUNDRED, THOUSAND, MILLION = 100, 1000, 10**6
 
@@ -44,7 +44,7 @@ class Count(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def numerals_of(word: str, vocabulary: Vocabulary) -> tuple[Numeral, ...]:
+def numerals_of(word: str, vocabulary: WordTables) -> tuple[Numeral, ...]:
     """Split a spoken word into its numerals. It has none unless it is all or part of a number."""
     if (whole := vocabulary.numbers.get(word)) is not None:
         return (whole,)
@@ -54,7 +54,7 @@ def numerals_of(word: str, vocabulary: Vocabulary) -> tuple[Numeral, ...]:
 
 
 @lru_cache(maxsize=1 << 12)
-def extended(count: Count, word: str, vocabulary: Vocabulary) -> Count | None:
+def extended(count: Count, word: str, vocabulary: WordTables) -> Count | None:
     """The count after one more word, or `None` if the word cannot come next."""
     numerals = numerals_of(word, vocabulary)
     after = count if numerals else None
@@ -63,7 +63,7 @@ def extended(count: Count, word: str, vocabulary: Vocabulary) -> Count | None:
     return after
 
 
-def _split(letters: str, count: Count, vocabulary: Vocabulary) -> tuple[Numeral, ...] | None:
+def _split(letters: str, count: Count, vocabulary: WordTables) -> tuple[Numeral, ...] | None:
     """Find numerals that spell `letters` and that can follow `count`, trying the longest first."""
     if not letters:
         return () if count.is_complete else None
@@ -76,7 +76,7 @@ def _split(letters: str, count: Count, vocabulary: Vocabulary) -> tuple[Numeral,
     return None
 
 
-def _add(count: Count, numeral: Numeral, vocabulary: Vocabulary) -> Count | None:
+def _add(count: Count, numeral: Numeral, vocabulary: WordTables) -> Count | None:
     grammar, value = vocabulary.grammar, numeral.value
     if count.last is not None and (not count.value or not value):
         return None

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from virgule.display.numerals import numerals_of
-from virgule.display.vocabulary import Phrases, Vocabulary
+from virgule.display.vocabulary import Phrases, WordTables
 from virgule.messages import RestoredWord
 from virgule.text.casing import split_elision
 from virgule.text.words import is_tag, split_token, spoken_form
@@ -75,7 +75,7 @@ class Span(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def parts_of(text: str, vocabulary: Vocabulary) -> Parts:
+def parts_of(text: str, vocabulary: WordTables) -> Parts:
     before, stem, after = split_token(text, vocabulary.language)
     elided, rest = split_elision(stem, vocabulary.language)
     if elided and numerals_of(spoken_form(rest), vocabulary):
@@ -95,7 +95,7 @@ class Passage:
         self,
         words: Sequence[RestoredWord],
         places: Sequence[int],
-        vocabulary: Vocabulary,
+        vocabulary: WordTables,
         progress: Progress,
     ) -> None:
         """Read those of `words` that are at `places`. The counts of `progress` are of all the words."""

@@ -7,7 +7,7 @@ from virgule.display import english, figures, spelling
 from virgule.display.cardinals import is_tied, multiplier_of
 from virgule.display.numerals import numerals_of
 from virgule.display.passage import Passage, Span, is_digits
-from virgule.display.vocabulary import AND, Vocabulary
+from virgule.display.vocabulary import AND, WordTables
 
 Rule = Callable[[Passage, int], Span | None]
 
@@ -15,7 +15,7 @@ Rule = Callable[[Passage, int], Span | None]
 class FigureRules:
     """The rules of one language. The first that recognises some words decides how they are written."""
 
-    def __init__(self, vocabulary: Vocabulary, words_below: int) -> None:
+    def __init__(self, vocabulary: WordTables, words_below: int) -> None:
         self._vocabulary = vocabulary
         self._is_english = vocabulary.language == "en"
         self._for_words: list[Rule] = []

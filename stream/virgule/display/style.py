@@ -127,7 +127,7 @@ def _read_text(path: Path) -> str:
 def _from_table(table: dict[str, Any]) -> HouseStyle:
     # The version is required, so that a file caught empty while it is being saved cannot turn masking off.
     version = table.pop("format_version", None)
-    if version is None:
+    if not isinstance(version, int):
         raise _BadKeyError("format_version", f"a house style starts with format_version = {FORMAT_VERSION}")
     if version != FORMAT_VERSION:
         raise _BadKeyError(

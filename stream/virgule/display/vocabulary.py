@@ -31,7 +31,7 @@ class Phrases(Generic[Value]):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Vocabulary:
+class WordTables:
     """One language's words for figures and for masking. The fields are the keys of the table."""
 
     language: str
@@ -96,11 +96,11 @@ class Vocabulary:
 
 
 @cache
-def vocabulary_of(language: str) -> Vocabulary:
+def vocabulary_of(language: str) -> WordTables:
     """Read a language's table. A language with no file has an empty vocabulary, and so gets no figures."""
     known = conventions(language)
     table: dict[str, Any] = dict(known.display)
-    for key in fields(Vocabulary):
+    for key in fields(WordTables):
         if key.name in table and isinstance(key.default, frozenset):
             table[key.name] = frozenset(table[key.name].split())
 
@@ -114,7 +114,7 @@ def vocabulary_of(language: str) -> Vocabulary:
     percents = [known.percent, "%", *table.get("percents", "").split(",")]
     table["percents"] = Phrases(dict.fromkeys(filter(str.strip, percents), True))
     table |= {key: Phrases(table.get(key, {})) for key in ("fractions", "symbols", "phrases")}
-    return Vocabulary(language, **table)
+    return WordTables(language, **table)
 
 
 def listed(text: str) -> Iterator[tuple[str, str]]:
