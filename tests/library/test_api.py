@@ -104,7 +104,7 @@ def test_state_of_version_1_resumes_in_mid_sentence(restorer):
     [
         (b"{", "not valid JSON"),
         (b'{"version": 1}', "not a stream's saved state"),
-        (b'{"version": 2}', "upgrade"),
+        (b'{"version": 99}', "upgrade"),
     ],
 )
 def test_damaged_or_later_state_is_refused(restorer, saved, message):
