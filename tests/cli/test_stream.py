@@ -105,6 +105,20 @@ def test_a_full_disk_is_named_once(command):
     assert error_line(done) == f"Error: standard output: {os.strerror(errno.ENOSPC)}"
 
 
+@pytest.mark.parametrize("command", ["replay", "evaluate"])
+def test_a_file_on_a_full_disk_is_named(command):
+    samples = SAMPLES / "evaluation"
+    options = {
+        "replay": ["--output", "/dev/full", "--threads", 1],
+        "evaluate": ["--html", "/dev/full", "--reference", samples / "reference.txt"],
+    }
+    done = virgule(command, samples / "range-v1.jsonl", *options[command])
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (
+        1,
+        f"Error: /dev/full: {os.strerror(errno.ENOSPC)}",
+    )
+
+
 def test_words_show_at_once_and_are_committed_when_input_stops(running):
     updates = [json.loads(running.stdout.readline())]
     while updates[-1]["pending"]:

@@ -21,7 +21,7 @@ from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
-from virgule.errors import SettingsError
+from virgule.errors import SettingsError, naming_path
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Range
 from virgule.wire import Json
@@ -138,7 +138,8 @@ def command(
         shown += [tables.sweep_table(swept)] if swept else []
         click.echo("\n\n".join(table.text() for table in shown))
     if html and render:
-        html.write_text(render(evaluation, swept, settings), encoding="utf-8", errors="replace")
+        with naming_path(html):
+            html.write_text(render(evaluation, swept, settings), encoding="utf-8", errors="replace")
     f1 = evaluation.system.accuracy.f1
     if fail_under is not None and (f1 or 0) < fail_under:
         raise click.ClickException(f"F1 is {tables.number(f1, 2)}, which is short of {fail_under:g}")

@@ -20,7 +20,7 @@ from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
-from virgule.errors import SettingsError
+from virgule.errors import SettingsError, naming_path
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Range
 from virgule.wire import dump_json, update_to_json
@@ -62,7 +62,7 @@ def command(
     check_distinct([output, save], [file])
     configs = restoring.load()
     report = ReplayReport(configs, tell)
-    with ExitStack() as stack:
+    with naming_path(output or "standard output"), ExitStack() as stack:
         show = stack.enter_context(progress("Replaying"))
         events = source.events(show)
         if save and isinstance(source, TopicSource):

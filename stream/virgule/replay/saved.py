@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from virgule.errors import InputError, quoted
+from virgule.errors import InputError, naming_path, quoted
 from virgule.formats.files import Line
 from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
 from virgule.wire import Json, dump_json, load_json, update_from_json, update_to_json
@@ -18,7 +18,7 @@ def saving(events: Iterable[Event], path: Path) -> Iterator[Event]:
     """Pass the events on, writing each one. The last line tells a whole file from one that was cut short."""
     remaining = iter(events)
     first = list(islice(remaining, 1))  # a broker that cannot be reached must not cost an earlier file
-    with path.open("wb") as file:
+    with naming_path(path), path.open("wb") as file:
         file.write(dump_json({HEADER_KEY: FORMAT_VERSION}) + b"\n")
         for event in chain(first, remaining):
             file.write(dump_json(_to_json(event)) + b"\n")

@@ -14,6 +14,7 @@ from virgule.captions.live.store import restore, unused_path
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers import WRITERS
 from virgule.captions.writers.base import Writer
+from virgule.errors import naming_path
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class GrowingFile:
         if not path or not (state.unwritten or (self._has_news and path.exists())):
             return
         path.touch()
-        with path.open("r+b") as file:
+        with naming_path(path), path.open("r+b") as file:
             if os.fstat(file.fileno()).st_size < state.size:  # moved away, as a log is when it is rotated
                 state.size = 0
             text = (state.unwritten if state.size else state.head + state.unwritten).encode()
@@ -96,8 +97,9 @@ class StandardOutput:
         self._commit_times += (word.committed_at for word in words)
 
     def publish(self) -> None:
-        sys.stdout.buffer.write("".join(self._pieces).encode())
-        sys.stdout.buffer.flush()
+        with naming_path("standard output"):
+            sys.stdout.buffer.write("".join(self._pieces).encode())
+            sys.stdout.buffer.flush()
         self._pieces.clear()
         while self._commit_times:
             self._monitor.note_sent(self._commit_times.pop())

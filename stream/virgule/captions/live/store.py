@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import orjson
 
-from virgule.errors import InputError, SettingsError
+from virgule.errors import InputError, SettingsError, naming_path
 
 FORMAT_VERSION = 2
 FOLDER = ".virgule"
@@ -77,7 +77,8 @@ def unused_path(stem: Path, suffix: str) -> Path:
 def replace_file(path: Path, content: bytes) -> None:
     """A reader, or a restart, finds the old content or the new, and never a part."""
     draft = path.with_name(f".{path.name}.new")
-    draft.write_bytes(content)
+    with naming_path(path):
+        draft.write_bytes(content)
     draft.replace(path)
 
 
