@@ -43,7 +43,7 @@ def text(count: int) -> Iterator[str]:
 def vosk(count: int) -> Iterator[str]:
     for phrase in phrases(count):
         result = [{"word": word, "start": start, "end": end} for word, start, end in phrase]
-        yield json.dumps({"result": result, "text": " ".join(it["word"] for it in result)}) + "\n"
+        yield json.dumps({"result": result, "text": " ".join(entry["word"] for entry in result)}) + "\n"
 
 
 def whisper(count: int) -> Iterator[str]:

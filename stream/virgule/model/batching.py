@@ -71,8 +71,8 @@ class EqualLengthBatcher(Batcher):
     """Batching for a CPU, which gives a window the same scores to the bit whatever it is batched with.
 
     With int8 weights, a window's scores move with its padding and with the other rows of a ragged batch.
-    So each window is padded by its own length alone, only equal lengths share a batch, and the head runs
-    window by window.
+    So each window is padded by its own length alone, only equal lengths share a batch, and the head
+    multiplies window by window.
     """
 
     batch_tokens = 256  # A batch of a few windows is the cheapest per window: larger ones measured slower.
@@ -97,7 +97,8 @@ class EqualLengthBatcher(Batcher):
             states = np.asarray(self.forward(Batch.of(windows, self.max_tokens)))
         except RuntimeError as error:
             raise ModelError(f"the model failed on cpu: {error}") from None
-        return [self.head(rows[list(window.positions)]) for rows, window in zip(states, windows, strict=True)]
+        words = (rows.take(window.positions, axis=0) for rows, window in zip(states, windows, strict=True))
+        return _by_window(self.head(*words), windows)
 
 
 class PaddedBatcher(Batcher):
@@ -118,9 +119,7 @@ class PaddedBatcher(Batcher):
         run = self._device_thread.map if len(parts) > 1 else map
         batches = (Batch.of(part, self.max_tokens) for part in parts)
         for part, states in zip(parts, run(self._word_states, batches), strict=True):
-            scores = self.head(states.astype(np.float32))
-            edges = accumulate((len(window.positions) for window in part), initial=0)
-            yield from (scores[start:stop] for start, stop in pairwise(edges))
+            yield from _by_window(self.head(states.astype(np.float32)), part)
 
     def _parts(self, windows: Sequence[Window]) -> Iterator[Sequence[Window]]:
         if windows:
@@ -138,6 +137,11 @@ class PaddedBatcher(Batcher):
         self.batch_tokens = min(self.batch_tokens, batch.ids[:half].size)
         halves = (Batch.of(part, self.max_tokens) for part in (batch.windows[:half], batch.windows[half:]))
         return np.concatenate([self._word_states(smaller) for smaller in halves])
+
+
+def _by_window(scores: Scores, windows: Sequence[Window]) -> list[Scores]:
+    edges = accumulate((len(window.positions) for window in windows), initial=0)
+    return [scores[start:stop] for start, stop in pairwise(edges)]
 
 
 def _gather(states: ctranslate2.StorageView, windows: Sequence[Window]) -> NDArray[np.floating]:

@@ -22,12 +22,15 @@ class Head:
         if self.columns > self.cases.stop:
             self._groups.append(slice(self.cases.stop, None))
 
-    def __call__(self, states: NDArray[np.float32]) -> Scores:
-        """Return a row of scores for each row of the encoder's output."""
-        scores = states @ self._weight + self._bias
+    def __call__(self, *parts: NDArray[np.float32]) -> Scores:
+        """Return a row of scores for each row of the encoder's output, which may come in several parts.
+
+        Each part is multiplied by itself, since a product's last bits depend on how many rows it has.
+        """
+        scores: Scores = np.concatenate([states @ self._weight for states in parts]) + self._bias
         for group in self._groups:
-            part = scores[:, group]
-            part -= part.max(axis=1, keepdims=True)
-            np.exp(part, out=part)
-            part /= part.sum(axis=1, keepdims=True)
+            odds = scores[:, group]
+            odds -= odds.max(axis=1, keepdims=True)
+            np.exp(odds, out=odds)
+            odds /= odds.sum(axis=1, keepdims=True)
         return scores
