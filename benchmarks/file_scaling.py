@@ -79,7 +79,7 @@ def measure(content: Iterator[str], model: str, words: int) -> tuple[float, floa
 
 
 def main() -> None:
-    formats = {it.__name__: it for it in (ctm, text, vosk, whisper)}
+    formats = {writer.__name__: writer for writer in (ctm, text, vosk, whisper)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--words", type=int, default=10_000, help="in the smaller file: about an hour")
     parser.add_argument("--model", default="fast")

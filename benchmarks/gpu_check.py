@@ -31,7 +31,7 @@ from workload import Workload
 from virgule.core.config import Scores
 from virgule.features.timing import timing_between
 from virgule.features.windows import Window, WordInput, build_window
-from virgule.model.batching import Batch, PaddedBatcher
+from virgule.model.batching import PaddedBatch, PaddedBatcher
 from virgule.model.device import Device
 from virgule.model.encoder import Encoder
 
@@ -83,7 +83,7 @@ class Check:
 
         @torch.inference_mode()
         def in_transformers(windows: Sequence[Window]) -> list[Scores]:
-            batch = Batch.of(windows, batcher.max_tokens)
+            batch = PaddedBatch.of(windows, batcher.max_tokens)
             mask = np.arange(batch.ids.shape[1]) < batch.lengths[:, None]
             ids, attention, types, positions = (
                 torch.as_tensor(np.array(array, np.int64), device=self.device)
@@ -98,7 +98,7 @@ class Check:
             runs = {
                 "Virgule": partial(batcher.score, windows),
                 f"transformers in {str(precision).removeprefix('torch.')}": partial(in_transformers, windows),
-                "bare CTranslate2": partial(batcher.forward, Batch.of(windows, batcher.max_tokens)),
+                "bare CTranslate2": partial(batcher.forward, PaddedBatch.of(windows, batcher.max_tokens)),
             }
             times = ", ".join(f"{name} {1000 * _median_s(run):.1f} ms" for name, run in runs.items())
             yield f"a round of {count} windows: {times}"
@@ -109,7 +109,7 @@ class Check:
         windows = self._windows(64, ragged=True)
         expected, forward, before = batcher.score(windows), batcher.forward, batcher.batch_tokens
 
-        def cramped(batch: Batch) -> ctranslate2.StorageView:
+        def cramped(batch: PaddedBatch) -> ctranslate2.StorageView:
             return self._exhaust_memory() if len(batch.windows) == len(windows) else forward(batch)
 
         batcher.forward = cramped  # type: ignore[method-assign]
@@ -160,7 +160,7 @@ class Check:
         if self.device == "cpu":
             raise RuntimeError("CUDA failed with error out of memory")
         encoder, card_bytes = self._encoder, int(_about_the_card("memory.total")) * 2**20
-        *_, channels = encoder.batcher.forward(Batch.of(self._windows(1), encoder.max_tokens)).shape
+        *_, channels = encoder.batcher.forward(PaddedBatch.of(self._windows(1), encoder.max_tokens)).shape
         count = int(1.1 * card_bytes / (2 * channels * encoder.max_tokens))
         arrays = np.zeros((count, encoder.max_tokens), np.int32), np.full(count, encoder.max_tokens, np.int32)
         return encoder.batcher.network.forward_batch(*map(ctranslate2.StorageView.from_array, arrays))

@@ -19,7 +19,7 @@ import numpy as np
 
 from virgule.cli import main
 from virgule.features.timing import TIMING_FEATURES
-from virgule.model.batching import Batch, Batcher, EqualLengthBatcher
+from virgule.model.batching import Batcher, EqualLengthBatcher, PaddedBatch
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
 from virgule.settings import PRESETS
@@ -40,7 +40,7 @@ class Baseline(EqualLengthBatcher):
         torch.set_grad_enabled(False)
         self._bert, self._tensor = bert_of(model), torch.tensor
 
-    def forward(self, batch: Batch) -> Any:
+    def forward(self, batch: PaddedBatch) -> Any:
         [window] = batch.windows
         output = self._bert(self._tensor([window.tokens]), token_type_ids=self._tensor([window.timings]))
         return output.last_hidden_state.numpy()
@@ -59,7 +59,7 @@ class Peer(EqualLengthBatcher):
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(exported, options)
 
-    def forward(self, batch: Batch) -> Any:
+    def forward(self, batch: PaddedBatch) -> Any:
         width = batch.lengths.max()
         arrays = batch.ids, np.arange(width) < batch.lengths[:, None], batch.token_types
         inputs = (np.array(array, np.int64)[:, :width] for array in arrays)

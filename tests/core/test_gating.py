@@ -8,7 +8,7 @@ from support.models import LABELS, Script, token_of
 from virgule.features.gate import Thresholds
 from virgule.text.casing import Case
 
-PLAIN, COMMA, UNSURE, END = (0.99, 0.01, 0), (0.01, 0.99, 0), (0.7, 0.3, 0), (0.1, 0.1, 0.8)
+PLAIN, COMMA, UNSURE, END = (0.995, 0.005, 0), (0.005, 0.995, 0), (0.7, 0.3, 0), (0.1, 0.1, 0.8)
 
 
 class ScriptedGate:
@@ -34,46 +34,61 @@ def gated(model, **odds):
     return model
 
 
+def speak(model, text, **settings):
+    """Each word as a timed final of its own."""
+    return Live(model, **settings).push(*(final([word]) for word in timed(text)))
+
+
 def test_plain_words_commas_and_capitals_that_the_gate_is_sure_of_need_no_encoder():
     model = gated(Script(), well=COMMA, capitals={"paris": 0.99})
-    live = Live(model).speak("well we like paris a lot")
+    live = speak(model, "well we like paris a lot")
     assert (live.text, live.pending, model.windows) == ("Well, we like Paris a", "lot", [])
 
 
 @pytest.mark.parametrize("doubt", [{"asia": UNSURE}, {"capitals": {"asia": 0.5}}])
-def test_an_undecided_word_waits_for_five_more_and_one_run_judges_them_all(doubt):
+def test_an_undecided_word_waits_for_six_more_and_one_run_judges_them_all(doubt):
     model = gated(Script(asia=", ", but=", ", capitals=["asia"]), but=UNSURE, **doubt)
-    live = Live(model).speak("it grew in asia but costs are now")
-    assert (live.text, model.windows) == ("It grew in", [])
-    live.speak("rising")
-    assert (live.text, len(model.windows)) == ("It grew in Asia, but, costs are now", 1)
+    assert (speak(model, "it grew in asia but costs are now up").text, model.windows) == ("It grew in", [])
+    text = speak(model, "it grew in asia but costs are now up too").text
+    assert (text, len(model.windows)) == ("It grew in Asia, but, costs are now up", 1)
 
 
-def test_a_narrow_choice_is_taken_rather_than_asked_about_again():
-    model = gated(Script(0.6, asia=", "), asia=UNSURE)
-    live = Live(model).speak("in asia a b c d e f g h")
-    assert (live.text, len(model.windows)) == ("In asia, a b c d e f g", 1)
+def test_many_undecided_words_wait_for_one_fewer():
+    model = gated(Script(a=", "), a=UNSURE, b=UNSURE, c=UNSURE)
+    assert speak(model, "a b c d e f").text == "A, b c d e"
+
+
+def test_a_narrow_choice_is_taken_if_four_words_follow_it():
+    model = gated(Script(0.6, asia=", "), asia=UNSURE, b=UNSURE)
+    assert (speak(model, "in asia a b c d e f g h").text, len(model.windows)) == ("In asia, a b c d e f g", 1)
 
 
 def test_only_a_likely_sentence_end_is_judged_early_and_from_the_start_of_its_sentence():
-    sentence = "are " + "very " * 20 + "ready"
+    sentence = "are " + "very " * 12 + "ready"
     model = gated(Script(ready="? "), ready=END)
-    assert Live(model).speak(f"{sentence} yes we").text.endswith("very ready? Yes")
+    assert speak(model, f"{sentence} yes we are").text.endswith("very ready? Yes we")
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
     model = gated(Script(ready=", "), ready=UNSURE)
-    assert Live(model).speak(f"{sentence} a b c d e").text.endswith("very ready, a b c d")
+    assert speak(model, f"{sentence} a b c d e f").text.endswith("very ready, a b c d e")
     assert [len(window.tokens) for window in model.windows] == [16]
+
+
+def test_words_with_no_times_need_a_surer_gate_and_get_their_whole_sentence():
+    text, model = "are " + "very " * 20 + "ready a b c d e", gated(Script(ready=", "), ready=(0.97, 0.03, 0))
+    assert (speak(model, text).text[-13:], model.windows) == ("ready a b c d", [])
+    assert Live(model).speak(text).text.endswith("ready, a b c d")
+    assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
 
 def test_the_gate_never_ends_a_sentence_by_itself():
     model = gated(Script(ready="? "), ready=(0, 0, 1))
-    assert Live(model).speak("are you ready yes we").text == "Are you ready? Yes"
+    assert speak(model, "are you ready yes we are").text == "Are you ready? Yes we"
 
 
 def test_the_gate_cannot_overrule_what_the_encoder_has_said():
-    model = gated(Script(0.6, d=", "), asia=UNSURE)
-    assert Live(model).speak("asia a b c d e f g h i j").text.startswith("Asia a b c d, e")
+    model = gated(Script(0.6, e=", "), asia=UNSURE)
+    assert speak(model, "asia a b c d e f g h i j k l").text.startswith("Asia a b c d e, f")
 
 
 @pytest.mark.parametrize(("odds", "silence_s"), [(END, 1.0), (UNSURE, 1.5)])

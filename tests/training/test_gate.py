@@ -63,9 +63,9 @@ def test_a_gate_is_added_without_touching_the_bundle_and_spares_the_encoder(tmp_
 @pytest.mark.slow
 def test_a_recipe_with_a_gate_table_ends_with_a_gate_which_can_be_replaced_in_place(tmp_path):
     out = train(toy_recipe(tmp_path, gate={"words": 500, "mark_threshold": 0.8}))
-    assert Bundle.read(out).gate.thresholds == (0.8, 0.9)
+    assert Bundle.read(out).gate.thresholds == (0.8, 0.92)
     train(toy_recipe(tmp_path, gate={"words": 500}), out, gate_for=str(out))
-    assert Bundle.read(out).gate.thresholds == (0.95, 0.9)
+    assert Bundle.read(out).gate.thresholds == (0.92, 0.92)
     assert (out / "README.md").read_text().count("## Gate") == 1
 
 

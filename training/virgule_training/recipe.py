@@ -156,9 +156,9 @@ class Gate(_Table):
     words: PositiveInt = 4_000_000
     """How many to draw from the train sources."""
     epochs: PositiveInt = 2
-    mark_threshold: Share = 0.95
+    mark_threshold: Share = 0.92
     """How likely its choice of no mark, or of a comma, must be for it to decide a word."""
-    case_threshold: Share = 0.9
+    case_threshold: Share = 0.92
     """The same for the word's case."""
 
 

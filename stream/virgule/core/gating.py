@@ -3,18 +3,21 @@
 The gate reads the pending words whenever they change. It decides a word if it is sure that the word has
 no mark, or a comma, and is sure of its case. Any other word is *undecided*, and waits for the encoder:
 
-    we expect growth   in asia but costs are rising     "growth" is undecided, and the rest are plain
-              ^^^^^^   1  2    3   4     5              the encoder runs once, at the fifth word after it
+    we expect growth   in asia but costs are up too     "growth" is undecided, and the rest are plain
+              ^^^^^^   1  2    3   4     5   6          the encoder runs once, at the sixth word after it
 
 That one run judges every pending word, so most undecided words get no run of their own. A likely sentence
 end does not wait so long, since a caption cannot go out without it. Only its window reaches back to the start
 of the sentence, which tells a question from a statement.
 
+Words with no times get more care. With no pause to show where a sentence ends, the gate misses more ends, and
+so does a short window. So the gate must be surer, and the encoder runs a word sooner, on its usual windows.
+
 What the encoder has said of a word stands. If it was not sure, the gate may confirm it but not change it.
 """
 
 from virgule.core.config import ScoreRequests, StreamConfig
-from virgule.core.context import score_words_briefly
+from virgule.core.context import score_words, score_words_briefly
 from virgule.core.prediction import WindowEnd, predict
 from virgule.core.state import LastInference, StreamState
 from virgule.core.words import PendingWord, Prediction, WordKind
@@ -23,20 +26,25 @@ from virgule.features.windows import WordInput
 from virgule.text.labels import BASIC_LABELS
 from virgule.text.languages import conventions
 
-WAIT_WORDS = 5
+WAIT_WORDS = 6
 """The encoder runs when an undecided word has this many words after it."""
-SENTENCE_END_WAIT_WORDS = 2
+CROWD_WORDS = 4
+"""It runs a word sooner if this many are undecided, or text that is full of marks would always be late."""
+SENTENCE_END_WAIT_WORDS = 3
 """It runs after this many for a word that is likely to end a sentence."""
-DECIDING_WORDS = 3
+DECIDING_WORDS = 4
 """With this many words after a word, the encoder's choice is taken however narrow it is."""
 
-LIKELY_END = 0.4
+LIKELY_END = 0.5
 """The probability of a sentence end from which the encoder runs early, or at a silence."""
-POSSIBLE_END = 0.25
+POSSIBLE_END = 0.4
 """The probability from which its window reaches back to the start of the sentence."""
 
-WORDS_BEFORE_UNDECIDED = 4
-LONGEST_REACH_WORDS = 24
+UNTIMED_DOUBT = 0.2
+"""The share of the gate's usual doubt about a mark that is allowed for words with no times."""
+
+WORDS_BEFORE_UNDECIDED = 3
+LONGEST_REACH_WORDS = 16
 
 _NO_MARK, _COMMA = BASIC_LABELS[: Outcome.SENTENCE_END]
 
@@ -54,6 +62,7 @@ class GatedInference:
         self._places = [at for at, word in enumerate(pending) if word.kind is WordKind.WORD]
         self._words = [pending[at] for at in self._places]
         self._encoded = self._count_encoded()
+        self._is_timed = any(word.spoken.start is not None for word in self._words)
 
     @staticmethod
     def is_needed(state: StreamState, due: int, silence_level: int) -> bool:
@@ -71,7 +80,7 @@ class GatedInference:
         inputs = state.context.inputs([word.spoken for word in self._words], self._end.silence_s, self._model)
         previews = [word.preview for word in self._words]
         undecided = self._run_gate(inputs)
-        if any(self._needs_encoder(at, end_odds, due, settled) for at, end_odds in undecided.items()):
+        if self._needs_encoder(undecided, due, settled):
             for word, preview in zip(self._words, previews, strict=True):
                 word.preview = preview  # the gate's has not been shown, so the encoder need not respect it
             yield from self._run_encoder(inputs, undecided)
@@ -127,30 +136,34 @@ class GatedInference:
         else:
             return False
         thresholds = self._gate.thresholds
-        return mark_odds >= thresholds.mark and choice.score >= mark_odds * thresholds.case
+        allowed_doubt = (1 - thresholds.mark) * (1 if self._is_timed else UNTIMED_DOUBT)
+        return 1 - mark_odds <= allowed_doubt and choice.score >= mark_odds * thresholds.case
 
-    def _needs_encoder(self, at: int, end_odds: float, due: int, settled: int) -> bool:
-        """Whether the undecided word at this place has waited long enough."""
-        if self._encoded == len(self._state.transcript.pending):
+    def _needs_encoder(self, undecided: dict[int, float], due: int, settled: int) -> bool:
+        """Whether an undecided word has waited long enough."""
+        if not undecided or self._encoded == len(self._state.transcript.pending):
             return False
-        place, ahead = self._places[at], len(self._words) - at - 1
-        if place < due or ahead >= WAIT_WORDS or self._silence_level > 1:
+        oldest, newest = min(undecided), len(self._words) - 1
+        wait_words = WAIT_WORDS - (len(undecided) >= CROWD_WORDS) - (not self._is_timed)
+        if self._places[oldest] < due or newest - oldest >= wait_words or self._silence_level > 1:
             return True
-        if end_odds < LIKELY_END or place >= settled:
-            return False
-        # A change of speaker counts only once it has lasted, so an earlier run would decide nothing.
-        ends_turn = self._words[at].spoken.speaker != self._words[-1].spoken.speaker
-        return self._silence_level > 0 or ahead >= (DECIDING_WORDS if ends_turn else SENTENCE_END_WAIT_WORDS)
+        return any(
+            self._silence_level > 0 or newest - at >= SENTENCE_END_WAIT_WORDS
+            for at, end_odds in undecided.items()
+            if end_odds >= LIKELY_END and self._places[at] < settled
+        )
 
     def _run_encoder(self, inputs: list[WordInput], undecided: dict[int, float]) -> ScoreRequests[None]:
         state, words = self._state, self._words
-        words_before = WORDS_BEFORE_UNDECIDED - min(undecided)
-        if max(undecided.values()) >= POSSIBLE_END:
-            words_before = max(words_before, min(state.sentence.sentence_words + 2, LONGEST_REACH_WORDS))
-        earlier = [word.prediction for word in words]
-        scores = yield from score_words_briefly(
-            inputs, len(state.context.words), words_before, self._model, state.language
-        )
+        earlier, sentence_words = [word.prediction for word in words], state.sentence.sentence_words
+        first, model = len(state.context.words), self._model
+        if self._is_timed:
+            words_before = WORDS_BEFORE_UNDECIDED - min(undecided)
+            if max(undecided.values()) >= POSSIBLE_END:
+                words_before = max(words_before, min(sentence_words + 2, LONGEST_REACH_WORDS))
+            scores = yield from score_words_briefly(inputs, first, words_before, model, state.language)
+        else:
+            scores = yield from score_words(inputs, first, sentence_words, model, state.language)
         predict(words, scores, self._end, state, self._config)
         for ahead, (word, standing) in enumerate(zip(reversed(words), reversed(earlier), strict=True)):
             _take_if(word, standing, has_context=ahead >= DECIDING_WORDS)

@@ -21,7 +21,7 @@ _TOKEN_TYPES = frozenset(range(TIMING_FEATURES))
 _OUT_OF_MEMORY = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
 
 
-class Batch(NamedTuple):
+class PaddedBatch(NamedTuple):
     """Windows padded to one width, in the form that CTranslate2 takes."""
 
     windows: Sequence[Window]
@@ -61,7 +61,7 @@ class Batcher(ABC):
     def _score_by_length(self, windows: Sequence[Window]) -> Iterator[Scores]:
         """Yield the scores of windows that are sorted from the shortest to the longest."""
 
-    def forward(self, batch: Batch) -> ctranslate2.StorageView:
+    def forward(self, batch: PaddedBatch) -> ctranslate2.StorageView:
         """Run the encoder. Its output stays on its device."""
         ids, lengths = map(ctranslate2.StorageView.from_array, (batch.ids, batch.lengths))
         return self.network.forward_batch(ids, lengths, token_type_ids=batch.token_types).last_hidden_state
@@ -94,7 +94,7 @@ class EqualLengthBatcher(Batcher):
 
     def _score_batch(self, windows: Sequence[Window]) -> list[Scores]:
         try:
-            states = np.asarray(self.forward(Batch.of(windows, self.max_tokens)))
+            states = np.asarray(self.forward(PaddedBatch.of(windows, self.max_tokens)))
         except RuntimeError as error:
             raise ModelError(f"the model failed on cpu: {error}") from None
         words = (rows.take(window.positions, axis=0) for rows, window in zip(states, windows, strict=True))
@@ -117,7 +117,7 @@ class PaddedBatcher(Batcher):
     def _score_by_length(self, windows: Sequence[Window]) -> Iterator[Scores]:
         parts = list(self._parts(windows))
         run = self._device_thread.map if len(parts) > 1 else map
-        batches = (Batch.of(part, self.max_tokens) for part in parts)
+        batches = (PaddedBatch.of(part, self.max_tokens) for part in parts)
         for part, states in zip(parts, run(self._word_states, batches), strict=True):
             yield from _by_window(self.head(states.astype(np.float32)), part)
 
@@ -126,7 +126,7 @@ class PaddedBatcher(Batcher):
             size = max(1, self.batch_tokens // padded_length(len(windows[-1].tokens)))
             yield from (windows[start : start + size] for start in range(0, len(windows), size))
 
-    def _word_states(self, batch: Batch) -> NDArray[np.floating]:
+    def _word_states(self, batch: PaddedBatch) -> NDArray[np.floating]:
         """Return the encoder's output at each position of each window, in the device's precision."""
         try:
             return _gather(self.forward(batch), batch.windows)
@@ -135,7 +135,9 @@ class PaddedBatcher(Batcher):
                 raise ModelError(f"the model failed on {self.network.device}: {error}") from None
         half = len(batch.windows) // 2
         self.batch_tokens = min(self.batch_tokens, batch.ids[:half].size)
-        halves = (Batch.of(part, self.max_tokens) for part in (batch.windows[:half], batch.windows[half:]))
+        halves = (
+            PaddedBatch.of(part, self.max_tokens) for part in (batch.windows[:half], batch.windows[half:])
+        )
         return np.concatenate([self._word_states(smaller) for smaller in halves])
 
 
