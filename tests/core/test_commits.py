@@ -58,7 +58,7 @@ def test_an_unsure_word_is_committed_before_the_next_heartbeat_would_be_too_late
 def test_an_idle_flush_leaves_the_sentence_open_and_a_break_ends_it():
     assert Live(Script()).speak("a b").flush().speak("c").close().text == "A b c."
     live = Live(Script()).speak("a b").push(Hypothesis(break_=True)).speak("c").close()
-    assert (live.text, [it.cause for it in live.updates if it.cause != "input"]) == (
+    assert (live.text, [update.cause for update in live.updates if update.cause != "input"]) == (
         "A b. C.",
         ["break", "close"],
     )

@@ -103,7 +103,7 @@ def test_a_late_revision_neither_doubles_nor_loses_a_word(random, settings):
     live, said = play(random, settings, late=True)
 
     assert [(word.source.start, word.source.end) for word in live.words] == [
-        (it.start, it.end) for it in said
+        (word.start, word.end) for word in said
     ]
 
 
@@ -196,24 +196,26 @@ def test_batching_changes_nothing(random, settings):
     turns = [name for name, own in streams.items() for _ in own]
     random.shuffle(turns)
     jobs = [Job(name, streams[name].pop(0), offset) for offset, name in enumerate(turns)]
-    setup = StreamConfig(GatedChaos(), Settings(**settings))
-    engine, done = Engine(lambda _: setup), 0
+    config = StreamConfig(GatedChaos(), Settings(**settings))
+    engine, done = Engine(lambda _: config), 0
     while done < len(jobs):
         done += len(engine.run(jobs[done : done + random.randint(1, 40)]))
 
     updates = [update for job in jobs for update in job.updates]
-    assert {name: committed_text(it for it in updates if it.stream == name) for name in streams} == alone
+    assert {
+        name: committed_text(update for update in updates if update.stream == name) for name in streams
+    } == alone
     assert not engine.streams
 
 
 @given(randoms, settings)
 def test_a_hurried_stream_keeps_every_final_word(random, settings):
-    recogniser, setup = Recogniser(random), StreamConfig(GatedChaos(), Settings(**settings))
+    recogniser, config = Recogniser(random), StreamConfig(GatedChaos(), Settings(**settings))
     jobs = []
     for offset, hypothesis in enumerate(recogniser.hypotheses()):
         jobs.append(Job("a", hypothesis, offset, cause="overload"))
         jobs += [Job("a", cause="overload")] * (random.random() < 0.1)
-    Engine(lambda _: setup).run(jobs)
+    Engine(lambda _: config).run(jobs)
 
     updates = [update for job in jobs for update in job.updates]
     assert [word.source for update in updates for word in update.committed] == recogniser.said
@@ -227,7 +229,9 @@ def test_any_text_at_all_keeps_its_letters(tokens, settings, keep_marks):
     )
 
     def letters(text):
-        return [it for it in unicodedata.normalize("NFKD", text.casefold()).casefold() if it.isalnum()]
+        return [
+            letter for letter in unicodedata.normalize("NFKD", text.casefold()).casefold() if letter.isalnum()
+        ]
 
     assert letters(live.text) == letters(" ".join(tokens))
     assert "\n" not in live.text

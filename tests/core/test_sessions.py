@@ -15,7 +15,9 @@ SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
 
 def starts(live):
-    return [round(word.source.start + it.shift, 3) for it in live.updates for word in it.committed]
+    return [
+        round(word.source.start + update.shift, 3) for update in live.updates for word in update.committed
+    ]
 
 
 def test_a_restart_keeps_the_sentence_and_one_rising_timeline():

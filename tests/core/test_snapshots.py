@@ -22,7 +22,7 @@ def sample(version):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_saved_state_resumes_in_the_middle_of_a_partial(version):
     upgraded = load_json(dump_json(save_state(load_state(sample(version)))))
-    stream = Stream(load_state(upgraded), Live(Script()).setup)
+    stream = Stream(load_state(upgraded), Live(Script()).config)
     [update] = run_alone(stream.apply(final(timed("snow has closed roads across wales", 3), close=True), 9))
     assert text_of(update.committed) == "roads across wales."
 

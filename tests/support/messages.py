@@ -36,8 +36,8 @@ class Live:
     """A session on any model, which keeps its updates."""
 
     def __init__(self, model, **settings):
-        self.setup = StreamConfig(model, Settings(**settings))
-        self.session = Session(Stream.open("test", "0", self.setup))
+        self.config = StreamConfig(model, Settings(**settings))
+        self.session = Session(Stream.open("test", "0", self.config))
         self.updates = []
 
     def push(self, *hypotheses):
@@ -58,7 +58,7 @@ class Live:
         return self
 
     def reload(self):
-        self.session = Session(Stream(load_state(load_json(self.session.save())), self.setup))
+        self.session = Session(Stream(load_state(load_json(self.session.save())), self.config))
         return self
 
     @property

@@ -25,4 +25,6 @@ def repunctuated(tokens, share, seed=0):
     """The same words, with that share of their marks drawn afresh."""
     chance = random.Random(seed)
     marks = ["", "", ",", ".", "?"]
-    return [it.rstrip(",.?") + chance.choice(marks) if chance.random() < share else it for it in tokens]
+    return [
+        token.rstrip(",.?") + chance.choice(marks) if chance.random() < share else token for token in tokens
+    ]

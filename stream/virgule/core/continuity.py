@@ -56,7 +56,10 @@ def fingerprint(words: Sequence[SpokenWord]) -> str:
     """
     if all(word.start is None and word.end is None for word in words):
         return ""
-    times = [[None if time is None else float(time) for time in (word.start, word.end)] for word in words]
+    times = [
+        [None if start is None else float(start), None if end is None else float(end)]
+        for _, start, end, _ in words
+    ]
     return hashlib.blake2b(repr(([word.text for word in words], times)).encode(), digest_size=12).hexdigest()
 
 

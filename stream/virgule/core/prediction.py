@@ -81,8 +81,7 @@ class _LabelSet:
 
     def mark_odds(self, odds: Sequence[float]) -> tuple[float, float]:
         """The probability of any mark, and that of a sentence end."""
-        bare = sum(odds[at] for at in self._members[Mark.NONE])
-        return 1.0 - bare, sum(odd * ends for odd, ends in zip(odds, self._ends, strict=False))
+        return 1.0 - sum([odds[at] for at in self._members[Mark.NONE]]), sum(map(mul, odds, self._ends))
 
     def restricted(self, odds: Sequence[float], need: Need) -> list[float]:
         """The odds of only those labels that meet `need`."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache
+from itertools import chain
 
 from virgule.display.numerals import numerals_of
 from virgule.display.vocabulary import AND, WordTables, vocabulary_of
@@ -31,22 +32,16 @@ def number_part(spoken: str, language: str) -> NumberPart:
     vocabulary = vocabulary_of(language)
     if numerals := numerals_of(spoken, vocabulary):
         return NumberPart.LINK if numerals[0] is AND else NumberPart.NUMERAL
+    return _units_and_links(vocabulary).get(spoken, NumberPart.NONE)
+
+
+@lru_cache(maxsize=64)
+def _units_and_links(vocabulary: WordTables) -> dict[str, NumberPart]:
     phrases = (*vocabulary.percents.entries, *vocabulary.symbols.entries)
-    if (
-        spoken in vocabulary.currencies
-        or spoken in vocabulary.cents
-        or any(spoken == unit[-1] for unit in phrases)
-    ):
-        return NumberPart.UNIT
-    links = (
-        vocabulary.points,
-        vocabulary.indefinite,
-        vocabulary.zeros,
-        vocabulary.repeats,
-        vocabulary.cent_links,
-    )
-    is_link = any(spoken in words for words in links) or any(spoken in unit for unit in phrases)
-    return NumberPart.LINK if is_link else NumberPart.NONE
+    units = chain(vocabulary.currencies, vocabulary.cents, (phrase[-1] for phrase in phrases))
+    links = chain(vocabulary.points, vocabulary.indefinite, vocabulary.zeros, vocabulary.repeats)
+    links = chain(links, vocabulary.cent_links, *phrases)
+    return dict.fromkeys(links, NumberPart.LINK) | dict.fromkeys(units, NumberPart.UNIT)
 
 
 def rest_of(spoken: Sequence[str], figure: str, language: str) -> list[str] | None:

@@ -104,12 +104,15 @@ class Stream:
         """
         state, language = self.state, self._language_of(hypothesis)
         cause: Cause = "overload" if skip_inference else "input"
-        parsed = self._parse(hypothesis, language)
+        restarts = self._restarts(hypothesis, time_of(hypothesis))
+        parsed = self._parse(hypothesis, language, restarts=restarts)
         digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
         updates: list[Update] = []
         last_final = state.transcript.last_final
         if not digest or digest != last_final.digest or state.clock.is_new_session(hypothesis.origin):
-            updates += yield from self._take_in(hypothesis, parsed, language, offset, cause)
+            updates += yield from self._take_in(
+                hypothesis, parsed, language, offset, cause, restarts=restarts
+            )
             if parsed.words and hypothesis.final:
                 last_final.digest, state.final_until = digest, last_word_time(hypothesis) or 0.0
         state.offset, state.next_language = offset, language
@@ -141,26 +144,28 @@ class Stream:
 
     # Taking words in
 
-    def _parse(self, hypothesis: Hypothesis, language: str) -> ParsedWords:
+    def _parse(self, hypothesis: Hypothesis, language: str, *, restarts: bool) -> ParsedWords:
         """The hypothesis's words, or none if it is the open partial once more, and so only a heartbeat."""
         transcript, hide_fillers = self.state.transcript, self.config.settings.hides_fillers
         parser, known = self._parser, 0
-        if (
-            hypothesis.words
-            and transcript.holds_partial(parser.partial_words)
-            and not self._restarts(hypothesis, time_of(hypothesis))
-        ):
+        if hypothesis.words and transcript.holds_partial(parser.partial_words) and not restarts:
             if not hypothesis.final and parser.is_last_partial(hypothesis.words, language, hide_fillers):
                 return NO_WORDS
             known = 0 if transcript.turns or self.state.clock.overlap_until else transcript.prefix.count
         return parser.parse(hypothesis, language, hide_fillers, known)
 
     def _take_in(
-        self, hypothesis: Hypothesis, parsed: ParsedWords, language: str, offset: int, cause: Cause
+        self,
+        hypothesis: Hypothesis,
+        parsed: ParsedWords,
+        language: str,
+        offset: int,
+        cause: Cause,
+        *,
+        restarts: bool,
     ) -> Step:
         """Revise the pending words. Any updates are for the words of an old clock or language."""
         state, words, time = self.state, parsed.words, time_of(hypothesis)
-        restarts = self._restarts(hypothesis, time)
         switches = bool(words) and language != state.language
         boundary = self._find_boundary(words, final=hypothesis.final) if words and not restarts else None
         if (new_words := len(words) - (boundary.at if boundary else 0)) > limits.NEW_WORDS:

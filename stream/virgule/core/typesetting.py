@@ -236,8 +236,11 @@ class Typesetter:
         """Whether what is to come could make this part of something longer, or end its sentence."""
         if not (word.final or word.source.stable) and silence_s < SILENCE_EDGES_S[0]:
             # The final may have the whole number in digits, so none of it goes out until its end is heard.
-            parts = (number_part(other.spoken.text, self._language) for other in (word, *ahead))
-            if next(parts) is NumberPart.NUMERAL and NumberPart.NONE not in parts:
+            parts = (number_part(other.spoken.text, self._language) for other in ahead)
+            if (
+                number_part(word.spoken.text, self._language) is NumberPart.NUMERAL
+                and NumberPart.NONE not in parts
+            ):
                 return True
         if word.token.before == "(" and len(ahead) + 1 < LONGEST_SOUND_NOTE_WORDS:
             return True
@@ -247,9 +250,9 @@ class Typesetter:
         return self._settings.style == "speech" and self._has_model and goes_on and not ahead
 
     def _is_piece(self, previous: str, word: PendingWord) -> bool:
-        """Whether `word` is the rest of the word before it. The first letter rules most words out."""
+        """Whether `word` is the rest of the word before it. Most are ruled out at a glance."""
         token = word.token
-        may_be = token.before or token.word[0] in "'’-n" or previous.endswith("'")
+        may_be = token.before or token.word[0] == "-" or "'" in previous or "'" in word.spoken.text
         return bool(may_be) and word.kind is WordKind.WORD and is_piece(previous, token, self._language)
 
     def _opener(self, word: PendingWord, prediction: Prediction) -> Opener:
