@@ -93,7 +93,7 @@ TOY_ROWS = ("pipe", "against", "kafka")
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Another checkout of Virgule, to run with its own code and its own bundles.",
 )
-@click.option("--streams", default=8, show_default=True, help="The toy model is given eight times as many.")
+@click.option("--streams", default=16, show_default=True, help="The toy model is given twice as many.")
 @click.option("--words", default=300, show_default=True, help="In each stream.")
 @click.option("--row", "only", multiple=True, type=click.Choice(list(ROWS)), help="[default: all]")
 def main(
@@ -107,7 +107,7 @@ def main(
             if (name.startswith("against") and not other) or (is_toy and name not in TOY_ROWS):
                 continue
             # The baseline does not batch, so one stream gives its rate, and saves many minutes.
-            count = 1 if name == "baseline" else 8 * streams if is_toy else streams
+            count = 1 if name == "baseline" else 2 * streams if is_toy else streams
             workload = Workload.read(corpora, count, words)
             with tempfile.TemporaryDirectory() as folder:
                 cost, updates = ROWS[name](Trial(model, workload.lines(), other, Path(folder)))
