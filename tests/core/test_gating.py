@@ -58,6 +58,11 @@ def test_many_undecided_words_wait_for_one_fewer():
     assert speak(model, "a b c d e f").text == "A, b c d e"
 
 
+def test_a_phrase_that_comes_whole_does_not_wait_for_the_next():
+    live = Live(gated(Script(asia=", "), asia=UNSURE)).push(final(timed("it grew in asia we hear")))
+    assert live.text == "It grew in asia, we"
+
+
 def test_a_narrow_choice_is_taken_if_four_words_follow_it():
     model = gated(Script(0.6, asia=", "), asia=UNSURE, b=UNSURE)
     assert (speak(model, "in asia a b c d e f g h").text, len(model.windows)) == ("In asia, a b c d e f g", 1)

@@ -62,6 +62,7 @@ class GatedInference:
         self._places = [at for at, word in enumerate(pending) if word.kind is WordKind.WORD]
         self._words = [pending[at] for at in self._places]
         self._encoded = self._count_encoded()
+        self._new_words = sum(word.prediction is None for word in self._words)
         self._is_timed = any(word.spoken.start is not None for word in self._words)
 
     @staticmethod
@@ -117,6 +118,7 @@ class GatedInference:
                 is_sure = standing.confident or (is_sure and _agree(standing, choice))
                 choice, word.preview = standing, preview
                 if self._places[at] + 1 < self._encoded:
+                    # The encoder's own doubtful end earns a long window, but no second early run.
                     end_odds = POSSIBLE_END * choice.label.ends_sentence
             word.prediction = choice if choice.confident == is_sure else choice._replace(confident=is_sure)
             starts_sentence = choice.label.capitalises
@@ -147,6 +149,8 @@ class GatedInference:
         wait_words = WAIT_WORDS - (len(undecided) >= CROWD_WORDS) - (not self._is_timed)
         if self._places[oldest] < due or newest - oldest >= wait_words or self._silence_level > 1:
             return True
+        if self._new_words >= DECIDING_WORDS and oldest < newest:
+            return True  # a recogniser that sends whole phrases may send nothing more for seconds
         return any(
             self._silence_level > 0 or newest - at >= SENTENCE_END_WAIT_WORDS
             for at, end_odds in undecided.items()
