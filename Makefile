@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PARALLEL := --numprocesses 2 --dist loadgroup
 
 .PHONY: install demo demo-kafka broker test test-quick lint gpu-check pin
 
@@ -16,10 +17,10 @@ broker:
 	exec $(PYTHON) deploy/kafka/broker.py
 
 test: .venv/dev.stamp
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
 
 test-quick: .venv/dev.stamp
-	$(BIN)/python -m pytest -m 'not slow and not kafka' $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) -m 'not slow and not kafka' $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
