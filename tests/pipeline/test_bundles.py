@@ -182,4 +182,5 @@ def test_a_stream_goes_from_english_to_spanish_and_back_through_kafka_across_a_r
     spoken = [word["word"] for message in before + after for word in message["words"]]
     assert [word.source.word for word in deployment.words("tv")] == spoken
     assert "à Paris" in deployment.text("tv")
+    assert "hoy en Madrid" in deployment.text("tv")
     assert deployment.text("tv").endswith("hank you for that report.")
