@@ -183,7 +183,7 @@ def test_settings_of_version_1_come_from_flag_then_variable_then_file():
 
     from_file, restored = languages()
     assert from_file == {"tv3": "de", "sport-1": "en", "sport-cymru": "cy"}
-    assert restored == {"tv3": "cop30", "sport-1": "COP30.", "sport-cymru": "cop30"}
+    assert restored == {"tv3": "Cop30.", "sport-1": "COP30.", "sport-cymru": "cop30"}
     assert languages(VIRGULE_LANGUAGE="it")[0] == from_file | {"tv3": "it"}
     assert languages("--language", "es", VIRGULE_LANGUAGE="it")[0] == from_file | {"tv3": "es"}
 
