@@ -1,4 +1,4 @@
-"""A broker that stops, dies and compacts its logs."""
+"""A broker that stops, dies and compacts its logs, and a cluster that loses one of three."""
 
 import itertools
 import json
@@ -7,8 +7,10 @@ import time
 
 import pytest
 
+from broker import running_cluster
 from support import rigged
 from support.commands import wait_until
+from support.kafka import Deployment
 from support.rigged import Rigged
 from support.studio import Studio, audit, closing, take
 
@@ -16,7 +18,7 @@ from support.studio import Studio, audit, closing, take
 @pytest.mark.parametrize("kill", [False, True], ids=["stopped", "killed"])
 def test_the_worker_rides_out_a_broker_restart(own_broker, own_deployment, kill):
     worker = rigged.start(own_deployment).until_ready()
-    studio = Studio(own_deployment).start()
+    studio = Studio(own_deployment, words_per_s=2.5).start()
     studio.until_live()
 
     own_broker.stop(kill=kill)
@@ -37,7 +39,7 @@ def test_the_worker_rides_out_a_broker_restart(own_broker, own_deployment, kill)
 
 def test_a_worker_stops_when_told_while_the_broker_is_away(own_broker, own_deployment):
     worker = rigged.start(own_deployment).until_ready()
-    studio = Studio(own_deployment).start()
+    studio = Studio(own_deployment, words_per_s=2.5).start()
     studio.until_live()
 
     own_broker.stop(kill=True)
@@ -49,6 +51,27 @@ def test_a_worker_stops_when_told_while_the_broker_is_away(own_broker, own_deplo
     assert status == 0
     assert "Traceback" not in worker.log.read_text()
     assert studio.finish(Rigged()).is_clean
+
+
+def test_streams_go_on_when_the_transaction_coordinator_of_three_brokers_dies(java, tmp_path):
+    """With three partitions, that broker also leads one partition of each topic."""
+    with (
+        running_cluster(tmp_path, 3) as nodes,
+        Deployment(",".join(node.address for node in nodes), tmp_path) as deployment,
+    ):
+        rigged.start(deployment, "--partitions", 3).until_ready()
+        studio = Studio(deployment, words_per_s=2.5).start()
+        studio.until_live()
+
+        admin = deployment.admin()
+        topics = admin.list_topics().topics
+        nodes[topics["__transaction_state"].partitions[0].leader - 1].stop(kill=True)
+        studio.until_live()
+
+        result = studio.finish(Rigged())
+    assert result.is_clean, result
+    assert deployment.repeats == 0
+    assert len(topics[f"{deployment.prefix}.state"].partitions[0].replicas) == 3
 
 
 def test_old_checkpoints_are_compacted_away_and_the_rest_restore(own_deployment):
