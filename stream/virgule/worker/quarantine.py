@@ -10,6 +10,7 @@ The record in hand may be innocent: the model reads earlier words too. So each c
 from collections.abc import Collection, Mapping, Sequence
 
 from virgule.core.config import Scores, StreamConfig
+from virgule.features.gate import Gate
 from virgule.features.windows import Window
 from virgule.pipeline.engine import Job
 from virgule.text.labels import Label
@@ -50,7 +51,7 @@ class _NoModel:
 
     name = digest = device = "none"
     max_tokens = 0
-    gate = None
+    gate: Gate | None = None
     labels: Sequence[Label] = ()
 
     def __init__(self) -> None:
