@@ -44,7 +44,7 @@ def test_a_span_is_committed_in_one_update_and_its_first_word_carries_it():
 
 def test_without_a_style_updates_gain_no_field_and_no_words_are_kept():
     live = Live(Script()).speak("um two point five percent of the fucking lot")
-    assert load_json(live.session.save())["recent"] == []
+    assert "recent" not in load_json(live.session.save())
     records = [update_to_json(update) for update in live.close().updates]
     words = [word for record in records for word in record["committed"] + record["pending"]]
     assert {name for word in words for name in word} == {"word", "text", "score", "sentence_end"}
