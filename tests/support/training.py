@@ -189,8 +189,9 @@ def example_of(student, language, text, gap_s=None):
 @torch.no_grad()
 def torch_scores(student, example):
     """Probabilities in the form that the runtime's `Encoder.score` gives them."""
-    said = predict(student.tagger.eval(), stack([example]))
-    return torch.cat([said.marks, said.cases], dim=1).exp().numpy()
+    heads = predict(student.tagger.eval(), stack([example]))
+    openers = [] if heads.openers is None else [heads.openers]
+    return torch.cat([heads.marks, heads.cases, *openers], dim=1).exp().numpy()
 
 
 def restore(bundle, language, text):

@@ -78,10 +78,10 @@ def test_every_option_has_a_variable(monkeypatch, tmp_path):
     calls = []
     monkeypatch.setattr("virgule_training.run.run_recipe", lambda *args, **named: calls.append((args, named)))
     values = {name: str(tmp_path / name) for name in ("corpora", "work", "out")}
-    values |= {"encoding": "cp1250", "device": "cpu", "threads": "3", "export_only": "1"}
+    values |= {"encoding": "cp1250", "device": "cpu", "threads": "3", "export_only": "1", "add_gate": "b"}
     assert values.keys() == {param.name for param in main.params if isinstance(param, click.Option)}
     invoke(VIRGULE_RECIPE="fast", **{f"VIRGULE_{name.upper()}": value for name, value in values.items()})
-    named = {"encoding": "cp1250", "device": "cpu", "threads": 3, "export_only": True}
+    named = {"encoding": "cp1250", "device": "cpu", "threads": 3, "export_only": True, "gate_for": "b"}
     assert calls == [(("fast", tmp_path / "corpora", tmp_path / "work", tmp_path / "out"), named)]
 
 

@@ -25,7 +25,6 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--export-only", is_flag=True, help="Make a bundle of the last checkpoint without training on.")
 @click.option(
     "--add-gate",
-    "gate_for",
     metavar="BUNDLE",
     help="Train only a gate, for this bundle, and write the bundle with it to --out.",
 )
@@ -39,7 +38,7 @@ def main(
     device: str,
     threads: int | None,
     export_only: bool,
-    gate_for: str | None,
+    add_gate: str | None,
 ) -> None:
     """Train the model that RECIPE describes, and export it as a bundle.
 
@@ -64,6 +63,6 @@ def main(
         threads=threads,
         export_only=export_only,
         encoding=encoding,
-        gate_for=gate_for,
+        gate_for=add_gate,
     )
     click.echo(bundle)
