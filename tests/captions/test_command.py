@@ -117,6 +117,7 @@ def test_a_bad_line_is_reported_and_the_rest_is_captioned():
         (["--zoom", f"news={__file__}"], "must hold one http or https URL"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_option_gets_one_line_of_advice(options, advice):
     line = error_line(virgule("captions", *options))
 
@@ -217,6 +218,7 @@ def test_a_crash_on_either_side_of_the_write_leaves_each_cue_once(tmp_path, monk
     assert (tmp_path / "news.ttml").read_text() == rendered(updates, "ttml")
 
 
+@pytest.mark.slow
 def test_another_programme_under_the_same_run_name_is_not_taken_for_a_repeat(tmp_path):
     days = ["Good evening, and welcome. It is Monday.", "Good evening, and welcome. It is Tuesday."]
 
@@ -231,6 +233,7 @@ def test_another_programme_under_the_same_run_name_is_not_taken_for_a_repeat(tmp
 
 
 @pytest.mark.parametrize("sample", ["state-v1", "state-v2"])
+@pytest.mark.slow
 def test_saved_state_still_resumes(tmp_path, sample):
     """Each sample was saved after the first 20 updates, with words held and a segment still to come."""
     shutil.copytree(SAMPLES / "captions" / sample, tmp_path, dirs_exist_ok=True)
@@ -253,6 +256,7 @@ def test_saved_state_still_resumes(tmp_path, sample):
         ('{"version": 3}', "upgrade"),
     ],
 )
+@pytest.mark.slow
 def test_state_that_cannot_be_read_gets_one_line_of_advice(tmp_path, content, advice):
     (tmp_path / ".virgule").mkdir()
     (tmp_path / ".virgule" / f"{state_name('news')}.json").write_text(content)

@@ -162,6 +162,7 @@ def test_the_web_port_serves_playlists_and_segments_and_no_other_file(start, ffm
         assert live.get(path)[0] == 404
 
 
+@pytest.mark.slow
 def test_a_running_command_writes_segments_in_silence(start, tmp_path):
     live = start("--to", "hls", "--out", tmp_path, "--hls-segment", 1, "--hls-delay", 0)
 

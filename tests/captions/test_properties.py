@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -111,6 +112,7 @@ def test_cues_keep_the_profiles_limits_and_every_word(words, profile):
 
 
 @given(speech(speakers="A"), profiles)
+@pytest.mark.slow
 def test_a_cue_is_in_step_with_its_speech(words, profile):
     for cue in cues_of(Run().whole(words), profile):
         assert 0 <= cue.start - cue.words[0].start <= 1000 + 200 + profile.gap_ms

@@ -42,6 +42,7 @@ def text_in(path):
     return " ".join(path.read_text().split()[1:]) if path.exists() else ""
 
 
+@pytest.mark.slow
 def test_a_restart_goes_on_from_where_it_was_killed(deployment, topic, start, tmp_path):
     updates, out = Run().whole(said(NEWS.replace("/ ", ""))), tmp_path / "out"
     options = [*deployment.options, "--out", out, "--to", "paragraphs", "--max-hold", 60]
@@ -65,6 +66,7 @@ def test_a_restart_goes_on_from_where_it_was_killed(deployment, topic, start, tm
     assert "not valid JSON" in live.log
 
 
+@pytest.mark.slow
 def test_a_page_fed_from_kafka_has_every_word_once_across_a_restart(deployment, topic, start, tmp_path, page):
     updates, options = Run().whole(said(NEWS)), [*deployment.options, "--out", tmp_path / "out", "--web-port"]
     topic.create()

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from support.commands import ROOT, environment
 
 OFFLINE = """
@@ -18,6 +20,7 @@ virgule.cli.main()
 """
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_the_model_and_works_with_no_torch_and_no_network(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True

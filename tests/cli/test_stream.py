@@ -106,6 +106,7 @@ def test_a_full_disk_is_named_once(command):
 
 
 @pytest.mark.parametrize("command", ["replay", "evaluate"])
+@pytest.mark.slow
 def test_a_file_on_a_full_disk_is_named(command):
     samples = SAMPLES / "evaluation"
     options = {
@@ -167,6 +168,7 @@ def test_an_unreachable_broker_gets_one_line():
     assert "make broker" in line
 
 
+@pytest.mark.slow
 def test_settings_of_version_1_come_from_flag_then_variable_then_file():
     def languages(*arguments, **env):
         streams = ["tv3", "sport-1", "sport-cymru"]

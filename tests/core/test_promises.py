@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from random import Random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -87,6 +88,7 @@ def folded(text):
 
 
 @given(randoms, settings)
+@pytest.mark.slow
 def test_each_word_comes_out_once_in_order_changed_only_in_case_and_marks(random, settings):
     live, said = play(random, settings)
 
@@ -99,6 +101,7 @@ def test_each_word_comes_out_once_in_order_changed_only_in_case_and_marks(random
 
 
 @given(randoms, settings)
+@pytest.mark.slow
 def test_a_late_revision_neither_doubles_nor_loses_a_word(random, settings):
     live, said = play(random, settings, late=True)
 
@@ -108,6 +111,7 @@ def test_a_late_revision_neither_doubles_nor_loses_a_word(random, settings):
 
 
 @given(randoms, settings)
+@pytest.mark.slow
 def test_updates_are_numbered_and_account_for_every_word_heard(random, settings):
     live, finals, open_words, committed = Live(GatedChaos(), **settings), 0, 0, 0
     for hypothesis in Recogniser(random).hypotheses():
@@ -125,6 +129,7 @@ def test_updates_are_numbered_and_account_for_every_word_heard(random, settings)
 
 
 @given(randoms, settings)
+@pytest.mark.slow
 def test_no_word_waits_past_the_limits(random, settings):
     live, rule = Live(GatedChaos(), **settings), rule_of(Settings(**settings))
     clock, heard_at = 0.0, []
@@ -139,6 +144,7 @@ def test_no_word_waits_past_the_limits(random, settings):
 
 
 @given(randoms, settings)
+@pytest.mark.slow
 def test_a_sentence_starts_with_a_capital(random, settings):
     live, _ = play(random, settings)
     starts = True
@@ -155,6 +161,7 @@ def test_a_sentence_starts_with_a_capital(random, settings):
 
 
 @given(randoms, settings, st.booleans())
+@pytest.mark.slow
 def test_every_closer_has_an_opener_and_every_opener_is_closed_in_time(random, settings, flushes):
     live = Live(GatedChaos(), **settings)
     for hypothesis in Recogniser(random).hypotheses():
@@ -177,6 +184,7 @@ def test_every_closer_has_an_opener_and_every_opener_is_closed_in_time(random, s
 
 
 @given(randoms, settings, st.booleans())
+@pytest.mark.slow
 def test_a_restored_stream_goes_on_byte_for_byte(random, settings, late):
     unbroken, restored = Live(GatedChaos(), **settings), Live(GatedChaos(), **settings)
     for hypothesis in Recogniser(random, late).hypotheses():
@@ -189,6 +197,7 @@ def test_a_restored_stream_goes_on_byte_for_byte(random, settings, late):
 
 
 @given(randoms, settings)
+@pytest.mark.slow
 def test_batching_changes_nothing(random, settings):
     streams = {name: list(Recogniser(random, late=True).hypotheses()) for name in "abc"}
     alone = {name: Live(GatedChaos(), **settings).push(*own).text for name, own in streams.items()}

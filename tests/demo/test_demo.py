@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import urllib.request
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -19,6 +20,7 @@ def route(request):
     return ["--kafka", "--broker", request.getfixturevalue("broker").address]
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_bulletin_as_it_plays(route, page):
     command = [*VIRGULE, "demo", "--speed", "3", "--threads", "1", "--web-port", "0", *route]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as demo:
@@ -44,10 +46,15 @@ def test_a_port_that_is_taken_gives_way_to_another():
     assert "7:30" in text
 
 
+@pytest.mark.slow
 def test_in_a_terminal_the_page_stays_up_until_ctrl_c():
     screen, terminal = pty.openpty()
     command = [*VIRGULE, "demo", "--speed", "0", "--threads", "1", "--web-port", "0"]
-    with subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE, env=environment()) as demo:
+    # A shell has its background jobs ignore Ctrl-C, and the demo would inherit that from these tests.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=terminal, stderr=subprocess.PIPE, env=environment(), preexec_fn=hear_ctrl_c
+    ) as demo:
         os.close(terminal)
         shown = b""
         while b"Press Ctrl-C" not in shown:

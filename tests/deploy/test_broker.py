@@ -32,6 +32,7 @@ def has_ended(process):
 @pytest.mark.parametrize(
     ("how", "when"), [("SIGTERM", "starting"), ("SIGHUP", "starting"), ("SIGKILL", "ready")]
 )
+@pytest.mark.slow
 def test_a_signal_takes_kafka_with_it(java, tmp_path, how, when):
     variables = environment(KAFKA_PORT=str(broker.free_port()), KAFKA_DATA=str(tmp_path))
     with subprocess.Popen(PROGRAM, env=variables, stdout=subprocess.PIPE) as process:
@@ -44,6 +45,7 @@ def test_a_signal_takes_kafka_with_it(java, tmp_path, how, when):
     wait_until(lambda: has_ended(kafka), "Java to end")
 
 
+@pytest.mark.slow
 def test_a_command_gets_the_address_and_its_status_is_passed_on(java, tmp_path):
     port = broker.free_port()
     script = ["sh", "-c", "echo $VIRGULE_BROKER; exit 7"]

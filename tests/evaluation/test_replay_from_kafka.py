@@ -35,6 +35,7 @@ def offsets(deployment):
         consumer.close()
 
 
+@pytest.mark.slow
 def test_a_replay_gives_the_text_that_went_on_air_and_leaves_no_trace(deployment, run, figures):
     sport = [{"stream": "sport", "words": [word_to_json(word)]} for word in timed(SPORT)]
     news = [hypothesis_to_json(it) for it in bulletin("news")]

@@ -116,6 +116,7 @@ ARCHIVE = {
 
 
 @pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.slow
 def test_a_folder_gives_one_file_a_recording_and_a_bad_file_stops_nothing(punctuate, tmp_path, threads):
     write(tmp_path, ARCHIVE)
     done = punctuate("in", "--out-dir", "in/out", "--threads", threads)
@@ -138,6 +139,7 @@ def test_a_folder_gives_one_file_a_recording_and_a_bad_file_stops_nothing(punctu
     assert (done.returncode, summary) == (1, "8 written, 0 up to date, 1 failed")
 
 
+@pytest.mark.slow
 def test_a_rerun_does_only_what_is_missing_or_out_of_date(punctuate, tmp_path):
     write(
         tmp_path, {"in/a.ctm": ctm(), "in/b.ctm": ctm(), "in/c.ctm": ctm(recording="x") + ctm(recording="y")}
@@ -306,6 +308,7 @@ def test_joining_finals_keeps_repeats_breaks_restarts_and_languages_as_the_core_
     assert committed_text(one_by_one).startswith("Good evening again. Oui oui w0")
 
 
+@pytest.mark.slow
 def test_ten_times_the_file_takes_ten_times_the_model_and_no_more_memory(tmp_path):
     sizes = {"short": 1_200, "long": 12_000}
     write(tmp_path, {name: ctm(timed("the river rose overnight " * (it // 4))) for name, it in sizes.items()})

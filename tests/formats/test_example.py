@@ -72,6 +72,7 @@ def test_the_examples_json_is_its_hypotheses(hypotheses, capsys):
     assert list(map(hypothesis_from_json, json_lines(capsys.readouterr().out))) == hypotheses
 
 
+@pytest.mark.slow
 def test_the_example_prints_punctuated_text(speech):
     done = subprocess.run(
         [sys.executable, EXAMPLE, speech], capture_output=True, text=True, timeout=PATIENCE_S

@@ -111,6 +111,7 @@ def test_the_pipe_takes_up_an_edit_and_outlasts_a_broken_one(tmp_path):
     assert "the old glossary stays in use" in errors
 
 
+@pytest.mark.slow
 def test_the_worker_takes_up_an_edit_and_outlasts_a_broken_one(deployment, tmp_path):
     glossary = tmp_path / "names.txt"
     glossary.write_text("zORBlat\n")

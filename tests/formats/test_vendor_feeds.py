@@ -14,6 +14,7 @@ from virgule import Hypothesis
 from virgule.formats.pacing import schedule
 
 
+@pytest.mark.slow
 def test_feed_forwards_each_message_at_once_to_the_partition_that_others_would_use(deployment):
     command = [*VIRGULE, "feed", "-", "--from", "speechmatics", "--stream", "tv3", *deployment.options]
     deployment.start_worker("--from", "speechmatics").until_ready()
@@ -45,6 +46,7 @@ def test_feed_reports_a_bad_line_and_lets_a_stream_keep_the_language_it_named(de
     assert languages == [(b"b", "fr"), (b"default", "pl"), (b"default", "pl")]
 
 
+@pytest.mark.slow
 def test_feed_sends_a_file_under_the_name_given(deployment, tmp_path):
     (tmp_path / "a.ctm").write_text(FILES["ctm"], "utf-16")
     done = virgule("feed", tmp_path / "a.ctm", "--stream", "tv3", "--speed", 0, *deployment.options)
@@ -55,6 +57,7 @@ def test_feed_sends_a_file_under_the_name_given(deployment, tmp_path):
     assert spans(word.source for word in deployment.words("tv3")) == spans(WORDS)
 
 
+@pytest.mark.slow
 def test_vendors_messages_go_on_the_topic_as_they_are_and_survive_a_new_worker(deployment):
     def send(format, messages, **headers):
         for message in messages:

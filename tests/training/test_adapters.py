@@ -41,6 +41,7 @@ def recipe(encoder, tmp_path):
     return write_recipe(tmp_path / "r.toml", model, [source("en")], 160, settings)
 
 
+@pytest.mark.slow
 def test_what_adapters_learn_is_in_the_bundle(recipe, corpora):
     bundle = run(recipe, corpora)
 
@@ -64,6 +65,7 @@ def test_the_merged_weights_compute_what_the_adapters_did():
     assert abs(torch_scores(student, example) - adapted).mean() < abs(before - adapted).mean() / 10
 
 
+@pytest.mark.slow
 def test_a_run_with_adapters_resumes_to_the_same_weights(recipe, corpora, tmp_path, monkeypatch):
     whole = run(recipe, corpora, tmp_path / "whole").parent
     step = loop._step

@@ -2,6 +2,7 @@
 
 import ctranslate2
 import numpy as np
+import pytest
 import torch
 
 from support.training import SAMPLE_RUN, example_of, torch_scores
@@ -36,6 +37,7 @@ def test_an_export_leaves_the_run_alone_and_is_read_back_uncentred(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_centring_at_least_halves_what_int8_does_to_xlm_r(tmp_path, monkeypatch):
     run = Checkpoint(Checkpoint.load(SAMPLE_RUN).recipe, Student.from_bundle(locate("accurate")))
     words = TEXT.split()

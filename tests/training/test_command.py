@@ -22,6 +22,7 @@ def invoke(*arguments, **variables):
     return CliRunner().invoke(main, list(map(str, arguments)), env=variables, catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights_and_exports(corpora, encoder, tmp_path):
     settings = {"dropout": 0.05, "dev_every_steps": 20}
     counting = [source("counting", "en")]

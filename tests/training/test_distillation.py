@@ -40,6 +40,7 @@ def excerpt(language, seen, future=""):
 
 
 @pytest.mark.parametrize("teacher", [SAMPLE_BUNDLE, SAMPLE_RUN], ids=["bundle", "checkpoint"])
+@pytest.mark.slow
 def test_a_student_learns_marks_that_only_its_teacher_knows(teacher, bert, tmp_path):
     random = Random(0)
     write_lines(tmp_path / "pl.jsonl", [{"text": spoken(toy_text("pl", 6, random))} for _ in range(40)])

@@ -84,6 +84,7 @@ def test_the_bundle_scores_as_pytorch_does_and_hears_pauses(family, pruned, corp
 
 
 @pytest.mark.parametrize("name", shipped_bundles())
+@pytest.mark.slow
 def test_a_shipped_bundle_scores_in_int8_much_as_in_pytorch(name):
     student = Student.from_bundle(locate(name))
     examples = [example_of(student, "en", TEXT, gap_s) for gap_s in (None, 0.0, 0.8)]

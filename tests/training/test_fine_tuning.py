@@ -65,6 +65,7 @@ def test_new_labels_languages_and_pieces_change_nothing_until_they_are_trained(
         np.testing.assert_allclose(after[label], odds, atol=0.04)
 
 
+@pytest.mark.slow
 def test_a_station_teaches_its_own_marks_and_spellings(corpora, news, tmp_path):
     assert restore(SAMPLE_BUNDLE, "en", NEWS) != NEWS
     text = NEWS.replace("!", "")
@@ -101,6 +102,7 @@ def test_a_name_learnt_in_one_language_is_known_in_all_unless_it_is_a_word_there
     }
 
 
+@pytest.mark.slow
 def test_spanish_is_added_with_its_inverted_marks_and_keeps_them_when_tuned_again(corpora, tmp_path):
     spanish = "¿Es Ana? Ya va Eva. Oye, ¿y Ana?"
     bundle = run(write_recipe(tmp_path / "r.toml", {"bundle": SAMPLE_BUNDLE}, [source("es")], 500), corpora)
@@ -109,6 +111,7 @@ def test_spanish_is_added_with_its_inverted_marks_and_keeps_them_when_tuned_agai
     assert restore(again, "es", spanish) == spanish
 
 
+@pytest.mark.slow
 def test_a_language_is_added_with_the_pieces_that_were_pruned_away(corpora, encoder, tmp_path):
     model = {"bundle": SAMPLE_BUNDLE, "encoder": encoder, "vocabulary_size": 200}
     sources = [source("uk"), source("pl")]

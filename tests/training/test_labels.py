@@ -109,6 +109,7 @@ def test_metrics_on_a_worked_example():
     assert class_f1(pairs) == pytest.approx((175 / 6, 100 / 3))
 
 
+@pytest.mark.slow
 def test_a_twelve_class_run_is_scored_by_its_joint_head_and_still_exports(corpora, encoder, tmp_path):
     model = {"encoder": encoder, "labels": "12-class"}
     recipe = write_recipe(tmp_path / "r.toml", model, [source("uk")], 200, test=[source("uk")])
@@ -119,6 +120,7 @@ def test_a_twelve_class_run_is_scored_by_its_joint_head_and_still_exports(corpor
     assert restore(bundle, "uk", "Так, лікар чекає.") == "Так, лікар чекає."
 
 
+@pytest.mark.slow
 def test_marks_outside_the_label_set_cost_exact_f1_but_not_basic_f1(encoder, tmp_path):
     write_lines(tmp_path / "en.jsonl", [{"text": "One-two: three, four. " * 8}] * 4)
     scores = {}
