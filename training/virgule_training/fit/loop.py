@@ -80,6 +80,8 @@ def _resume_or_start(recipe: Recipe, corpora: Sequence[Corpus], work: Path) -> C
 def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: torch.device) -> None:
     recipe, progress, tagger = run.recipe, run.progress, run.student.tagger.train()
     tagger.set_dropout(recipe.training.dropout)
+    if device.type == "cpu":  # on short windows, the fused kernel's gradient takes over twice as long
+        tagger.bert.set_attn_implementation("eager")
     teacher = Teacher(recipe.teacher, run.student, device) if recipe.teacher else None
     adapters = _adapters(run, device)
     optimizer = _optimizer(tagger, adapters)

@@ -53,7 +53,11 @@ class _Adapter(nn.Module):
         return self.frozen.weight.addmm(self.up.T, self.down.weight, alpha=self._gain)
 
     def forward(self, hidden: Tensor, bias: Tensor) -> Tensor:
-        with torch.autocast(hidden.device.type, enabled=False):
-            rows = hidden.flatten(0, -2).float()
-            changed: Tensor = self.frozen(rows).addmm_(self.down(rows), self.up, alpha=self._gain)
+        device = hidden.device.type
+        precision = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+        with torch.autocast(device, enabled=False):
+            rows, down, up, bias = (
+                tensor.to(precision) for tensor in (hidden.flatten(0, -2), self.down.weight, self.up, bias)
+            )
+            changed: Tensor = self.frozen(rows).addmm_(rows @ down.T, up, alpha=self._gain)
             return changed.add_(bias).view(*hidden.shape[:-1], -1)

@@ -33,7 +33,7 @@ class FrozenMatrix(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         if not rows.is_cpu or not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-            return rows @ self.weight.T
+            return rows @ self.weight.T.to(rows.dtype)
         product: Tensor = _Linear.apply(rows, *self._products)
         return product
 
@@ -65,13 +65,14 @@ class _IntegerProduct:
         self._zeros = torch.zeros(len(steps), dtype=torch.long)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        steps = _largest(rows) / _LARGEST_INPUT
-        levels = (rows * steps.reciprocal()).add_(_ZERO_INPUT + 0.5).to(torch.uint8)
+        wide = rows.to(torch.float32, copy=True)
+        steps = _largest(wide) / _LARGEST_INPUT
+        levels = wide.mul_(steps.reciprocal()).add_(_ZERO_INPUT + 0.5).to(torch.uint8)
         weights = (self._packed, self._steps, self._zeros)
         unscaled: Tensor = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, _ZERO_INPUT, *weights, None, 1.0, 0, torch.float32, "none", [], ""
+            levels, 1.0, _ZERO_INPUT, *weights, None, 1.0, 0, rows.dtype, "none", [], ""
         )
-        return unscaled.mul_(steps)
+        return unscaled.mul_(steps.to(rows.dtype))
 
 
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
