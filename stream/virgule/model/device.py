@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, get_args
 
 import ctranslate2
+import numpy as np
 
 from virgule.errors import ModelError, SettingsError, quoted
 from virgule.model import cuda
@@ -20,6 +21,7 @@ def load_encoder(files: Mapping[str, bytes], device: Device, replicas: int) -> c
         raise SettingsError(
             f"there is no device {quoted(device)}; choose from: {', '.join(get_args(Device))}"
         )
+    _allow_avx512()
     if device == "cuda" or (device == "auto" and cuda.has_card()):
         try:
             return _on_cuda(files)
@@ -37,6 +39,13 @@ def load_encoder(files: Mapping[str, bytes], device: Device, replicas: int) -> c
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _allow_avx512() -> None:
+    """CTranslate2 multiplies with AVX-512 where it can, but uses it for its own kernels only if told to."""
+    extensions = np.show_config("dicts")["SIMD Extensions"].get("found", ())
+    if not {"X86_V4", "AVX512_SKX"}.isdisjoint(extensions):  # NumPy has had both names for it
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
 
 
 def _on_cuda(files: Mapping[str, bytes]) -> ctranslate2.Encoder:
