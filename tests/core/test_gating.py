@@ -8,7 +8,7 @@ from support.models import LABELS, Script, token_of
 from virgule.features.gate import Thresholds
 from virgule.text.casing import Case
 
-PLAIN, COMMA, UNSURE, END = (0.995, 0.005, 0), (0.005, 0.995, 0), (0.7, 0.3, 0), (0.1, 0.1, 0.8)
+PLAIN, COMMA, UNSURE, END = (0.995, 0.005, 0), (0.005, 0.995, 0), (0.7, 0.3, 0), (0.05, 0.05, 0.9)
 
 
 class ScriptedGate:
@@ -46,16 +46,11 @@ def test_plain_words_commas_and_capitals_that_the_gate_is_sure_of_need_no_encode
 
 
 @pytest.mark.parametrize("doubt", [{"asia": UNSURE}, {"capitals": {"asia": 0.5}}])
-def test_an_undecided_word_waits_for_six_more_and_one_run_judges_them_all(doubt):
+def test_an_undecided_word_waits_for_five_more_and_one_run_judges_them_all(doubt):
     model = gated(Script(asia=", ", but=", ", capitals=["asia"]), but=UNSURE, **doubt)
-    assert (speak(model, "it grew in asia but costs are now up").text, model.windows) == ("It grew in", [])
-    text = speak(model, "it grew in asia but costs are now up too").text
-    assert (text, len(model.windows)) == ("It grew in Asia, but, costs are now up", 1)
-
-
-def test_many_undecided_words_wait_for_one_fewer():
-    model = gated(Script(a=", "), a=UNSURE, b=UNSURE, c=UNSURE)
-    assert speak(model, "a b c d e f").text == "A, b c d e"
+    assert (speak(model, "it grew in asia but costs are now").text, model.windows) == ("It grew in", [])
+    text = speak(model, "it grew in asia but costs are now up").text
+    assert (text, len(model.windows)) == ("It grew in Asia, but, costs are now", 1)
 
 
 def test_a_phrase_that_comes_whole_does_not_wait_for_the_next():
@@ -63,32 +58,46 @@ def test_a_phrase_that_comes_whole_does_not_wait_for_the_next():
     assert live.text == "It grew in asia, we"
 
 
-def test_a_narrow_choice_is_taken_if_four_words_follow_it():
-    model = gated(Script(0.6, asia=", "), asia=UNSURE, b=UNSURE)
-    assert (speak(model, "in asia a b c d e f g h").text, len(model.windows)) == ("In asia, a b c d e f g", 1)
+def test_a_narrow_choice_is_taken_if_five_words_follow_it():
+    model = gated(Script(0.6, asia=", "), asia=UNSURE)
+    assert (speak(model, "in asia a b c d e").text, len(model.windows)) == ("In asia, a b c d", 1)
+
+
+def test_a_word_that_the_encoder_doubts_waits_until_it_is_due_and_gets_a_longer_window():
+    text, model = "so " * 20 + "asia a b c d e f g", gated(Script(0.6, b=", "), asia=UNSURE, b=UNSURE)
+    assert (speak(model, text).text[-6:], len(model.windows)) == ("asia a", 1)
+    model.windows.clear()
+    assert "asia a b, c" in speak(model, f"{text} h").text
+    assert [len(window.tokens) for window in model.windows] == [16, 24]
 
 
 def test_only_a_likely_sentence_end_is_judged_early_and_from_the_start_of_its_sentence():
     sentence = "are " + "very " * 12 + "ready"
     model = gated(Script(ready="? "), ready=END)
-    assert speak(model, f"{sentence} yes we are").text.endswith("very ready? Yes we")
+    assert speak(model, f"{sentence} yes we are now").text.endswith("very ready? Yes we are")
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
     model = gated(Script(ready=", "), ready=UNSURE)
-    assert speak(model, f"{sentence} a b c d e f").text.endswith("very ready, a b c d e")
+    assert speak(model, f"{sentence} a b c d e").text.endswith("very ready, a b c d")
     assert [len(window.tokens) for window in model.windows] == [16]
 
 
+def test_outside_english_every_window_reaches_the_start_of_its_sentence():
+    model = gated(Script(prêts=", "), prêts=UNSURE)
+    assert "prêts, a" in speak(model, "ils " + "sont " * 20 + "prêts a b c d e", language="fr").text
+    assert [window.tokens[1] for window in model.windows] == [token_of("ils")]
+
+
 def test_words_with_no_times_need_a_surer_gate_and_get_their_whole_sentence():
-    text, model = "are " + "very " * 20 + "ready a b c d e", gated(Script(ready=", "), ready=(0.97, 0.03, 0))
-    assert (speak(model, text).text[-13:], model.windows) == ("ready a b c d", [])
-    assert Live(model).speak(text).text.endswith("ready, a b c d")
+    text, model = "are " + "very " * 20 + "ready a b c d", gated(Script(ready=", "), ready=(0.97, 0.03, 0))
+    assert (speak(model, text).text[-11:], model.windows) == ("ready a b c", [])
+    assert Live(model).speak(text).text.endswith("ready, a b c")
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
 
 def test_the_gate_never_ends_a_sentence_by_itself():
     model = gated(Script(ready="? "), ready=(0, 0, 1))
-    assert speak(model, "are you ready yes we are").text == "Are you ready? Yes we"
+    assert speak(model, "are you ready yes we are now").text == "Are you ready? Yes we are"
 
 
 def test_the_gate_cannot_overrule_what_the_encoder_has_said():
@@ -117,6 +126,12 @@ def test_a_revised_word_is_judged_afresh():
 
 def test_a_capital_shows_as_soon_as_its_word_does():
     assert Live(gated(Script(), capitals={"paris": 0.7})).speak("we like paris").pending == "Paris"
+
+
+@pytest.mark.parametrize(("odds", "shown"), [(0.9, "par"), (0.99, "Par")])
+def test_the_last_word_of_a_partial_may_be_unfinished_and_so_needs_a_surer_capital(odds, shown):
+    live = Live(gated(Script(), capitals={"par": odds})).push(partial("we like par"))
+    assert live.pending.split()[-1] == shown
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,15 @@
 The gate reads the pending words whenever they change. It decides a word if it is sure that the word has
 no mark, or a comma, and is sure of its case. Any other word is *undecided*, and waits for the encoder:
 
-    we expect growth   in asia but costs are up too     "growth" is undecided, and the rest are plain
-              ^^^^^^   1  2    3   4     5   6          the encoder runs once, at the sixth word after it
+    we expect growth   in asia but costs are     "growth" is undecided, and the rest are plain
+              ^^^^^^   1  2    3   4     5       the encoder runs once, at the fifth word after it
 
-That one run judges every pending word, so most undecided words get no run of their own. A likely sentence
-end does not wait so long, since a caption cannot go out without it. Only its window reaches back to the start
-of the sentence, which tells a question from a statement.
+That one run judges every pending word, so most undecided words get no run of their own. In English its window
+is short, unless a sentence may have ended: the sentence's start tells a question from a statement. A likely
+end does not wait so long either, since a caption cannot go out without it.
+
+A word that the encoder has judged too, and is not sure of, is *doubted*. These few hold most of the errors,
+so each waits until it is due, and is then judged with more words on both sides.
 
 Words with no times get more care. With no pause to show where a sentence ends, the gate misses more ends, and
 so does a short window. So the gate must be surer, and the encoder runs a word sooner, on its usual windows.
@@ -16,36 +19,41 @@ so does a short window. So the gate must be surer, and the encoder runs a word s
 What the encoder has said of a word stands. If it was not sure, the gate may confirm it but not change it.
 """
 
+from collections.abc import Sequence
+from operator import attrgetter
+
 from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import score_words, score_words_briefly
 from virgule.core.prediction import WindowEnd, predict
 from virgule.core.state import LastInference, StreamState
-from virgule.core.words import PendingWord, Prediction, WordKind
+from virgule.core.words import PendingWord, Prediction, WordKind, read_by_model
 from virgule.features.gate import Gate, Outcome
 from virgule.features.windows import WordInput
 from virgule.text.labels import BASIC_LABELS
 from virgule.text.languages import conventions
 
-WAIT_WORDS = 6
-"""The encoder runs when an undecided word has this many words after it."""
-CROWD_WORDS = 4
-"""It runs a word sooner if this many are undecided, or text that is full of marks would always be late."""
-SENTENCE_END_WAIT_WORDS = 3
+WAIT_WORDS = 5
+"""The encoder runs when an undecided word has this many words after it, and its choice is then final."""
+SENTENCE_END_WAIT_WORDS = 4
 """It runs after this many for a word that is likely to end a sentence."""
-DECIDING_WORDS = 4
-"""With this many words after a word, the encoder's choice is taken however narrow it is."""
+PHRASE_WORDS = 4
+"""It runs at once when this many words arrive together."""
 
-LIKELY_END = 0.5
-"""The probability of a sentence end from which the encoder runs early, or at a silence."""
+LIKELY_END = 0.8
+"""The probability of a sentence end from which the encoder runs early."""
 POSSIBLE_END = 0.4
-"""The probability from which its window reaches back to the start of the sentence."""
+"""The probability from which it runs at a silence, and its window reaches back to the sentence's start."""
 
-UNTIMED_DOUBT = 0.2
-"""The share of the gate's usual doubt about a mark that is allowed for words with no times."""
+UNTIMED_DOUBT = 0.35
+"""The share of the gate's usual doubt that is allowed for words with no times."""
 
+SHORT_WINDOW_LANGUAGES = frozenset({"en"})
+"""Elsewhere a comma depends on more of its sentence: short windows cost Polish and French a point of F1."""
 WORDS_BEFORE_UNDECIDED = 3
+WORDS_BEFORE_DOUBTED = 10
 LONGEST_REACH_WORDS = 16
 
+_CHOICES = attrgetter("label", "case", "opener", "speaker_doubt")
 _NO_MARK, _COMMA = BASIC_LABELS[: Outcome.SENTENCE_END]
 
 
@@ -59,10 +67,12 @@ class GatedInference:
         self._model = config.model_for(state.language)
         self._end, self._silence_level = WindowEnd(silence_s, silence_level > 0, False), silence_level
         pending = state.transcript.pending
-        self._places = [at for at, word in enumerate(pending) if word.kind is WordKind.WORD]
-        self._words = [pending[at] for at in self._places]
+        self._words = read_by_model(pending)
+        self._places: Sequence[int] = range(len(pending))
+        if len(self._words) < len(pending):
+            self._places = [at for at, word in enumerate(pending) if word.kind is WordKind.WORD]
         self._encoded = self._count_encoded()
-        self._new_words = sum(word.prediction is None for word in self._words)
+        self._new_words = [word.prediction for word in self._words].count(None)
         self._is_timed = any(word.spoken.start is not None for word in self._words)
 
     @staticmethod
@@ -107,62 +117,78 @@ class GatedInference:
 
         undecided = {}
         starts_sentence = assumed_start = state.sentence.starts_sentence
-        for at, odds in enumerate(scores[:, : Outcome.OTHER].tolist()):
+        for at, (no_mark_odds, comma_odds, end_odds) in enumerate(scores[:, : Outcome.OTHER].tolist()):
             word, (standing, preview) = words[at], earlier[at]
             choice = word.prediction
             assert choice
-            is_sure = starts_sentence == assumed_start and self._is_sure(choice, odds, starts_sentence)
-            assumed_start = choice.label.capitalises
-            end_odds = 1.0 if choice.label.ends_sentence else odds[Outcome.SENTENCE_END]
+            is_sure = (
+                choice.confident
+                and starts_sentence == assumed_start
+                and self._is_sure(choice, no_mark_odds, comma_odds, starts_sentence)
+            )
+            assumed_start = starts_sentence = choice.label.capitalises
+            if assumed_start and choice.label.ends_sentence:
+                end_odds = max(end_odds, POSSIBLE_END)
             if standing and self._places[at] < self._encoded:
                 is_sure = standing.confident or (is_sure and _agree(standing, choice))
-                choice, word.preview = standing, preview
+                choice, word.preview, starts_sentence = standing, preview, standing.label.capitalises
                 if self._places[at] + 1 < self._encoded:
                     # The encoder's own doubtful end earns a long window, but no second early run.
                     end_odds = POSSIBLE_END * choice.label.ends_sentence
-            word.prediction = choice if choice.confident == is_sure else choice._replace(confident=is_sure)
-            starts_sentence = choice.label.capitalises
+            word.prediction = choice if choice.confident == is_sure else choice.with_confidence(is_sure)
             if not is_sure:
                 undecided[at] = end_odds
         return undecided
 
-    def _is_sure(self, choice: Prediction, odds: list[float], starts_sentence: bool) -> bool:
+    def _is_sure(
+        self, choice: Prediction, no_mark_odds: float, comma_odds: float, starts_sentence: bool
+    ) -> bool:
         """Whether the gate's choice is final. It sees too little to open a question or close a quote."""
         state = self._state
-        if not choice.confident or (starts_sentence and conventions(state.language).inverted_marks):
+        if starts_sentence and conventions(state.language).inverted_marks:
             return False
         if choice.label == _NO_MARK:
-            mark_odds = odds[Outcome.NO_MARK]
+            mark_odds = no_mark_odds
         elif choice.label == _COMMA and not state.sentence.unclosed:
-            mark_odds = odds[Outcome.COMMA]
+            mark_odds = comma_odds
         else:
             return False
-        thresholds = self._gate.thresholds
-        allowed_doubt = (1 - thresholds.mark) * (1 if self._is_timed else UNTIMED_DOUBT)
-        return 1 - mark_odds <= allowed_doubt and choice.score >= mark_odds * thresholds.case
+        (mark, case), share = self._gate.thresholds, 1 if self._is_timed else UNTIMED_DOUBT
+        return 1 - mark_odds <= share * (1 - mark) and 1 - choice.score / mark_odds <= share * (1 - case)
+
+    def _is_doubted(self, at: int) -> bool:
+        """Whether the encoder has judged this undecided word with three words or more after it."""
+        return self._places[at] + 3 < self._encoded
 
     def _needs_encoder(self, undecided: dict[int, float], due: int, settled: int) -> bool:
         """Whether an undecided word has waited long enough."""
         if not undecided or self._encoded == len(self._state.transcript.pending):
             return False
         oldest, newest = min(undecided), len(self._words) - 1
-        wait_words = WAIT_WORDS - (len(undecided) >= CROWD_WORDS) - (not self._is_timed)
-        if self._places[oldest] < due or newest - oldest >= wait_words or self._silence_level > 1:
+        if self._places[oldest] < due or self._silence_level > 1:
             return True
-        if self._new_words >= DECIDING_WORDS and oldest < newest:
+        if self._new_words >= PHRASE_WORDS and oldest < newest:
             return True  # a recogniser that sends whole phrases may send nothing more for seconds
-        return any(
-            self._silence_level > 0 or newest - at >= SENTENCE_END_WAIT_WORDS
-            for at, end_odds in undecided.items()
-            if end_odds >= LIKELY_END and self._places[at] < settled
-        )
+        for at, end_odds in undecided.items():
+            wait_words = WAIT_WORDS
+            if self._places[at] < settled:
+                if end_odds >= POSSIBLE_END and self._silence_level:
+                    return True
+                if end_odds >= LIKELY_END:
+                    wait_words = SENTENCE_END_WAIT_WORDS
+            if newest - at >= wait_words - (not self._is_timed) and not self._is_doubted(at):
+                return True
+        return False
 
     def _run_encoder(self, inputs: list[WordInput], undecided: dict[int, float]) -> ScoreRequests[None]:
         state, words = self._state, self._words
         earlier, sentence_words = [word.prediction for word in words], state.sentence.sentence_words
         first, model = len(state.context.words), self._model
-        if self._is_timed:
-            words_before = WORDS_BEFORE_UNDECIDED - min(undecided)
+        if self._is_timed and state.language in SHORT_WINDOW_LANGUAGES:
+            oldest = min(undecided)
+            words_before = (
+                WORDS_BEFORE_DOUBTED if self._is_doubted(oldest) else WORDS_BEFORE_UNDECIDED
+            ) - oldest
             if max(undecided.values()) >= POSSIBLE_END:
                 words_before = max(words_before, min(sentence_words + 2, LONGEST_REACH_WORDS))
             scores = yield from score_words_briefly(inputs, first, words_before, model, state.language)
@@ -170,7 +196,7 @@ class GatedInference:
             scores = yield from score_words(inputs, first, sentence_words, model, state.language)
         predict(words, scores, self._end, state, self._config)
         for ahead, (word, standing) in enumerate(zip(reversed(words), reversed(earlier), strict=True)):
-            _take_if(word, standing, has_context=ahead >= DECIDING_WORDS)
+            _take_if(word, standing, has_context=ahead >= WAIT_WORDS)
 
 
 def _take_if(word: PendingWord, earlier: Prediction | None, *, has_context: bool) -> None:
@@ -179,8 +205,9 @@ def _take_if(word: PendingWord, earlier: Prediction | None, *, has_context: bool
     assert choice
     assert earlier
     if not choice.confident and (has_context or (earlier.confident and _agree(earlier, choice))):
-        word.prediction = choice._replace(confident=True)
+        word.prediction = choice.with_confidence(True)
 
 
 def _agree(first: Prediction, second: Prediction) -> bool:
-    return first._replace(score=second.score, confident=second.confident) == second
+    """Whether two predictions differ at most in how sure they are."""
+    return _CHOICES(first) == _CHOICES(second)

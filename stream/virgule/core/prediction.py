@@ -33,6 +33,7 @@ WRITTEN_CASE_ODDS = 500.0
 SHOW = 0.75
 """A pending word's mark appears, or its case changes, only once it is this likely to stay."""
 SHOW_ON_NEWEST = 0.95
+SHOW_ON_UNFINISHED = 0.97
 
 _PLAIN_ODDS = 0.7
 """At these odds no weight can make any other label win."""
@@ -209,7 +210,11 @@ def _to_show(
     prediction, shown = word.prediction, word.preview
     assert prediction
     label = prediction.label if mark_certainty >= (SHOW_ON_NEWEST if is_newest else SHOW) else shown.label
-    case = prediction.case if case_certainty >= SHOW or not shown.score else shown.case
+    if shown.score:
+        needed = SHOW
+    else:  # The newest word of a partial may be only the start of a word, which looks like a name.
+        needed = SHOW_ON_UNFINISHED if is_newest and not (word.final or word.source.stable) else 0.0
+    case = prediction.case if case_certainty >= needed else shown.case
     if case is prediction.case and (label is prediction.label or label == prediction.label):
         return Prediction(label, case, prediction.score, False, shown.opener)
     label_odds = row[labels.index(label)] if label in labels else 0.0

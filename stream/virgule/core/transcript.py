@@ -222,7 +222,7 @@ class Transcript:
         if kept < len(old):
             for word in self.pending[max(0, len(fixed) + kept - _SWAYED_WORDS) :]:
                 if word.prediction and word.prediction.confident:
-                    word.prediction = word.prediction._replace(confident=False)
+                    word.prediction = word.prediction.with_confidence(False)
 
 
 def _completion(texts: Sequence[str], figure: PendingWord, language: str) -> list[PendingWord]:

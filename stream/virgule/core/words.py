@@ -53,6 +53,10 @@ class Prediction(NamedTuple):
     speaker_doubt: int = 0
     """How much the diariser is doubted after this word. `sentence_ends` keeps the count."""
 
+    def with_confidence(self, confident: bool) -> "Prediction":
+        label, case, score, _, opener, speaker_doubt = self
+        return Prediction(label, case, score, confident, opener, speaker_doubt)
+
 
 NO_PREDICTION = Prediction()
 
@@ -85,6 +89,12 @@ class ParsedWords(NamedTuple):
 
 
 NO_WORDS = ParsedWords("", [])
+
+
+def read_by_model(words: Sequence[PendingWord]) -> list[PendingWord]:
+    """The words that are neither hidden fillers nor tags."""
+    read = WordKind.WORD
+    return [word for word in words if word.kind is read]
 
 
 def midpoint(word: SpokenWord) -> float | None:
@@ -167,12 +177,13 @@ def mark_tags(words: Sequence[PendingWord], left: int) -> None:
 
     The first `left` words may belong to a note that a committed word opened.
     """
+    tag = WordKind.TAG
     for at, word in enumerate(words):
         if left or (word.token.before == "(" and _is_sound_note(words[at : at + LONGEST_SOUND_NOTE_WORDS])):
-            word.kind = WordKind.TAG
+            word.kind = tag
             if word.token.before == "(" or word.token.after.endswith(")"):
                 word.token = Token("", "".join(word.token), "")
-        if word.kind is WordKind.TAG:
+        if word.kind is tag:
             left = tag_words_left(word, left)
 
 

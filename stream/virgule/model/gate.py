@@ -15,6 +15,9 @@ from virgule.model.manifest import Manifest
 from virgule.text.casing import Case
 
 _SPAN = WORDS_BEFORE + 1 + WORDS_AFTER
+_LARGEST_LOGIT = np.float32(40)
+_GROUP_SUMS = np.kron(np.eye(2), np.ones((len(Outcome), len(Case)))).astype(np.float32)
+"""Gives each output the sum of its softmax group, in less time than a reduction takes on so few rows."""
 
 
 class GateNetwork:
@@ -52,9 +55,8 @@ class GateNetwork:
         hidden = np.maximum(hidden, 0, out=hidden) @ self._second
         hidden += self._second_bias
         logits = np.maximum(hidden, 0, out=hidden) @ self._output + self._output_bias
-        odds = np.exp(logits.clip(-40, 40)).reshape(count, 2, len(Outcome))
-        odds /= odds.sum(axis=2, keepdims=True)
-        scores: Scores = odds.reshape(count, -1) @ self._layout
+        odds = np.exp(np.minimum(np.maximum(logits, -_LARGEST_LOGIT), _LARGEST_LOGIT))
+        scores: Scores = (odds / (odds @ _GROUP_SUMS)) @ self._layout
         return scores
 
     def _input_of(self, word: WordInput) -> NDArray[np.float32]:
