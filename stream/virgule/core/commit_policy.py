@@ -9,7 +9,7 @@ Without a gate the encoder runs every few words, and at pauses. `gating` has the
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
+from math import inf
 
 from virgule import limits
 from virgule.core.config import ScoreRequests, StreamConfig
@@ -17,7 +17,7 @@ from virgule.core.context import score_words
 from virgule.core.gating import GatedInference
 from virgule.core.prediction import WindowEnd, predict
 from virgule.core.state import LastInference, StreamState
-from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
+from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind, read_by_model
 from virgule.features.timing import SILENCE_EDGES_S
 
 SENTENCE_GAP_S = 0.25
@@ -31,26 +31,30 @@ class CommitPolicy:
 
     def __init__(self, state: StreamState, config: StreamConfig) -> None:
         self._state, self._config = state, config
-        self._pending, self._received = state.transcript.pending, state.transcript.received
-        self._words = [word for word in self._pending if word.kind is WordKind.WORD]
-        self._is_live = config.preset.max_wait_s < float("inf")
+        self._pending = pending = state.transcript.pending
+        self._received = state.transcript.committed + len(pending)
+        self._words = read_by_model(pending)
+        self._is_live = config.preset.max_wait_s < inf
         # Recognisers report late, so silence counts from when the word arrived, not from its end.
-        has_waited = self._words and self._is_live
-        self.silence_s = max(0.0, state.clock.time - self._words[-1].changed_s) if has_waited else 0.0
+        waited_s = state.clock.time - self._words[-1].changed_s if self._words and self._is_live else 0.0
+        self.silence_s = waited_s if waited_s > 0 else 0.0
         """How long nothing has followed the last word."""
-        self.settled = next(
-            (at for at, word in enumerate(self._pending) if not self.is_settled(word)), len(self._pending)
-        )
-        self.due = self._count_due()
+        settings = config.settings
+        self._settled_by_words = self._received - settings.settle_words if settings.settle_words else inf
+        self._settled_by_s = state.clock.time - settings.settle_s + _SLACK_S
+        self.settled = 0
+        for word in pending:
+            if not self.is_settled(word):
+                break
+            self.settled += 1
+        self.due = self._count_due() if pending else 0
 
     def is_settled(self, word: PendingWord) -> bool:
-        settings = self._config.settings
         return (
             word.final
+            or word.changed_words <= self._settled_by_words
+            or word.changed_s <= self._settled_by_s
             or word.source.stable is True
-            or self._received - word.changed_words >= max(1, settings.settle_words)
-            or self._state.clock.time - word.changed_s >= settings.settle_s - _SLACK_S
-            or not settings.settle_words
         )
 
     def count_ready(self) -> ScoreRequests[int]:
@@ -64,8 +68,9 @@ class CommitPolicy:
         elif self._needs_inference(silence_level):
             yield from self._infer(self._words, self.silence_s, silent=silence_level > 0)
             state.last_inference = LastInference(self._received, silence_level)
-        for at, word in enumerate(self._pending[self.due :], self.due):
-            is_confident = word.kind is not WordKind.WORD or (word.prediction and word.prediction.confident)
+        for at in range(self.due, len(self._pending)):
+            word = self._pending[at]
+            is_confident = (word.prediction and word.prediction.confident) or word.kind is not WordKind.WORD
             if not (is_confident and self.is_settled(word)):
                 return at
         return len(self._pending)
@@ -74,23 +79,26 @@ class CommitPolicy:
         self, count: int, silence_s: float, *, must_end: bool, following: Sequence[SpokenWord]
     ) -> ScoreRequests[None]:
         """Give the first `count` words their last predictions. The model may read on into `following`."""
-        if words := [word for word in self._pending[:count] if word.kind is WordKind.WORD]:
+        if words := read_by_model(self._pending[:count]):
             yield from self._infer(words, silence_s, silent=True, must_end=must_end, following=following)
         self._state.last_inference = LastInference(self._state.transcript.committed + count)
 
     def _count_due(self) -> int:
         """How many words must be committed now. An overdue word takes those before it along."""
         preset, clock, count = self._config.preset, self._state.clock, len(self._pending)
+        overdue_s, overdue_words = (
+            clock.time - preset.max_wait_s + _SLACK_S,
+            self._received - preset.max_words,
+        )
         # The next hypothesis would come too late, so its likely step counts against the limit.
         latest_s = clock.time + clock.tick_s - preset.max_wait_s - _SLACK_S
-        longest_s = preset.max_wait_s - _SLACK_S
-        due = max(0, count - limits.PENDING_WORDS)
-        for at, word in enumerate(self._pending):
-            waited_s, waited_words = clock.time - word.changed_s, self._received - word.changed_words
-            is_overdue = waited_s >= longest_s or waited_words >= preset.max_words
-            is_at_the_limit = word.changed_s < latest_s or count - at > preset.max_words
-            if is_overdue or (is_at_the_limit and at < self.settled):
-                due = max(due, at + 1)
+        due = count - limits.PENDING_WORDS if count > limits.PENDING_WORDS else 0
+        for at, word in enumerate(self._pending[due:], due):
+            is_overdue = word.changed_s <= overdue_s or word.changed_words <= overdue_words
+            if is_overdue or (
+                at < self.settled and (word.changed_s < latest_s or count - at > preset.max_words)
+            ):
+                due = at + 1
         return due
 
     def _needs_inference(self, silence_level: int) -> bool:
@@ -102,11 +110,11 @@ class CommitPolicy:
             return True
         if not is_stale:
             return False
-        unseen = sum(word.prediction is None for word in self._words)
         new_words, step = self._received - last.received, self._config.preset.step_words
-        if self.due or unseen > step or new_words >= step:
+        if self.due or new_words >= step or [word.prediction for word in self._words].count(None) > step:
             return True
-        return self._is_live and new_words > 0 and any(map(_may_part_sentences, pairwise(self._words[-2:])))
+        is_pair = self._is_live and new_words > 0 and len(self._words) > 1
+        return is_pair and _may_part_sentences(self._words[-2].spoken, self._words[-1].spoken)
 
     def _infer(
         self,
@@ -132,9 +140,8 @@ class CommitPolicy:
         predict(words, scores, WindowEnd(silence_s, silent, must_end), state, self._config)
 
 
-def _may_part_sentences(pair: tuple[PendingWord, PendingWord]) -> bool:
+def _may_part_sentences(word: SpokenWord, following: SpokenWord) -> bool:
     """Whether a pause or a change of speaker lies between two words."""
-    word, following = pair[0].spoken, pair[1].spoken
     if word.speaker != following.speaker:
         return True
     return (

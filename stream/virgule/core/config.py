@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -60,8 +61,12 @@ class StreamConfig:
     """
 
     def __init__(self, model: Model | Callable[[str], Model], settings: Settings) -> None:
-        self.model_for: Callable[[str], Model] = model if callable(model) else lambda _: model
+        by_language = lru_cache(maxsize=64)  # every step asks for these several times
+        self.model_for = by_language(model if callable(model) else lambda _: model)
+        self.gate_for, self.name_for = by_language(self._gate_for), by_language(self._name_for)
         self.settings = settings
+        self.house_style, self.glossaries = settings.house_style, settings.glossaries
+        self.hides_fillers = settings.hides_fillers
         self.preset = rule_of(settings)
         # A gate trades a little accuracy for speed, so it stays out of streams that ask for more care.
         live = PRESETS["live"]
@@ -71,20 +76,17 @@ class StreamConfig:
             and self.preset.confidence <= live.confidence
             and self.preset.max_words <= live.max_words
         )
-        self._names: dict[tuple[str, str], str] = {}
 
-    def gate_for(self, language: str) -> Gate | None:
+    def _gate_for(self, language: str) -> Gate | None:
         """The gate that this language's words go through, if its model has one and the settings allow it."""
         if not self._is_gated:
             return None
         model = self.model_for(language)
         return model.gate if language in model.language_ids else None
 
-    def name_for(self, language: str) -> str:
+    def _name_for(self, language: str) -> str:
         """The `config` of updates in this language: the bundle, and a digest of its weights and settings."""
         model = self.model_for(language)
-        if (name := self._names.get((model.name, model.digest))) is None:
-            named = replace(self.settings, preset=self.settings.preset or "live")
-            digest = hashlib.sha256(f"{model.digest} {named!r} {self.preset!r}".encode()).hexdigest()
-            name = self._names[model.name, model.digest] = f"{model.name}/{digest[:6]}"
-        return name
+        named = replace(self.settings, preset=self.settings.preset or "live")
+        digest = hashlib.sha256(f"{model.digest} {named!r} {self.preset!r}".encode()).hexdigest()
+        return f"{model.name}/{digest[:6]}"

@@ -3,7 +3,7 @@
 A step is a generator. It yields the windows that it needs scored, is sent their scores, and returns its
 updates, so that a driver can batch many streams' windows without the core knowing. It goes in this order:
 
-1. A final that repeats the last one is dropped (`continuity`).
+1. A heartbeat only moves the clock, and a final that repeats the last one is dropped (`continuity`).
 2. If the recogniser's clock has restarted, or the language has changed, the old words are committed.
 3. The hypothesis replaces the pending words of the last partial (`transcript`, `revisions`).
 4. The model runs if need be, and some words at the front become ready (`commit_policy`).
@@ -37,7 +37,7 @@ from virgule.display.passage import Progress
 from virgule.display.rendering import RECENT_WORDS, renderer_for
 from virgule.display.style import HouseStyle
 from virgule.errors import InputError
-from virgule.messages import Cause, Hypothesis, RestoredWord, Update
+from virgule.messages import Cause, Hypothesis, RestoredWord, Update, Word
 from virgule.text.languages import primary_language
 
 Step = ScoreRequests[list[Update]]
@@ -50,6 +50,8 @@ class Stream:
         self.state = state
         self.config = config
         self._parser, self._preview = Parser(), Preview()
+        self._reported_with: StreamConfig | None = None
+        """The config with which the pending words were last reported, unless they may have changed since."""
         self._last_shown: tuple[object, list[RestoredWord]] = (None, [])
         """What the house style was last given, if it had nothing to commit, and what it made of that."""
 
@@ -103,7 +105,13 @@ class Stream:
         With `skip_inference` its words are only taken in, and `catch_up` must follow the last such call.
         """
         state, language = self.state, self._language_of(hypothesis)
+        if self._is_heartbeat(hypothesis, language):
+            state.offset, state.next_language = offset, language
+            state.clock.advance(hypothesis.time or 0.0)
+            return [] if skip_inference else (yield from self._commit_ready("input"))
+
         cause: Cause = "overload" if skip_inference else "input"
+        self._reported_with = None
         restarts = self._restarts(hypothesis, time_of(hypothesis))
         parsed = self._parse(hypothesis, language, restarts=restarts)
         digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
@@ -144,15 +152,28 @@ class Stream:
 
     # Taking words in
 
+    def _is_heartbeat(self, hypothesis: Hypothesis, language: str) -> bool:
+        """Whether a hypothesis says only that time has passed, as about half of them do."""
+        if hypothesis.final or hypothesis.break_ or hypothesis.close or hypothesis.origin:
+            return False
+        if hypothesis.time is None or hypothesis.time < self.state.clock.time:
+            return False
+        return not hypothesis.words or self._is_open_partial(hypothesis.words, language)
+
+    def _is_open_partial(self, words: Sequence[Word], language: str) -> bool:
+        is_last = self._parser.is_last_partial(words, language, self.config.hides_fillers)
+        return is_last and self.state.transcript.holds_partial(len(words))
+
     def _parse(self, hypothesis: Hypothesis, language: str, *, restarts: bool) -> ParsedWords:
-        """The hypothesis's words, or none if it is the open partial once more, and so only a heartbeat."""
-        transcript, hide_fillers = self.state.transcript, self.config.settings.hides_fillers
-        parser, known = self._parser, 0
-        if hypothesis.words and transcript.holds_partial(parser.partial_words) and not restarts:
-            if not hypothesis.final and parser.is_last_partial(hypothesis.words, language, hide_fillers):
+        """The hypothesis's words, or none if it is the open partial once more."""
+        transcript, parser, known = self.state.transcript, self._parser, 0
+        if hypothesis.words and not restarts:
+            if not hypothesis.final and self._is_open_partial(hypothesis.words, language):
                 return NO_WORDS
-            known = 0 if transcript.turns or self.state.clock.overlap_until else transcript.prefix.count
-        return parser.parse(hypothesis, language, hide_fillers, known)
+            is_plain = not transcript.turns and not self.state.clock.overlap_until
+            if is_plain and transcript.prefix.count and transcript.holds_partial(parser.partial_words):
+                known = transcript.prefix.count
+        return parser.parse(hypothesis, language, self.config.hides_fillers, known)
 
     def _take_in(
         self,
@@ -262,11 +283,14 @@ class Stream:
     def _commit_ready(self, cause: Cause) -> Step:
         """Commit the words that the policy allows, short of any whose writing depends on words to come."""
         state, policy = self.state, CommitPolicy(self.state, self.config)
+        last_inference = state.last_inference
         typeset: list[Typeset] = []
         if ready := (yield from policy.count_ready()):
             typeset = Typesetter(state.sentence, self.config, state.language).write_ready(
                 state.transcript.pending, ready, policy.due, policy.is_settled, policy.silence_s
             )
+        if not typeset and state.last_inference is last_inference and self._reported_with is self.config:
+            return []
         return self._commit(typeset, Progress(len(typeset), policy.settled, policy.due), cause)
 
     def _commit_all(
@@ -297,7 +321,7 @@ class Stream:
         pending = self._preview.write(
             transcript.pending[len(typeset) :], sentence, self.config, state.language
         )
-        if style := self.config.settings.house_style:
+        if style := self.config.house_style:
             committed, pending = self._in_house_style(style, committed + pending, progress)
         if committed:
             words = transcript.commit(len(committed))
@@ -305,6 +329,7 @@ class Stream:
             state.context.extend([word.spoken for word in words if word.kind is WordKind.WORD])
             state.clock.cover([word.spoken for word in words])
 
+        self._reported_with = self.config
         is_event = cause == "break" or state.closed or transcript.late_revisions
         if not committed and not is_event and looks_the_same(pending, state.reported):
             return []

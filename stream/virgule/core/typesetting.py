@@ -11,7 +11,6 @@ from virgule.core.spoken_numbers import NumberPart, number_part
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, NO_PREDICTION, PendingWord, Prediction, WordKind
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
-from virgule.settings import Settings
 from virgule.text.casing import Case, recase, respell
 from virgule.text.glossary import MAX_PHRASE_WORDS, Match, continues_phrase, match_glossary
 from virgule.text.labels import ABBREVIATION_DOT, PAIRS, Label, Mark, Opener
@@ -27,6 +26,7 @@ _LOOKAHEAD_WORDS = MAX_PHRASE_WORDS + 4
 """How many of the following words can change how a word is written."""
 
 _NO_MATCH = Match()
+_CLOSERS = frozenset(PAIRS.values())
 _JOIN = Label(join=True)
 _DOT = Label(ABBREVIATION_DOT)
 
@@ -74,7 +74,7 @@ class Typesetter:
         model = config.model_for(language)
         self._sentence = sentence
         self._settings = settings = config.settings
-        self._glossaries = settings.glossaries
+        self._glossaries = config.glossaries
         self._has_word_rules = bool(self._glossaries) or settings.keep_marks or settings.style == "speech"
         self._language, self._conventions = language, conventions(language)
         self._has_model = language in model.language_ids
@@ -234,20 +234,20 @@ class Typesetter:
 
     def _awaits_more(self, word: PendingWord, ahead: Sequence[PendingWord], silence_s: float) -> bool:
         """Whether what is to come could make this part of something longer, or end its sentence."""
-        if not (word.final or word.source.stable) and silence_s < SILENCE_EDGES_S[0]:
-            # The final may have the whole number in digits, so none of it goes out until its end is heard.
-            parts = (number_part(other.spoken.text, self._language) for other in ahead)
-            if (
-                number_part(word.spoken.text, self._language) is NumberPart.NUMERAL
-                and NumberPart.NONE not in parts
-            ):
-                return True
+        # The final may have the whole number in digits, so none of it goes out until its end is heard.
+        if (
+            not (word.final or word.source.stable)
+            and silence_s < SILENCE_EDGES_S[0]
+            and number_part(word.spoken.text, self._language) is NumberPart.NUMERAL
+            and NumberPart.NONE not in (number_part(other.spoken.text, self._language) for other in ahead)
+        ):
+            return True
         if word.token.before == "(" and len(ahead) + 1 < LONGEST_SOUND_NOTE_WORDS:
             return True
         if self._glossaries and not self._sentence.phrase and self._look_up(word, ahead).may_grow:
             return True
-        goes_on = word.prediction is not None and not word.prediction.label.ends_sentence
-        return self._settings.style == "speech" and self._has_model and goes_on and not ahead
+        is_last = self._settings.style == "speech" and self._has_model and not ahead
+        return is_last and word.prediction is not None and not word.prediction.label.ends_sentence
 
     def _is_piece(self, previous: str, word: PendingWord) -> bool:
         """Whether `word` is the rest of the word before it. Most are ruled out at a glance."""
@@ -380,7 +380,7 @@ class Preview:
         elif inputs == self._inputs:
             return self._words[:]
         else:
-            kept = _first_affected(_common_length(inputs, self._inputs), pending, config.settings)
+            kept = _first_affected(_common_length(inputs, self._inputs), pending, config)
 
         self._inputs = inputs
         del self._typeset[kept:]
@@ -397,9 +397,9 @@ def _common_length(new: Sequence[object], old: Sequence[object]) -> int:
     return next(compress(count(), map(ne, new, old)), min(len(new), len(old)))
 
 
-def _first_affected(changed: int, words: Sequence[PendingWord], settings: Settings) -> int:
+def _first_affected(changed: int, words: Sequence[PendingWord], config: StreamConfig) -> int:
     """The first of `words` that may be written differently when those from `changed` on have changed."""
-    if settings.glossaries or settings.style == "speech":
+    if config.glossaries or config.settings.style == "speech":
         return max(0, changed - _LOOKAHEAD_WORDS)
     return next((at for at in reversed(range(changed)) if words[at].kind is WordKind.WORD), 0)
 
@@ -409,13 +409,13 @@ def _paired(label: Label, unclosed: str, language: str, *, must_close: bool) -> 
 
     Return the label, and the opening marks that are still unclosed after it.
     """
-    if not unclosed and not label.after and not label.opens:
+    if not unclosed and not label.opens and _CLOSERS.isdisjoint(label.after):
         return label, unclosed
     after = ""
     for mark in label.after:
         if unclosed and mark == PAIRS.get(unclosed[-1]):
             unclosed = unclosed[:-1]
-        elif mark in PAIRS.values():
+        elif mark in _CLOSERS:
             continue
         after += mark
     if must_close or label.ends_sentence:

@@ -5,7 +5,8 @@ token type of its tokens. Trained weights depend on these buckets, so they are p
 """
 
 from bisect import bisect_right
-from typing import NamedTuple, Protocol
+from functools import lru_cache
+from typing import Protocol
 
 GAP_EDGES_S = (0.015, 0.075, 0.15, 0.25, 0.45, 0.65, 0.95, 1.55)
 
@@ -14,6 +15,9 @@ SILENCE_EDGES_S = (1.0, 1.5, 2.2)
 
 # Some recognisers stretch a word over the pause, which then shows only in the word's length.
 STRETCH_EDGES_S = (-0.1, -0.02, 0.06, 0.16, 0.3, 0.5, 0.85)
+
+_ROUNDING_S = 0.0005
+"""Times count to the nearest millisecond."""
 
 UNKNOWN = 0
 _FIRST_SILENCE = len(GAP_EDGES_S) + 2
@@ -34,34 +38,29 @@ class Timed(Protocol):
     def speaker(self) -> object: ...
 
 
-class TimingFeature(NamedTuple):
-    """The buckets of a word's three measures. `fold` makes one token type of them."""
-
-    pause: int
-    stretch: int
-    turn: int
-
-    def fold(self) -> int:
-        return (self.pause * STRETCHES + self.stretch) * TURNS + self.turn
+def fold(pause: int, stretch: int, turn: int) -> int:
+    """Make one timing feature of the buckets of a word's three measures."""
+    return (pause * STRETCHES + stretch) * TURNS + turn
 
 
 def timing_between(spoken: str, word: Timed, following: Timed) -> int:
     """The timing feature of a word whose successor has been heard."""
-    pause = UNKNOWN
-    if word.end is not None and following.start is not None:
-        gap_s = round(following.start - word.end, 3)
-        pause = 1 + bisect_right(GAP_EDGES_S, gap_s) if gap_s >= 0 else UNKNOWN
-    end = following.start if word.end is None else word.end
-    turn = None not in (word.speaker, following.speaker) and word.speaker != following.speaker
-    return TimingFeature(pause, _stretch(spoken, word.start, end), turn).fold()
+    pause, end, next_start = UNKNOWN, word.end, following.start
+    if end is None:
+        end = next_start
+    elif next_start is not None and (gap_s := next_start - end) > -_ROUNDING_S:
+        pause = 1 + bisect_right(GAP_EDGES_S, gap_s + _ROUNDING_S)
+    turn = word.speaker != following.speaker and None not in (word.speaker, following.speaker)
+    return fold(pause, _stretch(spoken, word.start, end), turn)
 
 
 def timing_of_newest(spoken: str, word: Timed, silence_s: float) -> int:
     """The timing feature of a word after which nothing has been heard for `silence_s`."""
-    pause = _FIRST_SILENCE + bisect_right(SILENCE_EDGES_S, round(silence_s, 3))
-    return TimingFeature(pause, _stretch(spoken, word.start, word.end), turn=False).fold()
+    pause = _FIRST_SILENCE + bisect_right(SILENCE_EDGES_S, silence_s + _ROUNDING_S)
+    return fold(pause, _stretch(spoken, word.start, word.end), turn=False)
 
 
+@lru_cache(maxsize=1 << 14)
 def expected_length_s(spoken: str) -> float:
     """Roughly how long a word takes to say. A digit stands for a whole spoken word."""
     digits = 0 if spoken.isalpha() else sum(map(str.isdigit, spoken))
@@ -71,4 +70,4 @@ def expected_length_s(spoken: str) -> float:
 def _stretch(spoken: str, start: float | None, end: float | None) -> int:
     if start is None or end is None or end <= start:
         return UNKNOWN
-    return 1 + bisect_right(STRETCH_EDGES_S, round(end - start - expected_length_s(spoken), 3))
+    return 1 + bisect_right(STRETCH_EDGES_S, end - start - expected_length_s(spoken) + _ROUNDING_S)

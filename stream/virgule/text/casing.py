@@ -31,9 +31,11 @@ def recase(
 
     `spellings` holds the mixed forms, such as `iPhone`, by their spoken form. They win over `case`.
     """
-    is_plain = word.isascii() and word.isalpha() and word.islower() and word not in spellings
-    if is_plain and case is Case.LOWER and not starts_sentence:  # as most words are
-        return word
+    if word.isascii() and word.isalpha() and word.islower() and word not in spellings:  # as most words are
+        if not case and not starts_sentence:
+            return word
+        if case <= Case.CAPITAL and not conventions(language).digraphs:
+            return word.capitalize()
     if is_address(word):
         return _lower(word) if word.isupper() else word
     composed = unicodedata.normalize("NFC", word)

@@ -109,6 +109,7 @@ def is_piece(previous: str, token: Token, language: str) -> bool:
     return piece[0] == "'" and not is_quoted and bool(known.elisions and _VOWEL_OR_H.match(piece, 1))
 
 
+@lru_cache(maxsize=1 << 14)
 def leads_on(token: Token) -> bool:
     """Whether the recogniser's sentence goes on after this token, in text that is not all in capitals."""
     ends = token.word.endswith(".") or (token.after and any(mark in token.after for mark in ".!?…:"))

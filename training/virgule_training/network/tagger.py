@@ -115,6 +115,6 @@ class Tagger(nn.Module):
         return self._timing_offsets() + self.bert.get_parameter(TYPES)
 
     def _timing_offsets(self) -> Tensor:
-        """One row for each timing feature, in the order of `TimingFeature.fold`."""
+        """One row for each timing feature, in the order of `timing.fold`."""
         grid = self.pause[:, None, None] + self.stretch[None, :, None] + self.turn[None, None, :]
         return grid.flatten(0, 2)
