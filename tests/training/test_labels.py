@@ -135,8 +135,11 @@ def test_marks_outside_the_label_set_cost_exact_f1_but_not_basic_f1(encoder, tmp
         "case_f1": scores[0]["case_f1"],
         "exact_f1": 57.1,
         "mrs": 50,
+        "macro_f1": 66.7,  # of four classes, the colon is never found, and half of the commas are wrong
+        "weighted_f1": 66.7,
     }
     assert (scores[99]["f1"], scores[99]["exact_f1"], scores[99]["mrs"]) == (100, 100, 100)
+    assert scores[99]["macro_f1"] == 100
     assert restore(bundle, "en", "one two three four") == "One-two: three, four."
 
 

@@ -35,9 +35,11 @@ def relabel(words: list[LabelledWord], model: ModelSettings) -> list[LabelledWor
 
 def joint_class(word: LabelledWord) -> int:
     """A word's mark and capital as one of twelve classes. A sentence's first capital counts too."""
-    if not word.cased:
-        return NO_CLASS
-    return 2 * TWELVE_CLASS_LABELS.index(_one_of_six(word.label)) + word.written[0].isupper()
+    return class_of(word.label, has_capital=word.written[0].isupper()) if word.cased else NO_CLASS
+
+
+def class_of(label: Label, *, has_capital: bool) -> int:
+    return 2 * TWELVE_CLASS_LABELS.index(_one_of_six(label)) + has_capital
 
 
 def _one_of_six(label: Label) -> Label:

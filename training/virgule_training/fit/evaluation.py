@@ -9,10 +9,11 @@ import torch
 
 from virgule.features.windows import cover
 from virgule.scoring.metrics import class_f1, detection, ruzicka
+from virgule.text.casing import Case
 from virgule.text.labels import ABBREVIATION_DOT, Label
 from virgule_training.data.labelling import LabelledWord, repaired
 from virgule_training.data.mixture import Corpus
-from virgule_training.data.schemes import NO_CLASS, joint_class
+from virgule_training.data.schemes import NO_CLASS, class_of, joint_class
 from virgule_training.fit.batches import case_pairs, predict, stack
 from virgule_training.fit.dev import as_given, as_stored
 from virgule_training.fit.examples import inputs_of, make_example
@@ -50,7 +51,6 @@ def evaluate(student: Student, corpus: Corpus, most_words: int, device: torch.de
     }
     if cased := [prediction for prediction in predictions if prediction.word.cased]:
         scores["case_f1"] = detection(Counter(prediction.cases for prediction in cased)).f1
-    if cased and student.tagger.joint:
         classes = Counter((joint_class(prediction.word), prediction.joint_class) for prediction in cased)
         scores["macro_f1"], scores["weighted_f1"] = class_f1(classes)
     return {"words": len(predictions)} | {name: as_stored(score) for name, score in scores.items()}
@@ -68,7 +68,18 @@ def _predictions(student: Student, excerpt: Excerpt, device: torch.device) -> li
         ):
             if at not in best or margin > best[at][0]:
                 best[at] = margin, prediction
-    return [prediction for _, prediction in best.values()]
+    predictions = [best[at][1] for at in sorted(best)]
+    return predictions if student.tagger.joint else list(_with_classes(predictions))
+
+
+def _with_classes(predictions: Sequence[_PredictedWord]) -> Iterator[_PredictedWord]:
+    """For a model with no head for the twelve classes, read them off the marks and case that it writes."""
+    starts_sentence = True
+    for prediction in predictions:
+        is_capitalised = starts_sentence or prediction.cases[1] != Case.LOWER
+        has_capital = is_capitalised and prediction.word.written[0].isalpha()
+        yield prediction._replace(joint_class=class_of(prediction.label, has_capital=has_capital))
+        starts_sentence = prediction.label.capitalises
 
 
 def _predict_spans(
