@@ -2,6 +2,7 @@
 
 CORPORA holds en/earnings21.test*.jsonl.xz. Each row is a fresh process with one thread for the model, and all
 are sent the same hypotheses. Loading the model is not counted. Run it on a machine that is otherwise idle.
+Even then a virtual machine's speed drifts, so the rows take turns, and each keeps its best time.
 """
 
 import platform
@@ -10,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 import click
@@ -49,8 +51,9 @@ class Trial:
 
     def peer(self) -> Result:
         """ONNX Runtime, int8, batched, a window for each word"""
-        export_onnx(self.model, self.folder / "peer.onnx")
-        return self._rival("peer", str(self.folder / "peer.onnx"))
+        if not (exported := self.folder / "peer.onnx").exists():
+            export_onnx(self.model, exported)
+        return self._rival("peer", str(exported))
 
     def baseline(self) -> Result:
         """transformers, float32, a window for each word"""
@@ -96,30 +99,41 @@ TOY_ROWS = ("pipe", "against", "kafka")
 @click.option("--streams", default=16, show_default=True, help="The toy model is given twice as many.")
 @click.option("--words", default=300, show_default=True, help="In each stream.")
 @click.option("--row", "only", multiple=True, type=click.Choice(list(ROWS)), help="[default: all]")
+@click.option("--repeats", default=3, show_default=True, help="How often each row is run.")
 def main(
-    corpora: Path, models: Sequence[str], other: Path | None, streams: int, words: int, only: Sequence[str]
+    corpora: Path,
+    models: Sequence[str],
+    other: Path | None,
+    streams: int,
+    words: int,
+    only: Sequence[str],
+    repeats: int,
 ) -> None:
     click.echo(f"| {' | '.join(HEAD)} |\n| --- | --- |{' ---: |' * (len(HEAD) - 2)}")
     for model in models:
-        is_toy = model == "toy"
-        rates: dict[str, float] = {}
-        for name in only or ROWS:
-            if (name.startswith("against") and not other) or (is_toy and name not in TOY_ROWS):
-                continue
-            # The baseline does not batch, so one stream gives its rate, and saves many minutes.
-            count = 1 if name == "baseline" else 2 * streams if is_toy else streams
-            workload = Workload.read(corpora, count, words)
-            with tempfile.TemporaryDirectory() as folder:
-                cost, updates = ROWS[name](Trial(model, workload.lines(), other, Path(folder)))
+        names = [name for name in only or ROWS if other or not name.startswith("against")]
+        if model == "toy":
+            workloads = {
+                name: Workload.read(corpora, 2 * streams, words) for name in names if name in TOY_ROWS
+            }
+        else:  # The baseline does not batch, so one stream gives its rate, and saves many minutes.
+            counts = {name: 1 if name == "baseline" else streams for name in names}
+            workloads = {name: Workload.read(corpora, count, words) for name, count in counts.items()}
+        with tempfile.TemporaryDirectory() as folder:
+            results: dict[str, list[Result]] = {name: [] for name in workloads}
+            for _, (name, workload) in product(range(repeats), workloads.items()):
+                results[name].append(ROWS[name](Trial(model, workload.lines(), other, Path(folder))))
+            rates: dict[str, float] = {}
+            for name, workload in workloads.items():
+                cost, updates = min(results[name])
                 (output := Path(folder) / "updates.jsonl").write_bytes(b"".join(updates))
-                scores = (
-                    [f"{figure:.1f}" for figure in workload.score(output)] if count == streams else ["", ""]
-                )
-            rate = rates[name] = workload.words / cost.cpu_s
-            cells = [f"`{model}`", str(ROWS[name].__doc__), f"{rate:,.0f}"]
-            cells.append(f"{rates['pipe'] / rate:.1f}" if "pipe" in rates else "")
-            cells += [f"{workload.audio_s / cost.cpu_s:,.0f}", f"{cost.peak_mb:,.0f} MB", *scores]
-            click.echo(f"| {' | '.join(cells)} |")
+                is_scored = len(workload.streams) == streams
+                scores = [f"{figure:.1f}" for figure in workload.score(output)] if is_scored else ["", ""]
+                rate = rates[name] = workload.words / cost.cpu_s
+                cells = [f"`{model}`", str(ROWS[name].__doc__), f"{rate:,.0f}"]
+                cells.append(f"{rates['pipe'] / rate:.1f}" if "pipe" in rates else "")
+                cells += [f"{workload.audio_s / cost.cpu_s:,.0f}", f"{cost.peak_mb:,.0f} MB", *scores]
+                click.echo(f"| {' | '.join(cells)} |")
     packages = (f"{name} {version(name)}" for name in ("ctranslate2", "onnxruntime", "torch", "transformers"))
     click.echo(f"\n{platform.machine()}, Python {platform.python_version()}, {', '.join(packages)}.")
 
