@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from virgule.core.continuity import is_new_session
 from virgule.core.words import SpokenWord
 
-_LONGEST_TICK_S = 1.0
+LONGEST_TICK_S = 1.0
 _LONGEST_TIMELINE_S = 2e10  # keeps the date arithmetic within the calendar
 
 
@@ -34,10 +34,11 @@ class Clock:
     """Words of this session that lie before this time came out in the last one."""
 
     def advance(self, time: float) -> None:
-        if time > self.time:
-            self.tick_s = min(time - self.time, _LONGEST_TICK_S)
+        if (step_s := time - self.time) > 0:
+            self.tick_s = step_s if step_s < LONGEST_TICK_S else LONGEST_TICK_S
         self.time = time
-        self.reached = max(self.reached, time + self.shift)
+        if time + self.shift > self.reached:
+            self.reached = time + self.shift
 
     def cover(self, words: Sequence[SpokenWord]) -> None:
         """Note that these words have been committed."""

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from math import inf
 
 from virgule import limits
+from virgule.core.clock import LONGEST_TICK_S
 from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import score_words
 from virgule.core.gating import GatedInference
@@ -74,6 +75,21 @@ class CommitPolicy:
             if not (is_confident and self.is_settled(word)):
                 return at
         return len(self._pending)
+
+    def quiet_until(self) -> float:
+        """A time before which, once the ready words are out, the clock alone can change nothing."""
+        pending, settings = self._pending, self._config.settings
+        if self.due or self.silence_s >= SILENCE_EDGES_S[0] - _SLACK_S:
+            return -inf
+        until = self._words[-1].changed_s + SILENCE_EDGES_S[0] if self._words else inf
+        longest_s = self._config.preset.max_wait_s - LONGEST_TICK_S
+        for word in pending:
+            wait_s = (
+                longest_s if longest_s < settings.settle_s or self.is_settled(word) else settings.settle_s
+            )
+            if word.changed_s + wait_s < until:
+                until = word.changed_s + wait_s
+        return until - 2 * _SLACK_S
 
     def predict_for_flush(
         self, count: int, silence_s: float, *, must_end: bool, following: Sequence[SpokenWord]

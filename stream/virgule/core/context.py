@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 
@@ -23,6 +24,7 @@ LONGEST_SLIDING_TOKENS = 48
 _LEAD_WORDS = 6
 """How much of the previous sentence stays in view."""
 _FEWEST_WORDS_BEFORE = 3
+_TOKENS = attrgetter("tokens")
 
 
 @dataclass(slots=True)
@@ -31,10 +33,14 @@ class Context:
 
     words: list[SpokenWord] = field(default_factory=list)
     _inputs: list[WordInput] = field(default_factory=list, repr=False, compare=False)
-    """A cache for the first of `words`. The last word's pause is not known until the next is committed."""
+    """A cache for `words` and then `_pending`, less the last of all, whose pause is not yet known."""
+    _pending: list[SpokenWord] = field(default_factory=list, repr=False, compare=False)
 
-    def extend(self, words: Sequence[SpokenWord]) -> None:
+    def extend(self, words: list[SpokenWord]) -> None:
         """Add words that have just been committed."""
+        if self._pending[: len(words)] != words:
+            self._forget_pending()
+        del self._pending[: len(words)]
         self.words += words
         if (surplus := len(self.words) - CONTEXT_WORDS) > 0:
             del self.words[:surplus], self._inputs[:surplus]
@@ -43,13 +49,20 @@ class Context:
         """Make the pause after the last word unknown, since the next word will be on another clock."""
         if self.words:
             self.words[-1] = self.words[-1]._replace(start=None, end=None)
+            del self._inputs[:], self._pending[:]
 
-    def inputs(self, pending: Sequence[SpokenWord], silence_s: float, model: Model) -> list[WordInput]:
+    def inputs(self, pending: list[SpokenWord], silence_s: float, model: Model) -> list[WordInput]:
         """The model's input for the committed words, and then for the pending ones."""
-        words = [*self.words[len(self._inputs) :], *pending]
+        if pending[: len(self._pending)] != self._pending:
+            self._forget_pending()
+        cached = len(self._inputs)
+        words = self.words[cached:] + pending[max(0, cached - len(self.words)) :]
         inputs = self._inputs + word_inputs([word.text for word in words], words, model.tokens, silence_s)
-        self._inputs = inputs[: max(0, len(self.words) - 1)]
+        self._inputs, self._pending = inputs[:-1], pending[:]
         return inputs
+
+    def _forget_pending(self) -> None:
+        del self._pending[:], self._inputs[max(0, len(self.words) - 1) :]
 
 
 def score_words(
@@ -85,7 +98,7 @@ def score_words_briefly(
 
 def _budget(inputs: Sequence[WordInput], start: int, least: int, model: Model) -> int:
     """How many tokens a sliding window may have if it should reach back to the word at `start`."""
-    wanted = 1 + sum(len(word.tokens) for word in inputs[max(0, start) :])
+    wanted = 1 + sum(map(len, map(_TOKENS, inputs[max(0, start) :])))
     return min(max(padded_length(wanted), least), LONGEST_SLIDING_TOKENS, model.max_tokens)
 
 

@@ -1,6 +1,7 @@
 """From the model's scores to a prediction for each pending word, and to what is shown meanwhile."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import mul
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -57,6 +58,7 @@ class _LabelSet:
     def __init__(self, labels: Sequence[Label]) -> None:
         self.labels = labels
         self._members = [[at for at, label in enumerate(labels) if label.mark is mark] for mark in Mark]
+        self._bare = self._members[Mark.NONE]
         self._weights = [MARK_ODDS[label.mark] for label in labels]
         self._ends = [float(label.ends_sentence) for label in labels]
         self._marks = [
@@ -69,10 +71,10 @@ class _LabelSet:
 
         The class is chosen first, so that `.` and `.”` do not split the vote against no mark.
         """
-        if odds[0] > _PLAIN_ODDS:  # as for most words, so the weighted total is worth a short cut
-            bare = sum([odds[at] for at in self._members[Mark.NONE]])
-            return 0, bare / sum(map(mul, odds, self._weights))
         odds_of = odds.__getitem__
+        if odds[0] > _PLAIN_ODDS:  # as for most words, so the weighted total is worth a short cut
+            bare = sum(map(odds_of, self._bare))
+            return 0, bare / sum(map(mul, odds, self._weights))
         totals = [
             weight * sum(map(odds_of, members))
             for weight, members in zip(MARK_ODDS, self._members, strict=True)
@@ -82,7 +84,7 @@ class _LabelSet:
 
     def mark_odds(self, odds: Sequence[float]) -> tuple[float, float]:
         """The probability of any mark, and that of a sentence end."""
-        return 1.0 - sum([odds[at] for at in self._members[Mark.NONE]]), sum(map(mul, odds, self._ends))
+        return 1.0 - sum(map(odds.__getitem__, self._bare)), sum(map(mul, odds, self._ends))
 
     def restricted(self, odds: Sequence[float], need: Need) -> list[float]:
         """The odds of only those labels that meet `need`."""
@@ -113,18 +115,18 @@ def predict(
     model, known = config.model_for(state.language), conventions(state.language)
     label_set, spellings = _label_set(model), model.spellings.get(state.language, {})
     labels, rows = label_set.labels, scores.tolist()
-    first_case, first_opener = len(labels), len(labels) + len(Case)
+    first_case, first_opener = len(labels), len(labels) + len(_CASES)
     ends = SentenceEnds(words, state, end.silence_s)
     starts_sentence, is_led_on = state.sentence.starts_sentence, state.sentence.input_leads_on
     follows_question, margins = state.sentence.follows_question, []
+    thresholds, no_opener = _thresholds(config.preset, end.silent), Opener.NONE
     for at, (word, row) in enumerate(zip(words, rows, strict=False)):
-        ahead = len(rows) - at - 1
-        need, is_known = Need.NOTHING, True
+        ahead, odds, is_known = len(rows) - at - 1, row, True
         if end.must_end and not ahead:
-            need = Need.SENTENCE_END
+            odds = label_set.restricted(row, Need.SENTENCE_END)
         elif not ends.is_plain(at):
             need, is_known = ends.need(at, *label_set.mark_odds(row))
-        odds = row if need is Need.NOTHING else label_set.restricted(row, need)
+            odds = row if need is Need.NOTHING else label_set.restricted(row, need)
         best, mark_certainty = label_set.choose(odds)
         if follows_question and labels[best].mark is Mark.QUESTION and ends.is_early_in_turn(at):
             best, mark_certainty = label_set.choose(label_set.as_answer(row))
@@ -137,9 +139,12 @@ def predict(
         has_choice = spoken not in spellings and spoken != spoken.upper()
         case, case_certainty = _choose_case(case_odds, starts_sentence) if has_choice else (Case.LOWER, 1.0)
 
-        certainty, needed = mark_certainty * case_certainty, _needed(config.preset, ahead, silent=end.silent)
+        certainty, needed = (
+            mark_certainty * case_certainty,
+            thresholds[ahead if ahead < len(thresholds) else -1],
+        )
         score, confident = round(row[best] * case_certainty, 3), is_known and certainty >= needed
-        word.prediction = Prediction(label, case, score, confident, Opener.NONE, ends.speaker_doubt)
+        word.prediction = Prediction(label, case, score, confident, no_opener, ends.speaker_doubt)
         word.preview = _to_show(word, row, labels, mark_certainty, case_certainty, is_newest=not ahead)
         margins.append((certainty, needed))
         starts_sentence = label.capitalises or (starts_sentence and spoken in known.proclitics)
@@ -166,7 +171,13 @@ def _choose_case(odds: list[float], starts_sentence: bool) -> tuple[Case, float]
         likelier, other = sorted((Case.LOWER, Case.CAPITAL), key=odds.__getitem__, reverse=True)
         odds[likelier], odds[other] = odds[likelier] + odds[other], 0.0
     best = max(odds)
-    return _CASES[odds.index(best)], min(best, 1.0)
+    return _CASES[odds.index(best)], best if best < 1.0 else 1.0
+
+
+@lru_cache(maxsize=64)
+def _thresholds(preset: Preset, silent: bool) -> list[float]:
+    """What `_needed` gives for each number of words, up to that from which it no longer changes."""
+    return [_needed(preset, ahead, silent=silent) for ahead in range(preset.max_words + 2)]
 
 
 def _needed(preset: Preset, ahead: int, *, silent: bool) -> float:

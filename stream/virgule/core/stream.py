@@ -32,7 +32,16 @@ from virgule.core.revisions import Boundary
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.state import LastInference, StreamState
 from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
-from virgule.core.words import NO_WORDS, ParsedWords, Parser, PendingWord, SpokenWord, WordKind, midpoint
+from virgule.core.words import (
+    NO_WORDS,
+    ParsedWords,
+    Parser,
+    PendingWord,
+    SpokenWord,
+    WordKind,
+    midpoint,
+    read_by_model,
+)
 from virgule.display.passage import Progress
 from virgule.display.rendering import RECENT_WORDS, renderer_for
 from virgule.display.style import HouseStyle
@@ -42,6 +51,8 @@ from virgule.text.languages import primary_language
 
 Step = ScoreRequests[list[Update]]
 
+_NEVER: tuple[StreamConfig | None, float] = (None, 0.0)
+
 
 class Stream:
     """One recogniser's hypotheses on their way to becoming updates. `config` may change between steps."""
@@ -50,8 +61,8 @@ class Stream:
         self.state = state
         self.config = config
         self._parser, self._preview = Parser(), Preview()
-        self._reported_with: StreamConfig | None = None
-        """The config with which the pending words were last reported, unless they may have changed since."""
+        self._quiet = _NEVER
+        """A config, and the time until which a heartbeat can change nothing under it."""
         self._last_shown: tuple[object, list[RestoredWord]] = (None, [])
         """What the house style was last given, if it had nothing to commit, and what it made of that."""
 
@@ -108,10 +119,12 @@ class Stream:
         if self._is_heartbeat(hypothesis, language):
             state.offset, state.next_language = offset, language
             state.clock.advance(hypothesis.time or 0.0)
-            return [] if skip_inference else (yield from self._commit_ready("input"))
+            config, until = self._quiet
+            is_quiet = config is self.config and state.clock.time < until
+            return [] if is_quiet or skip_inference else (yield from self._commit_ready("input"))
 
         cause: Cause = "overload" if skip_inference else "input"
-        self._reported_with = None
+        self._quiet = _NEVER
         restarts = self._restarts(hypothesis, time_of(hypothesis))
         parsed = self._parse(hypothesis, language, restarts=restarts)
         digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
@@ -283,14 +296,12 @@ class Stream:
     def _commit_ready(self, cause: Cause) -> Step:
         """Commit the words that the policy allows, short of any whose writing depends on words to come."""
         state, policy = self.state, CommitPolicy(self.state, self.config)
-        last_inference = state.last_inference
         typeset: list[Typeset] = []
         if ready := (yield from policy.count_ready()):
             typeset = Typesetter(state.sentence, self.config, state.language).write_ready(
                 state.transcript.pending, ready, policy.due, policy.is_settled, policy.silence_s
             )
-        if not typeset and state.last_inference is last_inference and self._reported_with is self.config:
-            return []
+        self._quiet = self.config, policy.quiet_until()
         return self._commit(typeset, Progress(len(typeset), policy.settled, policy.due), cause)
 
     def _commit_all(
@@ -303,7 +314,7 @@ class Stream:
         kept: int = 0,
     ) -> Step:
         """Commit all pending words but the last `kept`. The model may read on into `following`."""
-        state, typeset = self.state, []
+        state, typeset, self._quiet = self.state, [], _NEVER
         words = state.transcript.pending[: len(state.transcript.pending) - kept]
         policy = CommitPolicy(state, self.config)
         yield from policy.predict_for_flush(len(words), silence_s, must_end=must_end, following=following)
@@ -326,10 +337,9 @@ class Stream:
         if committed:
             words = transcript.commit(len(committed))
             state.sentence = typeset[len(committed) - 1].sentence
-            state.context.extend([word.spoken for word in words if word.kind is WordKind.WORD])
+            state.context.extend([word.spoken for word in read_by_model(words)])
             state.clock.cover([word.spoken for word in words])
 
-        self._reported_with = self.config
         is_event = cause == "break" or state.closed or transcript.late_revisions
         if not committed and not is_event and looks_the_same(pending, state.reported):
             return []

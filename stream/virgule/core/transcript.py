@@ -213,7 +213,9 @@ class Transcript:
         mark_tags(self.pending, self.open_tag)
         number_turns(self.pending, self.turns)
 
-        kept = next((at for at, word in enumerate(old) if earlier.get(at) is not word), len(old))
+        kept = 0
+        while kept < len(old) and earlier.get(kept) is old[kept]:
+            kept += 1
         self.stale |= (
             len(new) != len(old)
             or kept < len(old)

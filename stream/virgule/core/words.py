@@ -189,7 +189,7 @@ def mark_tags(words: Sequence[PendingWord], left: int) -> None:
 
 def number_turns(words: Sequence[PendingWord], turns: int) -> None:
     """Let the model hear each `>>` as a change of speaker. There have been `turns` of them before `words`."""
-    if not turns and not any(word.token.word.startswith(TURN_SIGN) for word in words):
+    if not turns and WordKind.TAG not in map(_KIND, words):
         return
     for word in words:
         turns += word.token.word.startswith(TURN_SIGN)

@@ -43,9 +43,9 @@ def word_inputs(
 
 def build_window(language_id: int, words: Sequence[WordInput]) -> Window:
     tokens, timings, positions = [language_id], [UNKNOWN], []
-    for word in words:
-        tokens += word.tokens
-        timings += [word.timing] * len(word.tokens)
+    for own, timing in words:
+        tokens += own
+        timings += [timing] * len(own)
         positions.append(len(tokens) - 1)
     return Window(tuple(tokens), tuple(timings), tuple(positions))
 

@@ -31,7 +31,7 @@ class Encoder:
         self.language_ids: Mapping[str, int] = manifest.languages
         self.spellings: Mapping[str, Mapping[str, str]] = bundle.spellings
         self.gate: Gate | None = bundle.gate
-        self._vocabulary = bundle.vocabulary
+        self.tokens = bundle.vocabulary.tokens
 
         # Windows are too small to split across cores, so each core gets a replica and whole batches.
         replicas = threads or usable_cores()
@@ -42,9 +42,6 @@ class Encoder:
             if self.device == "cpu"
             else PaddedBatcher(network, bundle.head, self.max_tokens)
         )
-
-    def tokens(self, spoken: str, /) -> tuple[int, ...]:
-        return self._vocabulary.tokens(spoken)
 
     def score(self, windows: Sequence[Window], /) -> list[Scores]:
         return self.batcher.score(windows)
