@@ -150,7 +150,7 @@ class Training(_Table):
         return self
 
 
-class Gate(_Table):
+class GateSettings(_Table):
     """The tiny model that decides plain words without the encoder."""
 
     words: PositiveInt = 4_000_000
@@ -172,7 +172,7 @@ class Recipe(_Table):
     seed: NonNegativeInt = 0
     model: ModelSettings
     teacher: TeacherSettings | None = None
-    gate: Gate | None = None
+    gate: GateSettings | None = None
     training: Training
     augment: Augment = Augment()
     train: list[Source] = []

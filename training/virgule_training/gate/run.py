@@ -20,7 +20,7 @@ from virgule_training.gate.fit import fit_gate
 from virgule_training.gate.network import TrainableGate
 from virgule_training.gate.words import GateWords
 from virgule_training.network.student import Student
-from virgule_training.recipe import Gate, Recipe
+from virgule_training.recipe import GateSettings, Recipe
 
 _MOST_PASSES = 4
 """A gate that has learnt a small corpus by heart is sure of wrong answers. One that has read little only
@@ -31,7 +31,7 @@ _CARD_SECTION = re.compile(r"^## Gate\n.*?(?=^#|\Z)", re.MULTILINE | re.DOTALL)
 
 def add_gate(recipe: Recipe, archive: Archive, bundle: Path, out: Path) -> None:
     """Write to `out`, which may be `bundle` itself, the same bundle with a new gate."""
-    student, settings = Student.from_bundle(bundle), recipe.gate or Gate()
+    student, settings = Student.from_bundle(bundle), recipe.gate or GateSettings()
     if missing := set(student.languages) - set(recipe.languages):
         raise InputError(f"a gate for {bundle} must learn {min(missing)!r} too; add a train source in it")
     sources = [source for source in recipe.train if source.language in student.languages]
@@ -43,7 +43,7 @@ def add_gate(recipe: Recipe, archive: Archive, bundle: Path, out: Path) -> None:
 
 def write_gated_bundle(gate: TrainableGate, recipe: Recipe, words: int, bundle: Path, out: Path) -> None:
     """Only the gate's own file, the manifest and the card differ from those of `bundle`."""
-    manifest, settings, content = Manifest.read(bundle), recipe.gate or Gate(), io.BytesIO()
+    manifest, settings, content = Manifest.read(bundle), recipe.gate or GateSettings(), io.BytesIO()
     thresholds = np.array([settings.mark_threshold, settings.case_threshold])
     np.savez(content, allow_pickle=False, thresholds=thresholds, **gate.arrays())
     sha256 = manifest.sha256 | {files.GATE: checksum(content.getvalue())}
