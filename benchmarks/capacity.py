@@ -9,7 +9,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -26,30 +26,34 @@ from virgule.messages import Hypothesis, Word
 from virgule.wire import dump_json, hypothesis_to_json, load_json
 
 LIMIT_S = 0.25
-OPENING_S, WARM_UP_S = 2, 2
+WARM_UP_S = 2
+
+
+def open_streams(deployment: Deployment, consumer: Consumer, streams: Mapping[str, Sequence[Word]]) -> None:
+    """Give each stream a sentence or two, since one with no context has cheap windows, and wait for that."""
+    openings = (
+        Hypothesis([Word(word.word) for word in words[-30:]], stream=name) for name, words in streams.items()
+    )
+    deployment.send(*map(hypothesis_to_json, openings))
+    waiting = set(streams)
+    while waiting:
+        if (record := consumer.poll(1)) and not record.error():
+            waiting.discard(load_json(record.value())["stream"])
 
 
 def delays(deployment: Deployment, consumer: Consumer, workload: Workload, seconds: float) -> list[float]:
     """For each update after the warm-up, the time from its hypothesis's turn until it was read."""
     run = f"{time.monotonic_ns()}/"
-    # Each stream first gets a sentence or two, since a stream with no context yet has cheap windows.
-    openings = [
-        (
-            number / len(workload.streams) - OPENING_S,
-            Hypothesis([Word(word.word) for word in words[-30:]], stream=name),
-        )
-        for number, (name, words) in enumerate(workload.streams.items())
-    ]
     on_time = takewhile(lambda entry: entry[0] < WARM_UP_S + seconds, workload.schedule())
-    schedule = [
-        (at, replace(sent, stream=run + sent.stream, close=False)) for at, sent in (*openings, *on_time)
-    ]
+    schedule = [(at, replace(sent, stream=run + sent.stream, close=False)) for at, sent in on_time]
     schedule += [
         (WARM_UP_S + seconds, Hypothesis(stream=run + name, close=True)) for name in workload.streams
     ]
     records = [(at, sent.stream, dump_json(hypothesis_to_json(sent))) for at, sent in schedule]
     due = {(sent.stream, sent.time): at for at, sent in schedule}
-    producer, started = deployment.producer(**{"linger.ms": 0}), time.monotonic() + OPENING_S
+    producer = deployment.producer(**{"linger.ms": 0})
+    open_streams(deployment, consumer, {run + name: words for name, words in workload.streams.items()})
+    started = time.monotonic()
 
     def send() -> None:
         for at, key, value in records:
