@@ -1,6 +1,7 @@
 """The shipped bundle in real CTranslate2."""
 
 import json
+import os
 import shutil
 from random import Random
 from unittest.mock import Mock
@@ -143,6 +144,24 @@ def test_a_manifest_that_cannot_be_trusted_is_refused(copy, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | change))
     with pytest.raises(ModelError, match=message):
         Encoder(copy)
+
+
+@pytest.mark.parametrize(
+    ("extensions", "given", "chosen"),
+    [
+        (["X86_V3", "X86_V4"], None, "AVX512"),
+        (["AVX2", "AVX512F", "AVX512_SKX"], None, "AVX512"),
+        (["X86_V3"], None, None),
+        (["X86_V3", "X86_V4"], "AVX2", "AVX2"),
+    ],
+)
+def test_avx512_is_asked_for_if_the_cpu_has_it_and_the_user_has_not_chosen(
+    monkeypatch, extensions, given, chosen
+):
+    monkeypatch.setattr(os, "environ", {"CT2_FORCE_CPU_ISA": given} if given else {})
+    monkeypatch.setattr(np, "show_config", lambda mode: {"SIMD Extensions": {"found": extensions}})
+    monkeypatch.setattr(ctranslate2, "Encoder", lambda *_, **__: os.environ.get("CT2_FORCE_CPU_ISA"))
+    assert device.load_encoder({}, "cpu", 1) == chosen
 
 
 def test_an_unknown_model_is_told_the_choices():
