@@ -279,6 +279,17 @@ def test_two_speakers_who_say_one_word_at_once_are_both_heard(live):
     assert live.push(final(both[:1]), final(both[1:])).close().spoken == "yes yes so"
 
 
+@pytest.mark.parametrize(("first_heard", "has_times"), [("goo", True), ("goo", False), ("could", True)])
+@pytest.mark.parametrize("kind", [partial, final])
+def test_a_word_said_three_times_is_no_repeat_of_a_final_though_first_misheard(
+    live, first_heard, has_times, kind
+):
+    said = timed("very good good good") if has_times else final("very good good good").words
+    second, third = (replace(word, word=first_heard) for word in said[2:])
+    live.push(final(said[:2]), partial([second]), kind([said[2], third]))
+    assert live.close().spoken == f"very good good {first_heard}"
+
+
 def test_without_times_only_a_partial_can_show_that_a_final_repeats_the_last():
     assert Live(Script()).push(final("oh no"), final("no way")).close().spoken == "oh no no way"
     live = Live(Script()).push(final("leaves at"), partial("noon and"), final("at noon and back"))

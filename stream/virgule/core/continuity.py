@@ -127,11 +127,17 @@ class LastFinal:
 
     def _count_before(self, words: Sequence[SpokenWord], partial: Sequence[SpokenWord]) -> int:
         start = [word.text for word in partial[:2]]
-        if not start or start[0] == words[0].text:
+        if not start or _has_become(partial[0], words[0]):
             return 0
         said, texts = ([word.text for word in run] for run in (self.words, words[: len(self.words) + 2]))
         counts = range(len(said), 0, -1)
         return next((count for count in counts if texts[: count + len(start)] == said[-count:] + start), 0)
+
+
+def _has_become(old: SpokenWord, new: SpokenWord) -> bool:
+    """Whether `new` is the word `old` heard again: to its end, or otherwise but at the same time."""
+    delay = delay_between(old, new)
+    return new.text.startswith(old.text) or (delay is not None and abs(delay) <= _JITTER_S)
 
 
 @dataclass(slots=True)
