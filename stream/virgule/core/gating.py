@@ -41,7 +41,7 @@ PHRASE_WORDS = 4
 
 LIKELY_END = 0.8
 """The probability of a sentence end from which the encoder runs early."""
-POSSIBLE_END = 0.4
+POSSIBLE_END = 0.25
 """The probability from which it runs at a silence, and its window reaches back to the sentence's start."""
 
 UNTIMED_DOUBT = 0.35
@@ -51,7 +51,7 @@ SHORT_WINDOW_LANGUAGES = frozenset({"en"})
 """Elsewhere a comma depends on more of its sentence: short windows cost Polish and French a point of F1."""
 WORDS_BEFORE_UNDECIDED = 3
 WORDS_BEFORE_DOUBTED = 10
-LONGEST_REACH_WORDS = 16
+LONGEST_REACH_WORDS = 26
 
 _CHOICES = attrgetter("label", "case", "opener", "speaker_doubt")
 _NO_MARK, _COMMA = BASIC_LABELS[: Outcome.SENTENCE_END]
