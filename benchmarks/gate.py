@@ -58,15 +58,16 @@ class Trial:
     reference: Path
     heard: Path
     model: str
-    words: int
+    words: int | None
 
 
 def measure(trial: Trial, gate_settings: Sequence[bool] = (False, True)) -> tuple[int, list[Figures]]:
     """Return the number of words, and the figures without the gate and with it."""
     language, hypotheses, names = trial.test_set.language, [], set()
     for name, transcript in read_system_output(trial.heard).streams.items():
-        if len(hypotheses) < trial.words:
-            excerpt = middle(slots_of(transcript.words, language), trial.words // 8)
+        if trial.words is None or len(hypotheses) < trial.words:
+            slots = slots_of(transcript.words, language)
+            excerpt = middle(slots, trial.test_set.excerpt_words or len(slots))
             hypotheses += as_heard(name, excerpt, language)
             names.add(name)
     paced = [hypothesis for _, hypothesis in schedule(hypotheses, heartbeats=True)]
@@ -116,9 +117,11 @@ def row(title: str, words: int, figures: Sequence[Sequence[float]]) -> str:
 @click.option("--model", default="fast")
 @click.option("--split", type=click.Choice(list(SPLITS)), default="dev", help="Choose settings on dev only.")
 @click.option("--only", multiple=True, metavar="TEXT", help="Only the test sets whose title holds this.")
-@click.option("--words", default=4000, help="About so many of each test set, from eight documents or more.")
+@click.option("--words", type=int, help="Stop at the document that reaches so many words.  [default: all]")
 @click.option("--jobs", default=1, help="Test sets to run side by side.")
-def main(corpora: Sequence[Path], model: str, split: str, only: Sequence[str], words: int, jobs: int) -> None:
+def main(
+    corpora: Sequence[Path], model: str, split: str, only: Sequence[str], words: int | None, jobs: int
+) -> None:
     encoder = _load(model)
     if not encoder.gate:
         raise click.UsageError(f"{encoder.name} has no gate")
