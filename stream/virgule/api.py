@@ -25,7 +25,8 @@ from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
 from virgule.model.manifest import Manifest
 from virgule.pipeline.bundles import GENERAL_BUNDLE, Bundles, bundle_for
-from virgule.pipeline.engine import EngineThread, Job
+from virgule.pipeline.engine import Job
+from virgule.pipeline.engine_threads import EngineThreads
 from virgule.pipeline.processor import Outcome, Processor
 from virgule.records import Record
 from virgule.settings import Settings
@@ -61,7 +62,7 @@ class Restorer:
     ) -> None:
         self._choice = model
         self._bundles = Bundles(lambda name: Encoder(name, device, threads))
-        self._engine_thread = EngineThread()
+        self._engine_threads = EngineThreads()
         self._bundles.model_for(model, Settings().language)
 
     @property
@@ -148,7 +149,7 @@ class Restorer:
         )
 
         async def run(jobs: Sequence[Job], now: float) -> list[Outcome]:
-            await self._engine_thread.submit(processor.engine, jobs)
+            await self._engine_threads.submit(processor.engine, jobs)
             return processor.settle(jobs, now)
 
         offsets, source = count(), _ReadAhead(messages)

@@ -1,30 +1,34 @@
 """Running streams' steps side by side, so that their windows share batches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 
-from virgule.core.config import Model, Result, ScoreRequests, Scores
+from virgule.core.config import Model, Result, ScoreRequest, ScoreRequests, Scores
 from virgule.features.windows import Window
 
 Task = ScoreRequests[None]
-Scorer = Callable[[Model, Sequence[Window]], Sequence[Scores]]
 
 
-def run_together(tasks: Iterable[Task], score: Scorer = lambda model, windows: model.score(windows)) -> None:
-    """Go round by round: advance each task until it asks for scores, then score all that was asked."""
+def merged(tasks: Iterable[Task]) -> Task:
+    """Make one task of many. It advances each until it asks for scores, then asks for all of them at once."""
     answers: list[tuple[Task, list[Scores] | None]] = [(task, None) for task in tasks]
     while answers:
         asked: defaultdict[Model, list[tuple[Task, list[Window]]]] = defaultdict(list)
         for task, scores in answers:
-            try:
-                model, windows = next(task) if scores is None else task.send(scores)
-            except StopIteration:
-                continue
-            asked[model].append((task, windows))
+            if request := advance(task, scores):
+                asked[request.model].append((task, request.windows))
         answers = []
         for model, requests in asked.items():
-            rows = iter(score(model, [window for _, windows in requests for window in windows]))
+            rows = iter((yield ScoreRequest(model, [window for _, own in requests for window in own])))
             answers += [(task, [next(rows) for _ in windows]) for task, windows in requests]
+
+
+def advance(task: Task, scores: list[Scores] | None) -> ScoreRequest | None:
+    """Start a task, or give it the scores that it asked for. Return its next request, if it has one."""
+    try:
+        return next(task) if scores is None else task.send(scores)
+    except StopIteration:
+        return None
 
 
 def run_alone(step: ScoreRequests[Result]) -> Result:

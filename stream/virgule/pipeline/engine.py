@@ -1,10 +1,8 @@
-"""A table of open streams, the jobs that move them on, and a thread that runs many engines' jobs at once."""
+"""A table of open streams, and the jobs that move them on."""
 
-import asyncio
 import logging
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -12,7 +10,7 @@ from virgule.core.config import StreamConfig
 from virgule.core.stream import Step, Stream
 from virgule.errors import InputError, ModelError, quoted
 from virgule.messages import Cause, Hypothesis, Update
-from virgule.pipeline.batching import Task, run_together
+from virgule.pipeline.batching import Task, merged, run_alone
 
 log = logging.getLogger(__name__)
 
@@ -58,16 +56,16 @@ class Engine:
 
     def run(self, jobs: Sequence[Job]) -> Sequence[Job]:
         """Run the jobs, with all streams sharing batches. How they are split over calls changes no text."""
-        run_together(self.tasks(jobs))
+        run_alone(self.task(jobs))
         return jobs
 
-    def tasks(self, jobs: Iterable[Job]) -> Iterator[Task]:
-        """Make a task of each stream's jobs, for a caller that batches the work of several engines."""
+    def task(self, jobs: Iterable[Job]) -> Task:
+        """The same work as `run`, for a caller that sees to the scoring itself."""
         by_stream = defaultdict(list)
         for job in jobs:
             if not job.error:
                 by_stream[job.stream].append(job)
-        return (self._work_through(own, self._config_for(name)) for name, own in by_stream.items())
+        return merged(self._work_through(own, self._config_for(name)) for name, own in by_stream.items())
 
     def _work_through(self, jobs: Sequence[Job], config: StreamConfig) -> Task:
         for job in jobs:
@@ -97,55 +95,6 @@ class Engine:
             raise InputError("too many streams are open; close some, add a worker or raise --max-streams")
         stream = self.streams[job.stream] = Stream.open(job.stream, job.run, config)
         return stream
-
-
-class EngineThread:
-    """Runs jobs off the event loop. Whatever is submitted while it is busy becomes its next batch."""
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "virgule-engine")
-        self._waiting: deque[tuple[Engine, Sequence[Job], Future[None]]] = deque()
-
-    async def submit(self, engine: Engine, jobs: Sequence[Job]) -> None:
-        """Return once the jobs have run. It raises `JobCrashed` for one of them, or what the model raised."""
-        if not jobs:
-            return
-        done = Future[None]()
-        done.set_running_or_notify_cancel()  # a caller that is cancelled leaves its jobs to finish
-        self._waiting.append((engine, jobs, done))
-        try:
-            await asyncio.sleep(0)  # let the other callers that have just woken join in
-        finally:
-            self._thread.submit(self._run_waiting)
-        await asyncio.wrap_future(done)
-
-    def run_batch(self, tasks: Iterable[Task], jobs: Sequence[Job]) -> None:
-        """Run the tasks that were made of these jobs. A subclass may measure or guard this."""
-        run_together(tasks)
-
-    def _run_waiting(self) -> None:
-        requests = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        errors: dict[Future[None], Exception] = {}
-
-        def guarded(task: Task, done: Future[None]) -> Task:
-            try:
-                yield from task
-            except JobCrashed as crash:  # one caller's crash must not spoil the others' part of the batch
-                errors[done] = crash
-
-        try:
-            if requests:
-                tasks = (
-                    guarded(task, done) for engine, jobs, done in requests for task in engine.tasks(jobs)
-                )
-                self.run_batch(tasks, [job for _, jobs, _ in requests for job in jobs])
-        except Exception as error:
-            errors = {done: error for *_, done in requests}
-        for *_, done in requests:
-            if done in errors:
-                done.set_exception(errors[done])
-            else:
-                done.set_result(None)
 
 
 def _step(stream: Stream, job: Job) -> Step:

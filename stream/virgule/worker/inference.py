@@ -1,15 +1,16 @@
-"""The worker's engine thread, which measures its batches and tells a bad window from a lost model."""
+"""The worker's engine threads, which measure their batches and tell a bad window from a lost model."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from virgule.core.config import Model, Scores, StreamConfig
 from virgule.core.stream import Stream
 from virgule.errors import ModelError
 from virgule.features.windows import Window
 from virgule.messages import Hypothesis, Word
-from virgule.pipeline.batching import Task, run_alone, run_together
-from virgule.pipeline.engine import EngineThread, Job
+from virgule.pipeline.batching import run_alone
+from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.engine_threads import EngineThreads
 from virgule.pipeline.processor import log_crash
 from virgule.settings import Settings
 from virgule.worker.metrics import Metrics
@@ -29,37 +30,47 @@ def try_out(model: Model) -> None:
         ) from None
 
 
-class Inference(EngineThread):
+class Inference(EngineThreads):
     """Runs all partitions' jobs in shared batches, and measures what they cost."""
 
     def __init__(self, metrics: Metrics) -> None:
         super().__init__()
         self.job_cost_s = 0.0
         """What a hypothesis has lately cost when no step was skipped."""
-        self.busy_since: float | None = None
         self._metrics = metrics
+        self._started_at: dict[Engine, float] = {}
 
-    def run_batch(self, tasks: Iterable[Task], jobs: Sequence[Job]) -> None:
-        self.busy_since = started = time.monotonic()
-        run_together(tasks, _score)  # type: ignore[arg-type]
-        self.busy_since, spent_s = None, time.monotonic() - started
+    @property
+    def busy_s(self) -> float:
+        """How long ago the oldest unfinished batch was submitted."""
+        now = time.monotonic()
+        return now - min(self._started_at.values(), default=now)
+
+    async def submit(self, engine: Engine, jobs: Sequence[Job]) -> float:
+        if not jobs:
+            return 0.0
+        self._started_at[engine] = time.monotonic()
+        try:
+            spent_s = await super().submit(engine, jobs)
+        finally:
+            del self._started_at[engine]
         self._metrics.batch_records.observe(len(jobs))
         self._metrics.inference_seconds.observe(spent_s)
         if all(job.cause != "overload" for job in jobs):
             weight = min(1.0, len(jobs) / _SMOOTHING_JOBS) if self.job_cost_s else 1.0
             self.job_cost_s += weight * (spent_s / len(jobs) - self.job_cost_s)
+        return spent_s
 
+    def score(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
+        """Tell a window that the model cannot take from a model that takes nothing, such as on a lost GPU.
 
-def _score(model: Model, windows: Sequence[Window]) -> Sequence[Scores | None]:
-    """Tell a window that the model cannot take from a model that takes nothing, such as on a lost GPU.
-
-    The first gets no scores, which crashes the step that asked, and so puts its stream in quarantine.
-    """
-    try:
-        return model.score(windows)
-    except Exception as error:
-        if len(windows) > 1:
-            return [_score(model, [window])[0] for window in windows]
-        try_out(model)
-        log_crash("the model crashed on one window", error)
-        return [None]
+        The first gets no scores, which crashes the step that asked, and so puts its stream in quarantine.
+        """
+        try:
+            return model.score(windows)
+        except Exception as error:
+            if len(windows) > 1:
+                return [self.score(model, [window])[0] for window in windows]
+            try_out(model)
+            log_crash("the model crashed on one window", error)
+            return [None]  # type: ignore[list-item]

@@ -2,7 +2,7 @@
 
 1. Open the writer, which fences the last owner, and restore the processor from its checkpoints.
 2. Fill the backlog, and take a batch from the sources that need no handover.
-3. Run the batch on the engine's thread.
+3. Run the batch on the engine's threads.
 4. Write its updates, rejections, checkpoints and position in one transaction, and go back to 2.
 
 Whatever fails, the remedy is the same: forget everything and go back to 1. Work that was not written is

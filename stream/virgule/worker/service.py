@@ -1,4 +1,4 @@
-"""The worker: its partitions, engine thread, Faust app and web port, started and stopped together."""
+"""The worker: its partitions, engine threads, Faust app and web port, started and stopped together."""
 
 import asyncio
 import logging
@@ -166,7 +166,7 @@ class Worker:
         log.info("stopped")
 
     def _open_streams(self) -> int:
-        """Count the open streams in a copy of the partitions, since the engine's thread asks too."""
+        """Count the open streams in a copy of the partitions, since the steps' thread asks too."""
         return sum(partition.open_streams for partition in list(self._partitions.values()))
 
     def _lag(self) -> int:
@@ -174,8 +174,8 @@ class Worker:
 
     def _unhealthy(self) -> list[str]:
         """The problems that a restart would cure. A broker that is down is not one of them."""
-        problems, busy_since = [], self._inference.busy_since
-        if busy_since is not None and time.monotonic() - busy_since > _STUCK_S:
+        problems = []
+        if self._inference.busy_s > _STUCK_S:
             problems.append(f"the engine has been on one batch for over {_STUCK_S} s")
         if self._consumer and self._consumer.silent_s > _STUCK_S:
             problems.append(f"the consumer has not asked for records for over {_STUCK_S} s")
