@@ -26,7 +26,7 @@ from virgule.replay.files import read_system_output
 from virgule.replay.rerun import as_fed, as_heard, rerun
 from virgule.replay.sweep import middle
 from virgule.scoring.evaluation import SystemScores, evaluate
-from virgule.scoring.slots import slots_of
+from virgule.scoring.slots import Slot, slots_of
 from virgule.scoring.tables import interval, number
 from virgule.scoring.transcripts import StreamText, SystemOutput
 from virgule.settings import PresetName, Settings
@@ -59,6 +59,10 @@ class TestSet:
     """Who punctuated that file, if its own marks are worth scoring."""
     excerpt_words: int | None = None
     """How many words are taken from the middle of each document, if not all."""
+
+    def excerpt_of(self, document: StreamText) -> Sequence[Slot]:
+        slots = slots_of(document.words, self.language)
+        return middle(slots, self.excerpt_words or len(slots))
 
 
 def _earnings(engine: str, title: str, punctuated_by: str = "", words: int = 500) -> TestSet:
@@ -121,10 +125,8 @@ class RowResult:
 
 def run(row: Row) -> RowResult:
     started, test_set, language = time.process_time(), row.test_set, row.test_set.language
-    excerpts = {}
-    for name, transcript in islice(read_system_output(row.heard).streams.items(), row.documents):
-        slots = slots_of(transcript.words, language)
-        excerpts[name] = middle(slots, test_set.excerpt_words or len(slots))
+    documents = islice(read_system_output(row.heard).streams.items(), row.documents)
+    excerpts = {name: test_set.excerpt_of(document) for name, document in documents}
     result = RowResult()
     if row.options:
         configs = row.options.load()

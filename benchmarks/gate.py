@@ -22,9 +22,7 @@ from virgule.model.encoder import Encoder
 from virgule.pipeline.engine import Engine, Job
 from virgule.replay.files import read_system_output
 from virgule.replay.rerun import as_heard
-from virgule.replay.sweep import middle
 from virgule.scoring.evaluation import evaluate
-from virgule.scoring.slots import slots_of
 from virgule.scoring.transcripts import SystemOutput
 from virgule.settings import Settings
 
@@ -66,9 +64,7 @@ def measure(trial: Trial, gate_settings: Sequence[bool] = (False, True)) -> tupl
     language, hypotheses, names = trial.test_set.language, [], set()
     for name, transcript in read_system_output(trial.heard).streams.items():
         if trial.words is None or len(hypotheses) < trial.words:
-            slots = slots_of(transcript.words, language)
-            excerpt = middle(slots, trial.test_set.excerpt_words or len(slots))
-            hypotheses += as_heard(name, excerpt, language)
+            hypotheses += as_heard(name, trial.test_set.excerpt_of(transcript), language)
             names.add(name)
     paced = [hypothesis for _, hypothesis in schedule(hypotheses, heartbeats=True)]
     reference, encoder = read_system_output(trial.reference).only(names.__contains__), _load(trial.model)
