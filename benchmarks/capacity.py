@@ -118,7 +118,7 @@ def main(
         consumer.assign([TopicPartition(topic, number, 0) for number in partitions])
         trial = partial(holds, deployment, consumer, worker, corpora, seconds=seconds)
         delays(deployment, consumer, Workload.read(corpora, start, 50), 1)  # the broker compiles its code
-        click.echo("| Streams | p50 | p95 | Mean engine batch |\n| ---: | ---: | ---: | ---: |")
+        click.echo("| Streams | p50 | p95 | Mean work on a batch |\n| ---: | ---: | ---: | ---: |")
         held, failed, streams = 0, math.inf, start
         while failed - held > max(1, held // 8):
             if trial(streams):

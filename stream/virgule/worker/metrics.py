@@ -50,9 +50,11 @@ class Metrics:
         self.lag = gauge("lag_records", "Records in those partitions that are not yet applied.")
         self.ready = gauge("ready", "1 while the worker is ready, else 0.")
         self.batch_records = histogram(
-            "batch_records", "Hypotheses and flushes in one engine batch.", _RECORDS
+            "batch_records", "Hypotheses and flushes in one partition's batch.", _RECORDS
         )
-        self.inference_seconds = histogram("inference_seconds", "The engine's time for one batch.", _SECONDS)
+        self.inference_seconds = histogram(
+            "inference_seconds", "The work on one partition's batch, without its waits.", _SECONDS
+        )
         self.restore_seconds = histogram("restore_seconds", "Time to take a partition over.", _SECONDS)
         self.processing_seconds = histogram(
             "processing_seconds", "From a hypothesis's Kafka timestamp until its update is written.", _SECONDS
