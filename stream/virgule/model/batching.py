@@ -72,7 +72,7 @@ class EqualLengthBatcher(Batcher):
 
     With int8 weights, a window's scores move with its padding and with the other rows of a ragged batch.
     So each window is padded by its own length alone, only equal lengths share a batch, and the head
-    multiplies window by window.
+    multiplies word by word.
     """
 
     batch_tokens = 256  # A batch of a few windows is the cheapest per window: larger ones measured slower.
@@ -97,8 +97,8 @@ class EqualLengthBatcher(Batcher):
             states = np.asarray(self.forward(PaddedBatch.of(windows, self.max_tokens)))
         except RuntimeError as error:
             raise ModelError(f"the model failed on cpu: {error}") from None
-        words = (rows.take(window.positions, axis=0) for rows, window in zip(states, windows, strict=True))
-        return _by_window(self.head(*words), windows)
+        words = [rows.take(window.positions, axis=0) for rows, window in zip(states, windows, strict=True)]
+        return _by_window(self.head.row_by_row(np.concatenate(words)), windows)
 
 
 class PaddedBatcher(Batcher):

@@ -10,7 +10,7 @@ from virgule.core.config import Scores
 from virgule.features.gate import WORDS_AFTER, WORDS_BEFORE, Outcome, Thresholds
 from virgule.features.timing import TIMING_FEATURES
 from virgule.features.windows import WordInput
-from virgule.model.head import Head
+from virgule.model.head import Head, multiply_rows
 from virgule.model.manifest import Manifest
 from virgule.text.casing import Case
 
@@ -50,9 +50,9 @@ class GateNetwork:
         vectors = [self._blank] * -start + [*map(self._input, words[max(0, start) :])]
         vectors += [self._blank] * WORDS_AFTER
         spans = np.concatenate([vector for at in range(count) for vector in vectors[at : at + _SPAN]])
-        hidden = spans.reshape(count, -1) @ self._first
+        hidden = multiply_rows(spans.reshape(count, -1), self._first)
         hidden += self._first_biases[language]
-        hidden = np.maximum(hidden, 0, out=hidden) @ self._second
+        hidden = multiply_rows(np.maximum(hidden, 0, out=hidden), self._second)
         hidden += self._second_bias
         logits = np.maximum(hidden, 0, out=hidden) @ self._output + self._output_bias
         odds = np.exp(np.minimum(np.maximum(logits, -_LARGEST_LOGIT), _LARGEST_LOGIT))

@@ -10,6 +10,16 @@ OPENERS = 3
 """How many classes an opener head has: nothing, `¿` or `¡` before the word."""
 
 
+def multiply_rows(rows: NDArray[np.float32], matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return `rows @ matrix`, taking one row at a time.
+
+    OpenBLAS shares a product of even four rows among its threads. If the other cores are busy, waiting for
+    them takes hundreds of times longer than the sums. It does a single row on the calling thread.
+    """
+    product: NDArray[np.float32] = (rows[:, None] @ matrix)[:, 0]
+    return product
+
+
 class Head:
     """One linear layer, with a softmax over the labels, one over the cases, and one over any openers."""
 
@@ -22,12 +32,16 @@ class Head:
         if self.columns > self.cases.stop:
             self._groups.append(slice(self.cases.stop, None))
 
-    def __call__(self, *parts: NDArray[np.float32]) -> Scores:
-        """Return a row of scores for each row of the encoder's output, which may come in several parts.
+    def __call__(self, states: NDArray[np.float32]) -> Scores:
+        """Return a row of scores for each row of the encoder's output, from one product."""
+        return self._softmax(states @ self._weight)
 
-        Each part is multiplied by itself, since a product's last bits depend on how many rows it has.
-        """
-        scores: Scores = np.concatenate([states @ self._weight for states in parts]) + self._bias
+    def row_by_row(self, states: NDArray[np.float32]) -> Scores:
+        """The same, but no row's scores depend on the other rows, even in their last bits."""
+        return self._softmax(multiply_rows(states, self._weight))
+
+    def _softmax(self, scores: Scores) -> Scores:
+        scores += self._bias
         for group in self._groups:
             odds = scores[:, group]
             odds -= odds.max(axis=1, keepdims=True)
