@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from support.messages import Live, final, partial, timed
-from support.models import Script, SpanishChaos, SpanishScript
+from support.models import Leaning, Script, SpanishChaos, SpanishScript
 from virgule import Word
 
 EITHER_PRESET = pytest.mark.parametrize("preset", ["live", "offline"])
@@ -49,6 +49,15 @@ def test_offline_an_opener_with_no_question_mark_is_dropped():
 @pytest.mark.parametrize(("label", "closed"), [(". ", "fin? Sí."), ("; ", "fin? Sí."), (" ", "fin sí?")])
 def test_live_a_committed_opener_gets_its_closer_whatever_the_model_says(label, closed):
     assert spanish("qué a b c d fin sí", SpanishScript({"qué": 0.99}, fin=label)) == f"¿Qué a b c d {closed}"
+
+
+def test_a_period_and_a_question_mark_do_not_split_the_vote_after_a_committed_opener():
+    class Torn(SpanishScript, Leaning):
+        pass
+
+    model = Torn({"qué": 0.99}, fin=[0.45, 0, 0.3, 0.25])
+    assert spanish("qué a b c d fin e f g h i", model) == "¿Qué a b c d fin? E f g h i."
+    assert spanish("tú a b c d fin e f g h i", model) == "Tú a b c d fin e f g h i."
 
 
 def test_a_flush_closes_a_question():

@@ -6,7 +6,8 @@ to a `?`, a `!` or any other end of a sentence:
 
 - A clause that ends in `?` or `!` gets that opener on its likeliest word, and any other gets none.
 - Live, a clause whose end has not been heard gets an opener where the model expects one. Once that is
-  committed, the typesetter closes it, whatever the model makes of the end.
+  committed, the typesetter closes it, whatever the model makes of the end. The odds of a period then
+  count towards the `?` (`prediction`).
 - Offline, no word is committed before its clause's end, so the marks always pair.
 """
 

@@ -93,6 +93,12 @@ class _LabelSet:
         restricted[Mark.PERIOD] += 1e-9  # the basic labels come first, in the order of `Mark`
         return restricted
 
+    def pool_with_question(self, odds: list[float]) -> None:
+        """Give a period's odds to the question mark, as which it is written once a `¿` is committed."""
+        for at in self._members[Mark.PERIOD]:
+            odds[Mark.QUESTION] += odds[at]
+            odds[at] = 0.0
+
     def as_answer(self, odds: Sequence[float]) -> list[float]:
         """The odds for a word that ends a short answer: it ends a sentence, and seldom a question."""
         moved = list(odds)
@@ -120,7 +126,10 @@ def predict(
     starts_sentence, is_led_on = state.sentence.starts_sentence, state.sentence.input_leads_on
     follows_question, margins = state.sentence.follows_question, []
     thresholds, no_opener = _thresholds(config.preset, end.silent), Opener.NONE
+    in_question = "¿" in state.sentence.unclosed
     for at, (word, row) in enumerate(zip(words, rows, strict=False)):
+        if in_question:
+            label_set.pool_with_question(row)
         ahead, odds, is_known = len(rows) - at - 1, row, True
         if end.must_end and not ahead:
             odds = label_set.restricted(row, Need.SENTENCE_END)
@@ -132,6 +141,7 @@ def predict(
             best, mark_certainty = label_set.choose(label_set.as_answer(row))
         label, spoken = labels[best], word.spoken.text
         mark_certainty *= is_known
+        in_question = in_question and label.mark < Mark.PERIOD
 
         case_odds = row[first_case:first_opener]
         if is_led_on and not word.token.word.islower():
