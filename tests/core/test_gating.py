@@ -89,10 +89,16 @@ def test_outside_english_every_window_reaches_the_start_of_its_sentence():
 
 
 def test_words_with_no_times_need_a_surer_gate_and_get_their_whole_sentence():
-    text, model = "are " + "very " * 20 + "ready a b c d", gated(Script(ready=", "), ready=(0.97, 0.03, 0))
+    text, model = "are " + "very " * 20 + "ready a b c d", gated(Script(ready=", "), ready=(0.98, 0.02, 0))
     assert (speak(model, text).text[-11:], model.windows) == ("ready a b c", [])
     assert Live(model).speak(text).text.endswith("ready, a b c")
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
+
+
+@pytest.mark.parametrize(("language", "expected"), [("en", "Ready, a b c d"), ("fr", "Ready a b c d")])
+def test_the_gate_must_be_surer_where_windows_are_short(language, expected):
+    model = gated(Script(ready=", "), ready=(0.96, 0.04, 0))
+    assert speak(model, "ready a b c d e", language=language).text == expected
 
 
 def test_the_gate_never_ends_a_sentence_by_itself():

@@ -49,7 +49,9 @@ UNTIMED_DOUBT = 0.35
 
 SHORT_WINDOW_LANGUAGES = frozenset({"en"})
 """Elsewhere a comma depends on more of its sentence: short windows cost Polish and French a point of F1."""
-WORDS_BEFORE_UNDECIDED = 3
+SHORT_WINDOW_DOUBT = 0.5
+"""The share of the usual doubt that is allowed where windows are short, since a run costs so little there."""
+WORDS_BEFORE_UNDECIDED = 6
 WORDS_BEFORE_DOUBTED = 10
 LONGEST_REACH_WORDS = 26
 
@@ -74,6 +76,7 @@ class GatedInference:
         self._encoded = self._count_encoded()
         self._new_words = [word.prediction for word in self._words].count(None)
         self._is_timed = any(word.spoken.start is not None for word in self._words)
+        self._has_short_windows = self._is_timed and state.language in SHORT_WINDOW_LANGUAGES
 
     @staticmethod
     def is_needed(state: StreamState, due: int, silence_level: int) -> bool:
@@ -153,7 +156,8 @@ class GatedInference:
             mark_odds = comma_odds
         else:
             return False
-        (mark, case), share = self._gate.thresholds, 1 if self._is_timed else UNTIMED_DOUBT
+        mark, case = self._gate.thresholds
+        share = SHORT_WINDOW_DOUBT if self._has_short_windows else 1 if self._is_timed else UNTIMED_DOUBT
         return 1 - mark_odds <= share * (1 - mark) and 1 - choice.score / mark_odds <= share * (1 - case)
 
     def _is_doubted(self, at: int) -> bool:
@@ -184,7 +188,7 @@ class GatedInference:
         state, words = self._state, self._words
         earlier, sentence_words = [word.prediction for word in words], state.sentence.sentence_words
         first, model = len(state.context.words), self._model
-        if self._is_timed and state.language in SHORT_WINDOW_LANGUAGES:
+        if self._has_short_windows:
             oldest = min(undecided)
             words_before = (
                 WORDS_BEFORE_DOUBTED if self._is_doubted(oldest) else WORDS_BEFORE_UNDECIDED
