@@ -56,7 +56,8 @@ class GateNetwork:
         hidden += self._second_bias
         logits = np.maximum(hidden, 0, out=hidden) @ self._output + self._output_bias
         odds = np.exp(np.minimum(np.maximum(logits, -_LARGEST_LOGIT), _LARGEST_LOGIT))
-        scores: Scores = (odds / (odds @ _GROUP_SUMS)) @ self._layout
+        odds /= odds @ _GROUP_SUMS
+        scores: Scores = odds @ self._layout
         return scores
 
     def _input_of(self, word: WordInput) -> NDArray[np.float32]:
