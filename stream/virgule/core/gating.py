@@ -156,9 +156,14 @@ class GatedInference:
             mark_odds = comma_odds
         else:
             return False
-        mark, case = self._gate.thresholds
-        share = SHORT_WINDOW_DOUBT if self._has_short_windows else 1 if self._is_timed else UNTIMED_DOUBT
+        (mark, case), share = self._gate.thresholds, self._allowed_doubt()
         return 1 - mark_odds <= share * (1 - mark) and 1 - choice.score / mark_odds <= share * (1 - case)
+
+    def _allowed_doubt(self) -> float:
+        """The share of the gate's usual doubt that these words are allowed."""
+        if not self._is_timed:
+            return UNTIMED_DOUBT
+        return SHORT_WINDOW_DOUBT if self._has_short_windows else 1.0
 
     def _is_doubted(self, at: int) -> bool:
         """Whether the encoder has judged this undecided word with three words or more after it."""

@@ -34,14 +34,13 @@ class Head:
 
     def __call__(self, states: NDArray[np.float32]) -> Scores:
         """Return a row of scores for each row of the encoder's output, from one product."""
-        return self._softmax(states @ self._weight)
+        return self._softmax(states @ self._weight + self._bias)
 
     def row_by_row(self, states: NDArray[np.float32]) -> Scores:
         """The same, but no row's scores depend on the other rows, even in their last bits."""
-        return self._softmax(multiply_rows(states, self._weight))
+        return self._softmax(multiply_rows(states, self._weight) + self._bias)
 
     def _softmax(self, scores: Scores) -> Scores:
-        scores += self._bias
         for group in self._groups:
             odds = scores[:, group]
             odds -= odds.max(axis=1, keepdims=True)
