@@ -63,12 +63,12 @@ def test_a_narrow_choice_is_taken_if_five_words_follow_it():
     assert (speak(model, "in asia a b c d e").text, len(model.windows)) == ("In asia, a b c d", 1)
 
 
-def test_a_word_that_the_encoder_doubts_waits_until_it_is_due_and_gets_a_longer_window():
+def test_a_word_that_the_encoder_doubts_waits_until_it_is_due_and_is_judged_once_more():
     text, model = "so " * 20 + "asia a b c d e f g", gated(Script(0.6, b=", "), asia=UNSURE, b=UNSURE)
     assert (speak(model, text).text[-6:], len(model.windows)) == ("asia a", 1)
     model.windows.clear()
     assert "asia a b, c" in speak(model, f"{text} h").text
-    assert [len(window.tokens) for window in model.windows] == [16, 24]
+    assert [len(window.tokens) for window in model.windows] == [16, 16]
 
 
 def test_only_a_likely_sentence_end_is_judged_early_and_from_the_start_of_its_sentence():

@@ -11,7 +11,7 @@ is short, unless a sentence may have ended: the sentence's start tells a questio
 end does not wait so long either, since a caption cannot go out without it.
 
 A word that the encoder has judged too, and is not sure of, is *doubted*. These few hold most of the errors,
-so each waits until it is due, and is then judged with more words on both sides.
+so each waits until it is due, and is then judged with more words after it.
 
 Words with no times get more care. With no pause to show where a sentence ends, the gate misses more ends, and
 so does a short window. So the gate must be surer, and the encoder runs a word sooner, on its usual windows.
@@ -41,8 +41,11 @@ PHRASE_WORDS = 4
 
 LIKELY_END = 0.8
 """The probability of a sentence end from which the encoder runs early."""
-POSSIBLE_END = 0.25
-"""The probability from which it runs at a silence, and its window reaches back to the sentence's start."""
+POSSIBLE_END = 0.5
+"""The probability from which it runs at a silence, and its window reaches back to the sentence's start.
+
+A word counts as that likely to end a sentence whenever the gate or the encoder has chosen so.
+"""
 
 UNTIMED_DOUBT = 0.35
 """The share of the gate's usual doubt that is allowed for words with no times."""
@@ -52,7 +55,6 @@ SHORT_WINDOW_LANGUAGES = frozenset({"en"})
 SHORT_WINDOW_DOUBT = 0.5
 """The share of the usual doubt that is allowed where windows are short, since a run costs so little there."""
 WORDS_BEFORE_UNDECIDED = 6
-WORDS_BEFORE_DOUBTED = 10
 LONGEST_REACH_WORDS = 26
 
 _CHOICES = attrgetter("label", "case", "opener", "speaker_doubt")
@@ -194,10 +196,7 @@ class GatedInference:
         earlier, sentence_words = [word.prediction for word in words], state.sentence.sentence_words
         first, model = len(state.context.words), self._model
         if self._has_short_windows:
-            oldest = min(undecided)
-            words_before = (
-                WORDS_BEFORE_DOUBTED if self._is_doubted(oldest) else WORDS_BEFORE_UNDECIDED
-            ) - oldest
+            words_before = WORDS_BEFORE_UNDECIDED - min(undecided)
             if max(undecided.values()) >= POSSIBLE_END:
                 words_before = max(words_before, min(sentence_words + 2, LONGEST_REACH_WORDS))
             scores = yield from score_words_briefly(inputs, first, words_before, model, state.language)
