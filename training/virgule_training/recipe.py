@@ -138,6 +138,8 @@ class Training(_Table):
     decay: Share = 0.6
     """The last share of the budget, over which the learning rate falls to zero."""
     dropout: Share = 0.0
+    average_with_start: Share = 0.0
+    """The starting bundle's share in each exported weight. The rest is the trained network's."""
     dev_every_steps: PositiveInt = 500
     dev_windows: PositiveInt = 200
     test_words: PositiveInt = 30_000
@@ -189,6 +191,12 @@ class Recipe(_Table):
             raise ValueError("there is nothing to learn from; add a [[train]] source")
         if strange := {pair.language for pair in self.augment.back_translation} - set(self.languages):
             raise ValueError(f"back_translation is for {min(strange)!r}, but no train source is in it")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_bundle_to_average_with(self) -> Self:
+        if self.training.average_with_start and not self.model.bundle:
+            raise ValueError("training.average_with_start needs a model.bundle to start from")
         return self
 
 

@@ -10,6 +10,7 @@ from virgule.formats.files import check_encoding
 from virgule.model.bundle import locate
 from virgule_training.data.archive import Archive
 from virgule_training.export.bundle import check_destination, write_bundle
+from virgule_training.fit.averaging import averaged
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.fit.loop import train
 from virgule_training.gate.run import add_gate
@@ -63,7 +64,7 @@ def _as_it_stands(recipe: Recipe, work: Path) -> Checkpoint:
     run = Checkpoint.load(work)
     run.check_fits(recipe, work)
     run.recipe = run.recipe.model_copy(update={key: getattr(recipe, key) for key in _CARD_KEYS})
-    return run
+    return averaged(run)
 
 
 def _device(wanted: str) -> torch.device:

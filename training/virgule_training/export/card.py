@@ -46,10 +46,15 @@ def _summary(run: Checkpoint) -> str:
         "Recipe": f"`{recipe.name}`, seed {recipe.seed}, learning rate {settings.learning_rate:g}",
         "Adapters": f"rank {model.adapter_rank}, merged into the weights" if model.adapter_rank else "",
         "Training": f"{progress.step:,} steps, {progress.tokens:,} tokens, {minutes} minutes",
+        "Averaging": _averaging(settings.average_with_start),
         "Labels": " ".join(f"`{str(label).replace(' ', '␣')}`" for label in labels),
     }
     listing = "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact)
     return "\n\n".join(filter(None, [f"# {recipe.name} {recipe.version}", recipe.description, listing]))
+
+
+def _averaging(share: float) -> str:
+    return f"each weight is moved {share:.0%} of the way back to its value before training" if share else ""
 
 
 def _named(model: str) -> str:
@@ -67,8 +72,7 @@ def _sources(run: Checkpoint) -> str:
 
 
 def _dev_scores(run: Checkpoint) -> str:
-    scores = run.progress.curve[-1]["dev"] if run.progress.curve else {}
-    rows = [(f"`{name}`", score["f1"], score.get("case_f1", "–")) for name, score in scores.items()]
+    rows = [(f"`{name}`", score["f1"], score.get("case_f1", "–")) for name, score in run.progress.dev.items()]
     method = (
         f"F1 in PyTorch on {run.recipe.training.dev_windows} random windows of each dev source, for commas, "
         "periods and question marks, and for capitals other than a sentence's first. The words are the "

@@ -29,6 +29,11 @@ class RunProgress:
     test: dict[str, dict[str, float]] = field(default_factory=dict)
     """Scores on the test sources, once the budget is spent."""
 
+    @property
+    def dev(self) -> dict[str, dict[str, float]]:
+        """The latest scores on the dev sources."""
+        return self.curve[-1]["dev"] if self.curve else {}
+
 
 @dataclass
 class Checkpoint:

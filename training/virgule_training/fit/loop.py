@@ -17,6 +17,7 @@ from virgule.errors import InputError, ModelError
 from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
 from virgule_training.data.mixture import Corpus
+from virgule_training.fit.averaging import averaged
 from virgule_training.fit.batches import loss_of
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint, RunProgress
 from virgule_training.fit.dev import DevSet
@@ -34,7 +35,10 @@ _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
 
 
 def train(recipe: Recipe, archive: Archive, work: Path, device: torch.device) -> Checkpoint:
-    """Run the recipe to the end of its budget, going on from the checkpoint in `work` if there is one."""
+    """Run the recipe to the end of its budget, going on from the checkpoint in `work` if there is one.
+
+    What it returns is ready for export: its weights are averaged if the recipe asks for that.
+    """
     corpora, dev, test = (
         [Corpus(source, archive.read(source), recipe.model) for source in sources]
         for sources in (recipe.train, recipe.dev, recipe.test)
@@ -49,16 +53,25 @@ def train(recipe: Recipe, archive: Archive, work: Path, device: torch.device) ->
         if recipe.model.bundle and not run.progress.step:
             run.progress.before = dev_set.score(device)
         _fit(run, Sampler(corpora, recipe), dev_set, work, device)
-        if recipe.model.bundle:
-            print(_before_and_after(run.progress), file=sys.stderr)
+    result = averaged(run)
+    if result is not run:
+        result.student.tagger.to(device)
+        scores = DevSet(result.student, dev, recipe.training.dev_windows).score(device)
+        result.progress.curve.append({"step": run.progress.step, "dev": scores})
+    if recipe.model.bundle and run.progress.step:
+        print(_before_and_after(result.progress), file=sys.stderr)
     for corpus in test:
-        scores = evaluate(run.student, corpus, recipe.training.test_words, device)
-        run.progress.test[corpus.source.title] = scores
-        listing = ", ".join(f"{name} {score}" for name, score in scores.items())
-        print(f"test {corpus.source.title}: {listing}", file=sys.stderr)
-    if test:
+        _score_test(result, corpus, device)
+    if test and result is run:
         run.save(work)
-    return run
+    return result
+
+
+def _score_test(run: Checkpoint, corpus: Corpus, device: torch.device) -> None:
+    scores = evaluate(run.student, corpus, run.recipe.training.test_words, device)
+    run.progress.test[corpus.source.title] = scores
+    listing = ", ".join(f"{name} {score}" for name, score in scores.items())
+    print(f"test {corpus.source.title}: {listing}", file=sys.stderr)
 
 
 def _resume_or_start(recipe: Recipe, corpora: Sequence[Corpus], work: Path) -> Checkpoint:
@@ -145,7 +158,7 @@ def _report(progress: RunProgress, loss: float, scores: dict[str, dict[str, floa
 def _before_and_after(progress: RunProgress) -> str:
     """Whether fine-tuning helped, on each dev source that was scored both times."""
     lines = []
-    for name, after in progress.curve[-1]["dev"].items():
+    for name, after in progress.dev.items():
         if before := progress.before.get(name):
             changes = (
                 f"{key} {before[key]} before, {after[key]} after ({after[key] - before[key]:+.1f})"

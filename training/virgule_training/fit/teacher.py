@@ -16,6 +16,7 @@ from virgule.model.bundle import locate
 from virgule.text.labels import Label
 from virgule_training import recipe
 from virgule_training.data.labelling import nearest_label, repaired
+from virgule_training.fit.averaging import averaged
 from virgule_training.fit.batches import SoftTargets, TrainingBatch, predict, stack
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint
 from virgule_training.fit.examples import TrainingExample, make_example
@@ -79,7 +80,7 @@ class Teacher:
 
 def _load(name: str) -> Student:
     if Path(name, FILE_NAME).is_file():
-        return Checkpoint.load(Path(name)).student
+        return averaged(Checkpoint.load(Path(name))).student
     return Student.from_bundle(locate(name))
 
 
