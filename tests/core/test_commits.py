@@ -30,6 +30,27 @@ def test_an_unsure_model_waits_but_only_to_the_limit(settings, limit):
     assert limit - 1 <= min(counts) <= max(counts) <= limit
 
 
+def mean_wait(words, **settings):
+    live = Live(Script(certainty=0.92), **settings).speak(words).close()
+    waits = [
+        len(update.committed) - at - 1 + len(update.pending)
+        for update in live.updates
+        if not update.closed
+        for at in range(len(update.committed))
+    ]
+    return sum(waits) / len(waits)
+
+
+def test_a_word_with_no_times_must_be_surer_unless_a_confidence_is_given():
+    assert mean_wait(timed(ALPHABET)) == mean_wait(ALPHABET, confidence=0.85) < mean_wait(ALPHABET)
+    assert mean_wait(ALPHABET) == mean_wait(ALPHABET, confidence=0.95)
+
+
+def test_a_word_with_no_times_need_not_be_surer_after_a_silence():
+    live = Live(Script(certainty=0.92, all=". ")).push(final("that is all", time=1), partial([], time=2))
+    assert live.spoken == "that is all"
+
+
 def test_offline_sees_a_long_way_to_both_sides_of_each_word():
     assert min(waits(Live(Script(), preset="offline"), "word " * 500)) >= 32
 

@@ -14,6 +14,12 @@ from virgule.features.windows import Window
 from virgule.settings import PRESETS, Settings, rule_of
 from virgule.text.labels import Label
 
+UNTIMED_CONFIDENCE = 0.95
+"""What the preset `live` asks of words that have no times and go through no gate.
+
+With no pauses to go by, the model is more often corrected by the next words. A gate has its own rule for them.
+"""
+
 Scores = NDArray[np.float32]
 """A row for each word of a window: the probability of each label, then of each `Case`.
 
@@ -68,11 +74,14 @@ class StreamConfig:
         self.house_style, self.glossaries = settings.house_style, settings.glossaries
         self.hides_fillers = settings.hides_fillers
         self.preset = rule_of(settings)
+        live, is_live = PRESETS["live"], settings.preset in (None, "live")
+        self.untimed_preset = self.preset
+        if is_live and settings.confidence is None:
+            self.untimed_preset = replace(self.preset, confidence=UNTIMED_CONFIDENCE)
         # A gate trades a little accuracy for speed, so it stays out of streams that ask for more care.
-        live = PRESETS["live"]
         self._is_gated = (
             settings.gate
-            and settings.preset in (None, "live")
+            and is_live
             and self.preset.confidence <= live.confidence
             and self.preset.max_words <= live.max_words
         )

@@ -26,7 +26,7 @@ from virgule.core.config import ScoreRequests, StreamConfig
 from virgule.core.context import score_words, score_words_briefly
 from virgule.core.prediction import WindowEnd, predict
 from virgule.core.state import LastInference, StreamState
-from virgule.core.words import PendingWord, Prediction, WordKind, read_by_model
+from virgule.core.words import PendingWord, Prediction, WordKind, are_timed, read_by_model
 from virgule.features.gate import Gate, Outcome
 from virgule.features.windows import WordInput
 from virgule.text.labels import BASIC_LABELS
@@ -77,7 +77,7 @@ class GatedInference:
             self._places = [at for at, word in enumerate(pending) if word.kind is WordKind.WORD]
         self._encoded = self._count_encoded()
         self._new_words = [word.prediction for word in self._words].count(None)
-        self._is_timed = any(word.spoken.start is not None for word in self._words)
+        self._is_timed = are_timed(self._words)
         self._has_short_windows = self._is_timed and state.language in SHORT_WINDOW_LANGUAGES
 
     @staticmethod

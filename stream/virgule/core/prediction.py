@@ -10,7 +10,7 @@ from virgule.core.config import Model, Scores, StreamConfig
 from virgule.core.inverted_marks import place_openers
 from virgule.core.sentence_ends import Need, SentenceEnds
 from virgule.core.state import StreamState
-from virgule.core.words import PendingWord, Prediction
+from virgule.core.words import PendingWord, Prediction, are_timed
 from virgule.settings import Preset
 from virgule.text.casing import Case
 from virgule.text.labels import Label, Mark, Opener
@@ -125,7 +125,9 @@ def predict(
     ends = SentenceEnds(words, state, end.silence_s)
     starts_sentence, is_led_on = state.sentence.starts_sentence, state.sentence.input_leads_on
     follows_question, margins = state.sentence.follows_question, []
-    thresholds, no_opener = _thresholds(config.preset, end.silent), Opener.NONE
+    needs_care = not (end.silent or config.gate_for(state.language) or are_timed(words))
+    thresholds = _thresholds(config.untimed_preset if needs_care else config.preset, end.silent)
+    no_opener = Opener.NONE
     in_question = "¿" in state.sentence.unclosed
     for at, (word, row) in enumerate(zip(words, rows, strict=False)):
         if in_question:

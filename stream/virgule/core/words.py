@@ -97,6 +97,11 @@ def read_by_model(words: Sequence[PendingWord]) -> list[PendingWord]:
     return [word for word in words if word.kind is read]
 
 
+def are_timed(words: Sequence[PendingWord]) -> bool:
+    """Whether the recogniser gave any of the words a time, so that the model can hear their pauses."""
+    return any(word.spoken.start is not None for word in words)
+
+
 def midpoint(word: SpokenWord) -> float | None:
     """The time that stands for a word when two hypotheses are compared."""
     if word.start is None or word.end is None:
