@@ -17,7 +17,7 @@ from virgule.text.labels import Label
 UNTIMED_CONFIDENCE = 0.95
 """What the preset `live` asks of words that have no times and go through no gate.
 
-With no pauses to go by, the model is more often corrected by the next words. A gate has its own rule for them.
+With no pauses to go by, the next words correct the model more often. A gate has its own rule for them.
 """
 
 Scores = NDArray[np.float32]
