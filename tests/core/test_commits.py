@@ -1,5 +1,7 @@
 """When words are committed, and what the model is shown."""
 
+from statistics import fmean
+
 import pytest
 
 from support.messages import Live, final, partial, timed
@@ -14,8 +16,8 @@ ALPHABET = " ".join("abcdefghijklmnopqrstuvwxyz")
 def waits(live, words=ALPHABET):
     """How many words had followed each word when it was committed."""
     counts = []
-    for heard, word in enumerate(words.split(), 1):
-        live.speak(word)
+    for heard, word in enumerate(final(words).words, 1):
+        live.speak([word])
         counts += [heard - at - 1 for at in range(len(counts), len(live.words))]
     return counts
 
@@ -30,18 +32,10 @@ def test_an_unsure_model_waits_but_only_to_the_limit(settings, limit):
     assert limit - 1 <= min(counts) <= max(counts) <= limit
 
 
-def mean_wait(words, **settings):
-    live = Live(Script(certainty=0.92), **settings).speak(words).close()
-    waits = [
-        len(update.committed) - at - 1 + len(update.pending)
-        for update in live.updates
-        if not update.closed
-        for at in range(len(update.committed))
-    ]
-    return sum(waits) / len(waits)
-
-
 def test_a_word_with_no_times_must_be_surer_unless_a_confidence_is_given():
+    def mean_wait(words, **settings):
+        return fmean(waits(Live(Script(certainty=0.92), **settings), words))
+
     assert mean_wait(timed(ALPHABET)) == mean_wait(ALPHABET, confidence=0.85) < mean_wait(ALPHABET)
     assert mean_wait(ALPHABET) == mean_wait(ALPHABET, confidence=0.95)
 

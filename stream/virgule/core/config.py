@@ -74,14 +74,14 @@ class StreamConfig:
         self.house_style, self.glossaries = settings.house_style, settings.glossaries
         self.hides_fillers = settings.hides_fillers
         self.preset = rule_of(settings)
-        live, is_live = PRESETS["live"], settings.preset in (None, "live")
+        live, uses_live_preset = PRESETS["live"], settings.preset in (None, "live")
         self.untimed_preset = self.preset
-        if is_live and settings.confidence is None:
+        if uses_live_preset and settings.confidence is None:
             self.untimed_preset = replace(self.preset, confidence=UNTIMED_CONFIDENCE)
         # A gate trades a little accuracy for speed, so it stays out of streams that ask for more care.
         self._is_gated = (
             settings.gate
-            and is_live
+            and uses_live_preset
             and self.preset.confidence <= live.confidence
             and self.preset.max_words <= live.max_words
         )

@@ -125,9 +125,10 @@ def predict(
     ends = SentenceEnds(words, state, end.silence_s)
     starts_sentence, is_led_on = state.sentence.starts_sentence, state.sentence.input_leads_on
     follows_question, margins = state.sentence.follows_question, []
-    needs_care = not (end.silent or config.gate_for(state.language) or are_timed(words))
-    thresholds = _thresholds(config.untimed_preset if needs_care else config.preset, end.silent)
-    no_opener = Opener.NONE
+    preset = config.preset
+    if not (end.silent or config.gate_for(state.language) or are_timed(words)):
+        preset = config.untimed_preset
+    thresholds, no_opener = _thresholds(preset, end.silent), Opener.NONE
     in_question = "¿" in state.sentence.unclosed
     for at, (word, row) in enumerate(zip(words, rows, strict=False)):
         if in_question:
