@@ -7,7 +7,7 @@ inside the package may change from one release to the next.
 from typing import TYPE_CHECKING
 
 from virgule.errors import InputError, ModelError, SettingsError, VirguleError
-from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
+from virgule.messages import Correction, Hypothesis, RestoredWord, Update, Word, text_of
 from virgule.reader import Reader, RunningText
 from virgule.settings import Settings
 from virgule.text.glossary import Glossary
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from virgule.api import Restorer, Session
 
 __all__ = [
+    "Correction",
     "Glossary",
     "Hypothesis",
     "InputError",

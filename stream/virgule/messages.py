@@ -93,6 +93,19 @@ class RestoredWord:
     """
     speaker_name: str | None = None
     """The house style's name for the word's speaker, if it has one."""
+    scripted: bool = False
+    """Its marks and case are the script's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """What a final has in place of the `replaces` committed words from `index` on."""
+
+    index: int
+    replaces: int
+    words: Sequence[RestoredWord]
+    display: str | None = None
+    """The corrected phrase, if the meaning has changed and the house style shows that, after `committed`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,6 +128,7 @@ class Update:
     pending: Sequence[RestoredWord]
     late_revisions: int = 0
     """How often, since the last update, the recogniser changed its mind about committed words."""
+    corrections: Sequence[Correction] = ()
 
 
 def text_of(words: Sequence[RestoredWord]) -> str:

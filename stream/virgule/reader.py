@@ -1,8 +1,9 @@
 """Reading updates: each one once and in order, and their words as running text."""
 
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from virgule.messages import RestoredWord, Update, text_of
@@ -62,6 +63,30 @@ class TextJoiner:
         return added
 
 
+class CorrectedWords:
+    """One stream's committed words, with its corrections made in place. It may join a run part of the way in."""
+
+    def __init__(self) -> None:
+        self._places: list[Sequence[RestoredWord]] = [()]
+        """What stands in front of each committed word and in its place, by turns."""
+        self._run, self._first_index = "", 0
+
+    def add(self, update: Update) -> None:
+        if update.run != self._run or update.index != self._first_index + len(self._places) // 2:
+            self._run, self._first_index = update.run, update.index - len(self._places) // 2
+        for word in update.committed:
+            self._places += [word], ()
+        for correction in update.corrections:
+            start = 2 * (correction.index - self._first_index)
+            stop = start + 2 * correction.replaces
+            if start >= 0 and stop < len(self._places):
+                self._places[start + 1 : stop] = [()] * max(0, stop - start - 1)
+                self._places[start] = [*self._places[start], *correction.words]
+
+    def __iter__(self) -> Iterator[RestoredWord]:
+        return chain.from_iterable(self._places)
+
+
 class RunningText:
     """One stream's text so far. `str()` gives the committed text followed by the pending words.
 
@@ -75,6 +100,7 @@ class RunningText:
         """The words that may still change, with the space before them if one is due."""
         self._parts: list[str] = []
         self._joiner = TextJoiner()
+        self._words = CorrectedWords()
 
     @property
     def committed(self) -> str:
@@ -82,8 +108,14 @@ class RunningText:
         self._parts = ["".join(self._parts)]
         return self._parts[0]
 
+    @property
+    def corrected(self) -> str:
+        """The committed text as the recogniser's finals had it, with every correction made in place."""
+        return text_of(list(self._words))
+
     def add(self, update: Update) -> str:
         """Take in the stream's next update, and return what it adds to `committed`."""
+        self._words.add(update)
         self._parts.append(self._joiner.join(update.committed))
         self.pending = self._joiner.preview(update.pending)
         return self._parts[-1]

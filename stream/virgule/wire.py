@@ -9,14 +9,14 @@ import orjson
 
 from virgule import limits
 from virgule.errors import InputError, quoted
-from virgule.messages import Cause, Hypothesis, RestoredWord, Update, Word
+from virgule.messages import Cause, Correction, Hypothesis, RestoredWord, Update, Word
 
 UPDATE_VERSION = 1
 
 Json = dict[str, Any]
 
 _WORD_FIELDS = frozenset(("word", "start", "end", "confidence", "speaker", "stable"))
-_RESTORED_FIELDS = frozenset(("text", "score", "sentence_end", "join"))
+_RESTORED_FIELDS = frozenset(("text", "score", "sentence_end", "join", "scripted"))
 _SPEAKER_NUMBERS = frozenset(range(100))
 STYLE_FIELDS = ("display", "speaker_name")
 _HYPOTHESIS_FIELDS = frozenset(("words", "final", "time", "language", "origin", "break", "close"))
@@ -194,6 +194,8 @@ def restored_to_json(word: RestoredWord) -> Json:
         item["display"] = word.display
     if word.speaker_name is not None:
         item["speaker_name"] = word.speaker_name
+    if word.scripted:
+        item["scripted"] = True
     return item
 
 
@@ -205,9 +207,25 @@ def restored_from_json(item: Json) -> RestoredWord:
     source = word_from_json({name: value for name, value in item.items() if name not in ours})
     if not isinstance(item.get("text"), str) or not isinstance(item.get("score"), int | float):
         raise InputError(f'a restored word needs "text" and "score": {quoted(item)}')
-    return RestoredWord(
-        source, item["text"], item["score"], bool(item.get("sentence_end")), bool(item.get("join")), **styled
-    )
+    flags = {name: bool(item.get(name)) for name in ("sentence_end", "join", "scripted")}
+    return RestoredWord(source, item["text"], item["score"], **flags, **styled)
+
+
+def _correction_to_json(correction: Correction) -> Json:
+    words = [restored_to_json(word) for word in correction.words]
+    item = {"index": correction.index, "replaces": correction.replaces, "words": words}
+    return item if correction.display is None else item | {"display": correction.display}
+
+
+def _correction_from_json(item: Any) -> Correction:
+    match item:
+        case {"index": int(index), "replaces": int(replaces), "words": list(words)} if (
+            min(index, replaces) >= 0
+        ):
+            scored = [{"score": 0.0} | word if isinstance(word, dict) else word for word in words]
+            if isinstance(display := item.get("display"), str | None):
+                return Correction(index, replaces, [restored_from_json(word) for word in scored], display)
+    raise InputError(f'a correction needs "index", "replaces" and "words": {quoted(item)}')
 
 
 def update_to_json(update: Update) -> Json:
@@ -229,6 +247,8 @@ def update_to_json(update: Update) -> Json:
         record["origin"] = _rfc3339(update.origin)
     if update.late_revisions:
         record["late_revisions"] = update.late_revisions
+    if update.corrections:
+        record["corrections"] = [_correction_to_json(correction) for correction in update.corrections]
     record["committed"] = [restored_to_json(word) for word in update.committed]
     record["pending"] = [restored_to_json(word) for word in update.pending]
     return record
@@ -240,7 +260,8 @@ def update_from_json(record: object) -> Update:
         raise InputError(f'not an update: it has no "committed" words: {quoted(record)}')
     if record.get("version") != UPDATE_VERSION:
         raise InputError(f"an update of version {quoted(record.get('version'))}; upgrade Virgule to read it")
-    for name, kind in (_UPDATE_FIELDS | {"committed": list, "pending": list}).items():
+    record = {"corrections": [], **record}
+    for name, kind in (_UPDATE_FIELDS | dict.fromkeys(("committed", "pending", "corrections"), list)).items():
         if not isinstance(record.get(name), kind):
             raise InputError(f'not an update: its "{name}" is {quoted(record.get(name))}')
     if record["cause"] not in get_args(Cause):
@@ -249,6 +270,7 @@ def update_from_json(record: object) -> Update:
         **{name: record[name] for name in _UPDATE_FIELDS},
         origin=_instant(record.get("origin")),
         late_revisions=record.get("late_revisions", 0),
+        corrections=tuple(map(_correction_from_json, record["corrections"])),
         committed=[restored_from_json(item) for item in record["committed"]],
         pending=[restored_from_json(item) for item in record["pending"]],
     )
