@@ -7,12 +7,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from importlib import resources
 from typing import NoReturn
-from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from virgule.captions.page.model import PageModel, StreamView
-from virgule.listening import listening
+from virgule.listening import Origins, listening
 from virgule.wire import Json, dump_json
 
 _FILES = {
@@ -36,7 +35,11 @@ _PING_S = 20
 
 @asynccontextmanager
 async def serving(
-    model: PageModel, host: str, port: int, other_routes: Iterable[web.RouteDef] = ()
+    model: PageModel,
+    host: str,
+    port: int,
+    other_routes: Iterable[web.RouteDef] = (),
+    origins: Origins | None = None,
 ) -> AsyncIterator[str]:
     """Serve the page, and give its address. Port 0 is any that is free."""
     closing = asyncio.Event()
@@ -50,7 +53,7 @@ async def serving(
             model.advance()
 
     files = (web.get(path, _file(name, content_type)) for path, (name, content_type) in _FILES.items())
-    async with listening([web.get("/feed", feed), *files, *other_routes], host, port) as open_port:
+    async with listening([web.get("/feed", feed), *files, *other_routes], host, port, origins) as open_port:
         clock = asyncio.create_task(keep_time())
         try:
             yield f"http://{f'[{host}]' if ':' in host else host}:{open_port}/"
@@ -70,9 +73,6 @@ def _file(name: str, content_type: str) -> Callable[[web.Request], Awaitable[web
 
 
 async def _feed(request: web.Request, model: PageModel, closing: asyncio.Event) -> web.WebSocketResponse:
-    origin = request.headers.get("Origin")
-    if origin and urlsplit(origin).netloc not in (request.host, request.headers.get("X-Forwarded-Host")):
-        raise web.HTTPForbidden(text="Only the live page itself may read this feed.")
     socket = web.WebSocketResponse(heartbeat=_PING_S, compress=False, max_msg_size=1024)
     await socket.prepare(request)
     stream = request.query.get("stream")
