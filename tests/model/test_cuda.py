@@ -4,6 +4,7 @@ import ctypes
 import re
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -112,7 +113,10 @@ def test_doctor_tries_every_bundle_that_auto_may_choose():
     assert (done.exit_code, re.findall(r"ok   model (\w+)", done.output)) == (0, ["fast", "accurate"])
 
 
-def test_the_copy_from_the_gpu_takes_the_right_windows_and_tokens(monkeypatch):
+@pytest.fixture
+def card(machine, monkeypatch):
+    """The CPU's encoder passed off as a GPU's. Its float16 output can be had only through `card.copy`."""
+
     def get_matrix(rows, columns, size, source, source_height, target, target_height):
         for at in range(columns):
             ctypes.memmove(
@@ -120,10 +124,58 @@ def test_the_copy_from_the_gpu_takes_the_right_windows_and_tokens(monkeypatch):
             )
         return 0
 
-    monkeypatch.setattr(cuda, "cublas", lambda: SimpleNamespace(cublasGetMatrix=get_matrix))
+    def load(path, device="cpu", **options):
+        network = real(path, **options | ({"compute_type": "float32"} if device == "cuda" else {}))
+
+        def forward_batch(*arguments, **options):
+            states = np.array(network.forward_batch(*arguments, **options).last_hidden_state, np.float16)
+            view = SimpleNamespace(device="cuda", __cuda_array_interface__=states.__array_interface__)
+            view.owner = states
+            return SimpleNamespace(last_hidden_state=view)
+
+        return SimpleNamespace(device="cuda", forward_batch=forward_batch) if device == "cuda" else network
+
+    real, card = ctranslate2.Encoder, SimpleNamespace(cublasGetMatrix=get_matrix)
+    monkeypatch.setattr(ctranslate2, "Encoder", load)
+    monkeypatch.setattr(ctranslate2, "get_supported_compute_types", lambda _: {"float16"})
+    monkeypatch.setattr(cuda, "cublas", lambda: card)
+    return card
+
+
+def test_the_copy_from_the_gpu_takes_the_right_windows_and_tokens(card):
     states = np.arange(5 * 8 * 3, dtype=np.float16).reshape(5, 8, 3)
     on_gpu = SimpleNamespace(__cuda_array_interface__=states.__array_interface__)
     assert np.array_equal(cuda.copy_to_host(on_gpu, range(1, 4), range(5, 7)), states[1:4, 5:7])
+
+
+@pytest.mark.parametrize("model", ["fast", "accurate"])
+def test_auto_takes_a_gpu_that_agrees_with_the_cpu(card, model):
+    assert Encoder(model, "auto", 1).device == "cuda"
+
+
+def fill(byte):
+    def get_matrix(copy, rows, columns, size, source, source_height, target, target_height):
+        ctypes.memset(target, byte, rows * columns * size)
+
+    return get_matrix
+
+
+BAD_COPIES = {
+    "zeros": fill(0),
+    "NaN": fill(0xFF),
+    "a wrong stride": lambda copy, rows, *rest: copy(rows, *rest[:3], rows, *rest[4:]),
+    "a failure": lambda *_: 11,
+    "an exception": lambda *_: {}["data"],
+}
+
+
+@pytest.mark.parametrize("fault", BAD_COPIES)
+def test_a_gpu_whose_scores_do_not_come_back_right_is_not_used(card, caplog, fault):
+    card.cublasGetMatrix = partial(BAD_COPIES[fault], card.cublasGetMatrix)
+    assert Encoder("fast", "auto", 1).device == "cpu"
+    assert "running on the CPU: CUDA is not usable" in caplog.text
+    with pytest.raises(ModelError, match="use --device cpu"):
+        Encoder("fast", "cuda", 1)
 
 
 def gpu_check(*options, **variables):

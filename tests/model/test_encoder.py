@@ -161,7 +161,7 @@ def test_avx512_is_asked_for_if_the_cpu_has_it_and_the_user_has_not_chosen(
     monkeypatch.setattr(os, "environ", {"CT2_FORCE_CPU_ISA": given} if given else {})
     monkeypatch.setattr(np, "show_config", lambda mode: {"SIMD Extensions": {"found": extensions}})
     monkeypatch.setattr(ctranslate2, "Encoder", lambda *_, **__: os.environ.get("CT2_FORCE_CPU_ISA"))
-    assert device.load_encoder({}, "cpu", 1) == chosen
+    assert device.on_cpu({}, 1) == chosen
 
 
 def test_an_unknown_model_is_told_the_choices():

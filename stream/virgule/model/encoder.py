@@ -7,9 +7,8 @@ from virgule.core.config import Scores
 from virgule.errors import SettingsError, quoted
 from virgule.features.gate import Gate
 from virgule.features.windows import Window
-from virgule.model.batching import Batcher, EqualLengthBatcher, PaddedBatcher
 from virgule.model.bundle import Bundle, locate
-from virgule.model.device import Device, load_encoder, usable_cores
+from virgule.model.device import Device, load_batcher, usable_cores
 from virgule.model.manifest import checksum
 from virgule.text.labels import Label
 
@@ -34,14 +33,8 @@ class Encoder:
         self.tokens = bundle.vocabulary.tokens
 
         # Windows are too small to split across cores, so each core gets a replica and whole batches.
-        replicas = threads or usable_cores()
-        network = load_encoder(bundle.encoder_files, device, replicas)
-        self.device: str = network.device
-        self.batcher: Batcher = (
-            EqualLengthBatcher(network, bundle.head, self.max_tokens, replicas)
-            if self.device == "cpu"
-            else PaddedBatcher(network, bundle.head, self.max_tokens)
-        )
+        self.batcher = load_batcher(bundle, device, replicas=threads or usable_cores())
+        self.device: str = self.batcher.network.device
 
     def score(self, windows: Sequence[Window], /) -> list[Scores]:
         return self.batcher.score(windows)
