@@ -48,7 +48,7 @@ class Captioner:
         """`wall` is the Unix time at which a live update arrived, and `committed_at` that of its writing."""
         captions = self._state.timeline.place(update, self._profile, wall, committed_at)
         self._state.upcoming = next(iter(captions.pending), None)
-        if self._warns_if_untimed and captions.words and _is_untimed(update):
+        if self._warns_if_untimed and update.committed and _is_untimed(update):
             self._warns_if_untimed = False
             log.warning(
                 "stream %s: its words have no times, so the captions' times are estimates and may not match "

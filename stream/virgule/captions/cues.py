@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from virgule.messages import Update
+
 WHITE = "white"
 COLOURS = {WHITE: "#ffffff", "yellow": "#ffff00", "cyan": "#00ffff", "lime": "#00ff00"}
 """The BBC's colours for speakers, in its order of priority, by their names in WebVTT and TTML."""
@@ -67,12 +69,16 @@ class Captions:
 
     stream: str
     words: Sequence[TimedWord] = ()
-    """The words just committed, for roll-up."""
+    """The words just committed, and after them those of any correction, for roll-up."""
     cues: Sequence[Cue] = ()
     pending: Sequence[TimedWord] = ()
     """The first few words that may follow."""
     clear_at: int | None = None
     """The time of a break or a close after these words, when rolled-up rows are to be cleared."""
+    update: Update | None = None
+    """The update that gave them, unless it was the passing of time."""
+    committed_at: float = 0.0
+    """The Unix time at which that update was written."""
 
     def __bool__(self) -> bool:
         return bool(self.words or self.cues) or self.clear_at is not None

@@ -9,11 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from virgule.captions.cues import NOTE_SIGNS, TURN_SIGN, WHITE, Captions, TimedWord
+from virgule.captions.cues import COLOURS, NOTE_SIGNS, TURN_SIGN, WHITE, Captions, TimedWord
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.speakers import assign_colour, is_name
 from virgule.formats.pacing import WORD_S
-from virgule.messages import RestoredWord, Update
+from virgule.messages import RestoredWord, Update, Word
 from virgule.text.words import is_tag
 
 _SHORTEST_WORD_MS = 50
@@ -27,7 +26,13 @@ _SONG_PAUSE_MS = 2000
 """A note sign that comes after a longer pause opens a sung line, whatever came before."""
 _PREVIEW_WORDS = 32
 """So many pending words are looked at, which is more than a span has or a row can hold."""
+_LONGEST_NAME = 30
 
+_RECOGNISERS_LABEL = re.compile(
+    r".|[A-Z]{2}|.*[\d_].*|(?i:speaker|spk|guest|unknown|unidentified)(\W.*|[A-Z])?"
+)
+_BETWEEN_CORRECTED_WORDS = re.compile("(?<!^--) (?!--$)")
+"""A correction's dashes stay with its first word and its last."""
 _SPACES = re.compile(r"[^\S\u00a0\u202f]+")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
@@ -58,6 +63,7 @@ class Timeline:
     """The recogniser's label for whoever spoke last."""
     speaker_name: str | None = None
     colours: dict[str, str] = field(default_factory=dict)
+    """The latest speakers' colours, in the order in which they last spoke."""
     after_break: bool = False
     after_sentence: bool = False
     in_song: bool = False
@@ -75,10 +81,11 @@ class Timeline:
         """The update's words as a viewer sees them, with their times."""
         self._follow_clock(update, wall)
         committed, pending = displayed(update.committed), displayed(update.pending[:_PREVIEW_WORDS])
-        times = self._times(committed, pending, update, profile)
+        ends_sentence = committed[-1].sentence_end if committed else self.after_sentence
+        shown = [*committed, *_corrections(update, ends_sentence)]
         words = [
-            self._append(word, start, end, update.language, profile, committed_at)
-            for word, (start, end) in zip(committed, times, strict=True)
+            self._append(word, times, update.language, profile, committed_at)
+            for word, times in zip(shown, self._times(shown, pending, update, profile), strict=True)
         ]
         is_break = update.cause == "break" or update.closed
         self.after_break |= is_break
@@ -89,7 +96,9 @@ class Timeline:
         elif words or self.pending_from is None:
             self.pending_from = max(self.reached, self.time - len(update.pending) * _ms(WORD_S))
         previews = [self._preview(word, update) for word in pending]
-        return Captions(update.stream, words, pending=previews, clear_at=self.time if is_break else None)
+        return Captions(
+            update.stream, words, (), previews, self.time if is_break else None, update, committed_at
+        )
 
     def _follow_clock(self, update: Update, wall: float | None) -> None:
         run_time, now = _ms(update.time + update.shift), self.now(wall)
@@ -171,15 +180,14 @@ class Timeline:
     def _append(
         self,
         word: RestoredWord,
-        start: int,
-        end: int,
+        times: tuple[int, int],
         language: str,
         profile: CaptionProfile,
         committed_at: float,
     ) -> TimedWord:
         if self.after_break:
             self.speaker, self.speaker_name, self.colours, self.in_song = None, None, {}, False
-        start = max(start, self.earliest)
+        start, end = max(times[0], self.earliest), times[1]
         speaker, name, turn, named = self._attribute(word)
         is_note, closes_song = _is_note(word), self._closes_song(word, start)
         self.speaker, self.speaker_name = speaker, name
@@ -195,7 +203,7 @@ class Timeline:
             name or speaker,
             turn=turn,
             named=named,
-            colour=assign_colour(speaker, self.colours) if speaker and profile.colours_speakers else WHITE,
+            colour=self._colour(speaker) if speaker and profile.colours_speakers else WHITE,
             after_break=self.after_break,
             sentence_end=self.after_sentence,
             join=word.join,
@@ -228,9 +236,21 @@ class Timeline:
         speaker, name = last, last_name
         if word.source.speaker is not None:
             speaker = printable(str(word.source.speaker))
-            name = printable(word.speaker_name or "") or (speaker if is_name(speaker) else None)
+            name = printable(word.speaker_name or "") or (speaker if _is_name(speaker) else None)
         turn = last not in (None, speaker) or word.text.startswith(TURN_SIGN)
         return speaker, name, turn, bool(name) and speaker != last
+
+    def _colour(self, speaker: str) -> str:
+        """A speaker keeps a colour until all are taken and a newcomer needs one.
+
+        The speaker who has been silent longest then gives theirs up, so two in a row never share one.
+        """
+        colours = self.colours
+        unused = (colour for colour in COLOURS if colour not in colours.values())
+        colours[speaker] = (
+            colours.pop(speaker, None) or next(unused, None) or colours.pop(next(iter(colours)))
+        )
+        return colours[speaker]
 
     def _closes_song(self, word: RestoredWord, start: int) -> bool:
         return self.in_song and start - self.reached < _SONG_PAUSE_MS and _is_note(word)
@@ -261,6 +281,20 @@ def displayed(words: Sequence[RestoredWord]) -> list[RestoredWord]:
 def printable(text: str) -> str:
     """Text that cannot end a line or a cue, and that XML can hold. No-break spaces stay."""
     return _CONTROLS.sub("\ufffd", _SPACES.sub(" ", text)).strip()
+
+
+def _corrections(update: Update, ends_sentence: bool) -> Iterator[RestoredWord]:
+    """The phrases that correct earlier words, as words with no times. They leave the sentence as it was."""
+    for correction in update.corrections:
+        if phrase := printable(correction.display or ""):
+            *texts, last = filter(None, _BETWEEN_CORRECTED_WORDS.split(phrase))
+            yield from (RestoredWord(Word(""), text, 0.0) for text in texts)
+            yield RestoredWord(Word(""), last, 0.0, ends_sentence)
+
+
+def _is_name(speaker: str) -> bool:
+    """Whether a word's `speaker` would tell a viewer anything, as `Anna` does and `A` and `spk_0` do not."""
+    return len(speaker) <= _LONGEST_NAME and not _RECOGNISERS_LABEL.fullmatch(speaker)
 
 
 def _is_note(word: RestoredWord) -> bool:
