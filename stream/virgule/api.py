@@ -5,8 +5,17 @@ import logging
 import math
 import operator
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
@@ -41,6 +50,7 @@ Words = Iterable[Word | Mapping[str, Any] | str]
 
 _TOGETHER_INPUTS = 256
 _WAITING_MESSAGES = 256
+_WAITING_BYTES = 1 << 20
 _LOADING_TICK_S = 0.05
 
 log = logging.getLogger(__name__)
@@ -147,39 +157,16 @@ class Restorer:
             _format_lookup(format),
             lambda _, language: self._bundles.is_loaded(self._choice, language),
         )
-
-        async def run(jobs: Sequence[Job], now: float) -> list[Outcome]:
-            await self._engine_threads.submit(processor.engine, jobs)
-            return processor.settle(jobs, now)
-
-        offsets, source = count(), _ReadAhead(messages)
-        try:
-            is_over = False
-            while not is_over:
-                is_loading = bool(processor.held_records)
-                batch = await source.take(
-                    _LOADING_TICK_S if is_loading else processor.next_deadline - time.monotonic()
-                )
-                now, is_current = time.monotonic(), len(batch) < _WAITING_MESSAGES
-                outcomes = await run(
-                    processor.admit(_record(next(offsets), message, name) for message in batch), now
-                )
-                if is_over := source.ended and not processor.held_records:
-                    outcomes += await run(processor.closing(), now)
-                elif is_current:
-                    outcomes += await run(processor.overdue(now), now)
-                for outcome in outcomes:
-                    if isinstance(outcome, Update):
-                        yield outcome
-                    elif on_rejected:
-                        on_rejected(InputError(outcome.reason))
-                    else:
-                        log.warning(
-                            "message %d of %s is rejected: %s", outcome.offset, quoted(name), outcome.reason
-                        )
-            await source.reading
-        finally:
-            source.reading.cancel()
+        async with aclosing(follow(messages, processor, self._engine_threads, name)) as outcomes:
+            async for outcome in outcomes:
+                if isinstance(outcome, Update):
+                    yield outcome
+                elif on_rejected:
+                    on_rejected(InputError(outcome.reason))
+                else:
+                    log.warning(
+                        "message %d of %s is rejected: %s", outcome.offset, quoted(name), outcome.reason
+                    )
 
     def _config(self, settings: Settings | None) -> StreamConfig:
         return StreamConfig(partial(self._bundles.model_for, self._choice), settings or Settings())
@@ -276,14 +263,49 @@ class Session:
         return session
 
 
+async def follow(
+    messages: AsyncIterable[Message], processor: Processor, threads: EngineThreads, stream: str
+) -> AsyncGenerator[Outcome, None]:
+    """Drive a processor from an async source, for `Restorer.follow` and the web service's sockets."""
+
+    async def run(jobs: Sequence[Job], now: float) -> list[Outcome]:
+        await threads.submit(processor.engine, jobs)
+        return processor.settle(jobs, now)
+
+    offsets, source = count(), _ReadAhead(messages)
+    try:
+        is_over = False
+        while not is_over:
+            is_loading = bool(processor.held_records)
+            batch = await source.take(
+                _LOADING_TICK_S if is_loading else processor.next_deadline - time.monotonic()
+            )
+            now, is_current = time.monotonic(), not source.is_behind
+            outcomes = await run(
+                processor.admit(_record(next(offsets), message, stream) for message in batch), now
+            )
+            if is_over := source.ended and not processor.held_records:
+                outcomes += await run(processor.closing(), now)
+            elif is_current:
+                outcomes += await run(processor.overdue(now), now)
+            for outcome in outcomes:
+                yield outcome
+        await source.reading
+    finally:
+        source.reading.cancel()
+
+
 class _ReadAhead:
     """Reads an async source in a task of its own, so that a wait for it can time out without harming it."""
 
     def __init__(self, messages: AsyncIterable[Message]) -> None:
         self.ended = False
         """Whether the last batch reached the end of the source."""
-        self._waiting = asyncio.Queue[Message](_WAITING_MESSAGES)
-        self._has_news = asyncio.Event()
+        self.is_behind = False
+        """Whether it was full, so that more may have been waiting behind it."""
+        self._waiting, self._size = list[Message](), 0
+        self._has_news, self._has_room = asyncio.Event(), asyncio.Event()
+        self._has_room.set()
         self.reading = asyncio.create_task(self._read(messages))
         """Once the source has ended, awaiting this raises whatever the source raised."""
         self.reading.add_done_callback(lambda _: self._has_news.set())
@@ -293,13 +315,19 @@ class _ReadAhead:
             async with asyncio.timeout(None if wait_s == math.inf else wait_s):
                 await self._has_news.wait()
         self._has_news.clear()
-        self.ended = self.reading.done()
-        return [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+        self.ended, self.is_behind = self.reading.done(), not self._has_room.is_set()
+        batch, self._waiting, self._size = self._waiting, [], 0
+        self._has_room.set()
+        return batch
 
     async def _read(self, messages: AsyncIterable[Message]) -> None:
         async for message in messages:
-            await self._waiting.put(message)
+            self._waiting.append(message)
+            self._size += len(message) if isinstance(message, str | bytes) else 0
             self._has_news.set()
+            if len(self._waiting) >= _WAITING_MESSAGES or self._size >= _WAITING_BYTES:
+                self._has_room.clear()
+                await self._has_room.wait()
 
 
 def _record(offset: int, message: Message, default_stream: str) -> Record[object]:

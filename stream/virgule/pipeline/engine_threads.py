@@ -55,6 +55,18 @@ class EngineThreads:
             self._step_thread.submit(self._advance_waiting)
         return await asyncio.wrap_future(submission.done)
 
+    def wait_for_scores(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
+        """Have the windows scored in the model's next batch, for a caller on a thread of its own."""
+        scores: list[Scores] = []
+
+        def task() -> Task:
+            scores.extend((yield ScoreRequest(model, list(windows))))
+
+        self._to_advance.append(submission := _Submission(task()))
+        self._step_thread.submit(self._advance_waiting)
+        submission.done.result()
+        return scores
+
     def score(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
         """Score one batch, on the model's thread. A subclass may guard this."""
         return model.score(windows)
