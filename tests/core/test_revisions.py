@@ -231,7 +231,7 @@ def test_a_final_at_shifted_times_doubles_nothing(live, text, shift_s):
         ("the seventy", "", "the 74 stores", "the seventy four stores"),
         ("it is forty", "", "it is $40 now", "it is forty dollars now"),
         ("in twenty", "", "in 2024 we", "in twenty twenty four we"),
-        ("some two thousand", "", "some 2,356 came", "some two thousand 2,356 came"),
+        ("some two thousand", "", "some 2,356 came", "some two thousand three hundred fifty six came"),
     ],
 )
 def test_a_number_comes_out_as_spoken_or_as_written_with_its_unit(

@@ -24,8 +24,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from virgule.core.spoken_numbers import NumberPart, number_part, rest_of
 from virgule.core.words import SpokenWord, delay_between
+from virgule.display import NumberPart, number_part, rest_of
 
 TAIL_WORDS = 500
 """How many committed words of the open segment are remembered."""
@@ -269,7 +269,7 @@ class _Alignment:
         old, new, _ = pairings[last]
         boundary = Boundary(new.stop, kept=old.stop - committed)
         if ends_with_old and old.stop == len(self._old.words) and self._is_figure(pairings[last]):
-            spoken, figure = self._old.texts[old.start :], self._new.texts[new.start]
+            spoken, figure = self._old.texts[old.start :], " ".join(self._new.texts[new.start : new.stop])
             if (rest := rest_of(spoken, figure, self._language)) is None:
                 return Boundary(new.start)  # some of it twice is better than a wrong number
             return boundary._replace(completion=rest)

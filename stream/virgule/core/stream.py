@@ -42,7 +42,7 @@ from virgule.core.words import (
     midpoint,
     read_by_model,
 )
-from virgule.display.passage import Progress
+from virgule.display.passage import Readiness
 from virgule.display.rendering import RECENT_WORDS, renderer_for
 from virgule.display.style import HouseStyle
 from virgule.errors import InputError
@@ -302,7 +302,7 @@ class Stream:
                 state.transcript.pending, ready, policy.due, policy.is_settled, policy.silence_s
             )
         self._quiet = self.config, policy.quiet_until()
-        return self._commit(typeset, Progress(len(typeset), policy.settled, policy.due), cause)
+        return self._commit(typeset, Readiness(len(typeset), policy.settled, policy.due), cause)
 
     def _commit_all(
         self,
@@ -322,9 +322,9 @@ class Stream:
             typeset = Typesetter(state.sentence, self.config, state.language).write_all(
                 words, must_end=must_end
             )
-        return self._commit(typeset, Progress(len(words), len(words), len(words), True, must_end), cause)
+        return self._commit(typeset, Readiness(len(words), len(words), len(words), True, must_end), cause)
 
-    def _commit(self, typeset: Sequence[Typeset], progress: Progress, cause: Cause) -> list[Update]:
+    def _commit(self, typeset: Sequence[Typeset], progress: Readiness, cause: Cause) -> list[Update]:
         """Commit the first pending words as they were typeset, preview the rest, and report any change."""
         state, transcript = self.state, self.state.transcript
         committed = [word for word, _ in typeset]
@@ -348,17 +348,17 @@ class Stream:
         return updates
 
     def _in_house_style(
-        self, style: HouseStyle, words: list[RestoredWord], progress: Progress
+        self, style: HouseStyle, words: list[RestoredWord], progress: Readiness
     ) -> tuple[list[RestoredWord], list[RestoredWord]]:
         """Give the words their display text, and return those to commit and those that stay pending."""
         state, tags = self.state, []
         if style.sound_tags == "hide":
             tags = [at for at, word in enumerate(state.transcript.pending) if word.kind is WordKind.TAG]
         given = (style, state.language, words, tags)
-        if not progress.ready and not progress.is_flush and given == self._last_shown[0]:
+        if not progress.ready_words and not progress.is_flush and given == self._last_shown[0]:
             return [], self._last_shown[1]  # as at most heartbeats
         count, words = renderer_for(style, state.language).render(state.recent, words, progress, tags)
-        self._last_shown = (None if progress.ready or progress.is_flush else given, words)
+        self._last_shown = (None if progress.ready_words or progress.is_flush else given, words)
         if count or progress.is_complete:
             state.recent = [] if progress.is_complete else (state.recent + words[:count])[-RECENT_WORDS:]
         return words[:count], words[count:]

@@ -7,8 +7,8 @@ from operator import ne
 from typing import NamedTuple
 
 from virgule.core.config import StreamConfig
-from virgule.core.spoken_numbers import NumberPart, number_part
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, NO_PREDICTION, PendingWord, Prediction, WordKind
+from virgule.display import NumberPart, number_part
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
 from virgule.text.casing import Case, recase, respell

@@ -5,7 +5,19 @@
 """
 
 from virgule.display.cardinals import is_and, is_number, multiplier_of
+from virgule.display.meaning import NumberPart, changes_meaning, is_negation, number_part, rest_of, same_value
 from virgule.display.vocabulary import vocabulary_of
+
+__all__ = [
+    "NumberPart",
+    "changes_meaning",
+    "continues_number",
+    "is_negation",
+    "is_number_word",
+    "number_part",
+    "rest_of",
+    "same_value",
+]
 
 
 def is_number_word(spoken: str, language: str) -> bool:

@@ -1,6 +1,9 @@
 """How a language writes figures: its separators and the places of its signs, as the Unicode CLDR has them."""
 
-from functools import cache
+import re
+from functools import lru_cache
+
+from virgule.text.languages import primary_language
 
 _SMALLEST_GROUPED = 10_000
 """Outside English a year is said like any other number, and four digits may go without a separator."""
@@ -9,10 +12,13 @@ _SMALLEST_GROUPED = 10_000
 class Notation:
     """One language's way of writing numbers, percentages and sums of money."""
 
-    def __init__(self, language: str) -> None:
-        from babel import Locale, numbers  # which takes a while, so it waits for the first figure
+    def __init__(self, tag: str) -> None:
+        from babel import Locale, localedata, numbers  # which takes a while, so it waits for the first figure
 
-        self._locale, self._english = Locale(language), Locale("en")
+        language, *subtags = primary_language(tag), *re.split("[-_]", tag.upper())[1:]
+        names = (*(f"{language}_{region}" for region in subtags if region.isalnum()), language)
+        name = next((name for name in names if name in localedata.locale_identifiers()), "en")
+        self._locale, self._english = Locale.parse(name), Locale("en")
         self._group = numbers.get_group_symbol(self._locale)
         self._point = numbers.get_decimal_symbol(self._locale)
         self._percent: str = self._locale.percent_formats[None].suffix[0]
@@ -29,6 +35,13 @@ class Notation:
         digits = f"{whole:,}".replace(",", self._group if is_grouped else "")
         return f"{digits}{self._point}{fraction}" if fraction else digits
 
+    def digits_of(self, written: str) -> str:
+        """A written number with no grouping and with a dot before its decimals, whichever way it has them."""
+        *groups, last = re.split(r"\D", written)
+        marks = re.findall(r"\D", written)
+        is_grouped = len(last) == 3 and marks and marks[-1] != self._point and groups != ["0"]
+        return "".join(groups) + "." * (bool(marks) and not is_grouped and marks.count(marks[-1]) == 1) + last
+
     def percent(self, number: str) -> str:
         return number + self._percent
 
@@ -40,6 +53,6 @@ class Notation:
         return before + number + after
 
 
-@cache
+@lru_cache(maxsize=256)
 def notation_of(language: str) -> Notation:
     return Notation(language)

@@ -63,6 +63,33 @@ def extended(count: Count, word: str, vocabulary: WordTables) -> Count | None:
     return after
 
 
+def words_to(value: int, count: Count, vocabulary: WordTables) -> list[str] | None:
+    """The fewest words that lead on from `count` to `value`, or `None` if `value` does not begin that way."""
+    paths = {count: list[str]()}
+    for each in (queue := [count]):
+        if each.is_complete and each.value == value:
+            return paths[each]
+        for name in vocabulary.names.values():
+            longer = extended(each, name, vocabulary)
+            if longer and longer not in paths and _may_reach(longer, value):
+                paths[longer] = [*paths[each], name]
+                queue.append(longer)
+    return None
+
+
+def _may_reach(count: Count, value: int) -> bool:
+    """Whether each finished part of the count is what `value` has in that place."""
+    if count.scale and value // count.scale != count.millions // count.scale:
+        return False
+    groups = {(value - count.millions) // scale for scale in (1, MILLION, 10**9, 10**12)}
+    for part, size in ((count.thousands, THOUSAND), (count.hundreds, HUNDRED)):
+        if part:
+            groups = {group % size for group in groups if group - group % size == part}
+        else:
+            groups |= {group // size for group in groups}
+    return any(count.rest <= group < HUNDRED for group in groups)
+
+
 def _split(letters: str, count: Count, vocabulary: WordTables) -> tuple[Numeral, ...] | None:
     """Find numerals that spell `letters` and that can follow `count`, trying the longest first."""
     if not letters:

@@ -43,17 +43,19 @@ class Gap(IntEnum):
     """A sentence ends at a pause, or the speaker changes."""
 
 
-class Progress(NamedTuple):
+class Readiness(NamedTuple):
     """How far a step has got with the pending words. Each count is of words from the front."""
 
-    ready: int
+    ready_words: int
     """Words whose marks are decided, and which would be committed if there were no house style."""
-    settled: int
-    due: int
+    settled_words: int
+    due_words: int
     is_flush: bool = False
     """The ready words must all be committed, so no span may reach past them."""
     is_complete: bool = False
     """Nothing will follow the words, since the programme or the stream has ended."""
+    last_may_grow: bool = False
+    """The last word ends a partial, so the recogniser may have heard only its first letters."""
 
 
 class Parts(NamedTuple):
@@ -96,14 +98,18 @@ class Passage:
         words: Sequence[RestoredWord],
         places: Sequence[int],
         vocabulary: WordTables,
-        progress: Progress,
+        progress: Readiness,
     ) -> None:
         """Read those of `words` that are at `places`. The counts of `progress` are of all the words."""
         self.vocabulary = vocabulary
         self.is_provisional = False
         self._words, self._places = words, places
         self._parts = [parts_of(words[place].text, vocabulary) for place in places]
-        self._ready, self._settled, self._is_complete = progress.ready, progress.settled, progress.is_complete
+        self._ready, self._settled, self._is_complete = (
+            progress.ready_words,
+            progress.settled_words,
+            progress.is_complete,
+        )
         self._gaps: dict[int, Gap] = {}
         self._answers: dict[tuple[object, int], tuple[Any, bool]] = {}
 

@@ -5,6 +5,7 @@ the recogniser can still revise them, and they are read afresh at every step. So
 few committed words, which the rules look back at.
 """
 
+import logging
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
@@ -12,15 +13,18 @@ from typing import NamedTuple
 
 from virgule.display.cardinals import is_and, is_number, is_tied
 from virgule.display.masking import Masker
-from virgule.display.passage import Passage, Progress, Span, parts_of
+from virgule.display.passage import Passage, Readiness, Span, parts_of
 from virgule.display.rules import FigureRules
 from virgule.display.style import SPAN_WORDS, HouseStyle
 from virgule.display.vocabulary import Phrases, vocabulary_of
+from virgule.errors import quoted
 from virgule.messages import RestoredWord
 from virgule.text.casing import respell
 from virgule.text.labels import Label
-from virgule.text.languages import conventions
+from virgule.text.languages import conventions, primary_language
 from virgule.text.words import is_tag
+
+log = logging.getLogger(__name__)
 
 RECENT_WORDS = 8
 """How many committed words the rules can look back at."""
@@ -52,8 +56,10 @@ class Renderer:
     """Applies one house style in one language. It keeps nothing of any stream's, so streams share it."""
 
     def __init__(self, style: HouseStyle, language: str) -> None:
-        self._style = style
+        self._style, language = style, primary_language(language)
         self._vocabulary = vocabulary = vocabulary_of(language)
+        if style.figures and not vocabulary.numbers:
+            log.warning("the house style has no figures for %s, so numbers stay in words", quoted(language))
         self._masker = Masker(style, vocabulary)
         self._figures = (
             FigureRules(vocabulary, style.words_below) if style.figures and vocabulary.numbers else None
@@ -80,28 +86,28 @@ class Renderer:
         self,
         recent: Sequence[RestoredWord],
         words: list[RestoredWord],
-        progress: Progress,
+        progress: Readiness,
         tags: Sequence[int] = (),
     ) -> tuple[int, list[RestoredWord]]:
         """Return how many of `words` to commit, and all of them with their display text.
 
         `recent` are the words committed last, and `tags` the places of the sound tags that are to be hidden.
-        The count falls short of `progress.due` only inside a span, which waits as long as its last word may.
+        The count falls short of the due words only inside a span, which waits as long as its last word may.
         """
-        if progress.is_flush and (ready := progress.ready) < len(words):
+        if progress.is_flush and (ready := progress.ready_words) < len(words):
             _, flushed = self.render(recent, words[:ready], progress, [at for at in tags if at < ready])
             later_tags = [at - ready for at in tags if at >= ready]
-            _, later = self.render([*recent, *flushed], words[ready:], Progress(0, 0, 0), later_tags)
+            _, later = self.render([*recent, *flushed], words[ready:], Readiness(0, 0, 0), later_tags)
             return ready, flushed + later
-        if not tags and self._is_plain(recent, words, progress.ready):
-            return progress.ready, self._finished(words, {})
+        if not tags and self._is_plain(recent, words, progress.ready_words):
+            return progress.ready_words, self._finished(words, {})
 
         first, everything = len(recent), [*recent, *words]
         roles = [self._role_of(word.text) for word in everything]
         for at in tags:
             roles[first + at] = _Role.NOISE
-        ready, settled, due, is_flush, is_complete = progress
-        progress = Progress(first + ready, first + settled, first + due, is_flush, is_complete)
+        ready, settled, due, is_flush, is_complete, _ = progress
+        progress = Readiness(first + ready, first + settled, first + due, is_flush, is_complete)
         readings = list(self._read(everything, roles, first, progress))
         count = self._count_to_commit(everything, roles, readings, first, progress)
         shown = self._write(everything, roles, readings, first, count)
@@ -135,7 +141,7 @@ class Renderer:
     # Finding spans
 
     def _read(
-        self, words: list[RestoredWord], roles: list[_Role], first: int, progress: Progress
+        self, words: list[RestoredWord], roles: list[_Role], first: int, progress: Readiness
     ) -> Iterator[_Reading]:
         """Apply the rules from left to right. A reading with no text only makes its words wait."""
         self._keep_units(words, roles)
@@ -155,8 +161,8 @@ class Renderer:
                 span = self._figures.read(passage, at, after_span=after_span)
             span = span or Span(at + 1)
             end, text = places[span.end - 1] + 1, span.text
-            is_forced = passage.is_provisional and end <= progress.due
-            is_cut_short = is_forced and self._may_grow(words[end - 1], words[end : progress.settled])
+            is_forced = passage.is_provisional and end <= progress.due_words
+            is_cut_short = is_forced and self._may_grow(words[end - 1], words[end : progress.settled_words])
             while text and words[end - 1].join and end < len(words) and roles[end] < _Role.DELETED:
                 # No space may follow, so the span takes in the `'s` of `b b c 's`.
                 before, stem, _, _ = parts_of(words[end].text, self._vocabulary)
@@ -200,16 +206,18 @@ class Renderer:
         roles: list[_Role],
         readings: list[_Reading],
         first: int,
-        progress: Progress,
+        progress: Readiness,
     ) -> int:
-        count = progress.ready
+        count = progress.ready_words
         for start, end, text, is_provisional in readings:
             if start >= count or not (is_provisional or end > count):
                 continue
-            if (text is not None and end > progress.due) or self._was_span(words, roles, start, progress):
+            if (text is not None and end > progress.due_words) or self._was_span(
+                words, roles, start, progress
+            ):
                 count = start
-            elif end > progress.due:
-                count = min(count, max(start, progress.due))
+            elif end > progress.due_words:
+                count = min(count, max(start, progress.due_words))
         if not first < count < len(words) or roles[count] < _Role.DELETED:
             return count
         hidden = parts_of(words[count].text, self._vocabulary)
@@ -218,17 +226,17 @@ class Renderer:
         # The next word is hidden and may hand on a mark, so the last visible word waits for it.
         last = max((at for at in range(first, count) if roles[at] < _Role.DELETED), default=count)
         start = next((start for start, end, text, _ in readings if start <= last < end and text), last)
-        return start if last >= progress.due else count
+        return start if last >= progress.due_words else count
 
     def _was_span(
-        self, words: list[RestoredWord], roles: list[_Role], start: int, progress: Progress
+        self, words: list[RestoredWord], roles: list[_Role], start: int, progress: Readiness
     ) -> bool:
         """Whether overdue words are in a span but for an unsettled word, which may have been misheard."""
-        settled = progress.settled
-        if not start < progress.due < settled < len(words):
+        settled = progress.settled_words
+        if not start < progress.due_words < settled < len(words):
             return False
         reading = next(self._read(words[:settled], roles[:settled], start, progress), None)
-        return reading is not None and reading.text is not None and reading.end > progress.due
+        return reading is not None and reading.text is not None and reading.end > progress.due_words
 
     # Writing
 

@@ -37,6 +37,8 @@ class HouseStyle:
     figures: bool = False
     words_below: int = 10
     """A whole number below this stays in words unless it has a unit."""
+    corrections: bool = False
+    """Whether a correction that changes the meaning is shown to viewers."""
     quotes: bool = True
     """Whether the model may write quotation marks and brackets."""
     fillers: Visibility = "keep"

@@ -1,11 +1,11 @@
 """The words that a house style needs in one language, read from the `[display]` table of its file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from virgule.text.languages import WordList, conventions
+from virgule.text.languages import WordList, conventions, primary_language
 
 Value = TypeVar("Value")
 
@@ -29,6 +29,11 @@ class Phrases(Generic[Value]):
         self.beginnings = {words[:length] for words in self.entries for length in range(1, len(words))}
         self.first_words = {words[0] for words in self.entries}
 
+    def longest(self, words: Sequence[str], at: int) -> tuple[int, Value] | None:
+        """The length and the value of the longest phrase that starts at a place."""
+        found = [key for key in self.entries if key == tuple(words[at : at + len(key)])]
+        return (len(best := max(found, key=len)), self.entries[best]) if found else None
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class WordTables:
@@ -41,6 +46,12 @@ class WordTables:
     The file lists each value before its spellings, as in `0 zero nought, 1 one`. Its `ordinals` are written
     in the same way, or as stems if it has `ordinal_endings`. Its `ands` are the conjunctions inside numbers.
     """
+    names: Mapping[int, str] = field(default_factory=dict)
+    """The first spelling of each value, with which the rest of a number is spelled out."""
+    inflections: Mapping[str, str] = field(default_factory=dict)
+    """Regular expressions, with their replacements, that mend a number which is spelled with those names."""
+    negations: WordList = frozenset()
+    minus: WordList = frozenset()
     grammar: WordList = frozenset()
     """The ways in which numerals combine, beyond the plainest.
 
@@ -98,6 +109,8 @@ class WordTables:
 @cache
 def vocabulary_of(language: str) -> WordTables:
     """Read a language's table. A language with no file has an empty vocabulary, and so gets no figures."""
+    if (primary := primary_language(language)) != language:
+        return vocabulary_of(primary)
     known = conventions(language)
     table: dict[str, Any] = dict(known.display)
     for key in fields(WordTables):
@@ -109,6 +122,9 @@ def vocabulary_of(language: str) -> WordTables:
     for value, stem in listed(table.pop("ordinals", "")):
         numbers |= {stem + ending: Numeral(int(value), is_ordinal=True) for ending in endings}
     table["numbers"] = numbers | dict.fromkeys(table.pop("ands", "").split(), AND)
+    names = {numeral.value: word for word, numeral in reversed(table["numbers"].items()) if not numeral[1]}
+    unsaid = (70, 80, 90) if "scores" in table.get("grammar", ()) else ()
+    table["names"] = {value: names[value] for value in sorted(names, reverse=True) if value not in unsaid}
     for name in ("currencies", "repeats"):
         table[name] = {word: listed_as for listed_as, word in listed(table.get(name, ""))}
     percents = [known.percent, "%", *table.get("percents", "").split(",")]

@@ -1,8 +1,8 @@
 """What each language writes differently.
 
-Everything that belongs to one language lies in `<code>.toml` in this folder, so adding a language is adding a
-file. A list of words is written there as one string, in lower case, with spaces between the words. A language
-with no file gets plain conventions.
+Everything that belongs to one language lies in `<code>.toml` in this folder, or in such a file in a bundle. A
+list of words is written there as one string, in lower case, with spaces between the words. A language with no
+file gets plain conventions.
 """
 
 import tomllib
@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from importlib import resources
 from typing import Any
+
+import msgspec
 
 from virgule.errors import SettingsError, quoted
 
@@ -76,20 +78,26 @@ class Conventions:
     """The words that house styles need, as the file has them. `virgule.display.vocabulary` reads them."""
 
 
-def _read(text: str) -> Conventions:
-    keys: dict[str, Any] = tomllib.loads(text)
-    for key in fields(Conventions):
-        if key.name in keys and isinstance(key.default, frozenset):
-            keys[key.name] = key.default | frozenset(keys[key.name].split())
-    keys["quotes"] = tuple(keys["quotes"])
-    return Conventions(**keys)
+def read_conventions(text: str) -> Conventions:
+    """Read a language's file. A fault in it raises `SettingsError`."""
+    try:
+        keys = tomllib.loads(text)
+        if unknown := keys.keys() - {key.name for key in fields(Conventions)}:
+            raise SettingsError(f"{quoted(min(unknown))} is no key of a language's file")
+        for key in fields(Conventions):
+            if isinstance(keys.get(key.name), str) and isinstance(key.default, frozenset):
+                keys[key.name] = key.default | frozenset(keys[key.name].split())
+        return msgspec.convert(keys, Conventions)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise SettingsError(f"not a valid language file: {error}") from None
 
 
 CONVENTIONS = {
-    file.name.removesuffix(".toml"): _read(file.read_text(encoding="utf-8"))
+    file.name.removesuffix(".toml"): read_conventions(file.read_text(encoding="utf-8"))
     for file in sorted(resources.files(__name__).iterdir(), key=str)
     if file.name.endswith(".toml")
 }
+SHIPPED_LANGUAGES = frozenset(CONVENTIONS)
 _PLAIN = Conventions()
 _CODES_BY_NAME = {name: code for code, known in CONVENTIONS.items() for name in known.names}
 
@@ -103,6 +111,13 @@ _ISO_639_1 = frozenset(
     wa wo xh yi yo za zh zu
 """.split()
 )
+
+
+def add_language(code: str, text: str) -> None:
+    """Take up the file that a bundle brings for a language, before any of its words. A shipped file wins."""
+    if code not in SHIPPED_LANGUAGES:
+        CONVENTIONS[code] = known = read_conventions(text)
+        _CODES_BY_NAME.update(dict.fromkeys(known.names - _CODES_BY_NAME.keys() - SHIPPED_LANGUAGES, code))
 
 
 def conventions(language: str) -> Conventions:

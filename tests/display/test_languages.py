@@ -1,0 +1,50 @@
+"""A language that Virgule does not ship: with no file, and with one that a bundle brings."""
+
+import pytest
+
+from support.messages import Live
+from support.models import Script
+from virgule.errors import SettingsError
+from virgule.text.languages import CONVENTIONS, add_language, conventions
+
+ESPERANTO = """
+fillers = "hm"
+percent = "elcentoj"
+
+[display]
+numbers = "2 du, 3 tri, 20 dudek, 100 cent"
+grammar = "counted-hundreds"
+"""
+
+
+def shown(language, text):
+    model = Script()
+    model.language_ids = {language: 1}
+    return Live(model, language=language, display="news").speak(text).close().text
+
+
+def test_a_bundle_brings_a_languages_word_lists():
+    add_language("eo", ESPERANTO)
+    try:
+        assert shown("eo", "hm estas tricent dudek du homoj") == "Estas 322 homoj."
+    finally:
+        del CONVENTIONS["eo"]
+
+
+def test_a_shipped_language_keeps_its_own_file():
+    add_language("en", ESPERANTO)
+    assert conventions("en").percent == "percent"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("filers = 'a'", "filers"), ("percent = 3", "percent"), ("percent", "line 1|end of")]
+)
+def test_a_broken_file_is_refused_with_its_cause(text, cause):
+    with pytest.raises(SettingsError, match=cause):
+        add_language("eo", text)
+    assert "eo" not in CONVENTIONS
+
+
+def test_a_style_says_when_it_has_no_figures_for_a_language(caplog):
+    assert shown("eu", "hogeita bost") == "Hogeita bost."
+    assert "no figures for" in caplog.text
