@@ -96,7 +96,7 @@ def test_no_format_claims_anothers_messages(name):
     text = dialects.FILES[name]
     for message in [json.loads(text)] if name.endswith("job") else map(json.loads, text.splitlines()):
         claimants = {other for other, format in message_formats().items() if claims(format, message)}
-        assert claimants - ({"google"} if name == "riva" else set()) == {name.split()[0]}
+        assert claimants == {name.split()[0]}
 
 
 @pytest.mark.parametrize(

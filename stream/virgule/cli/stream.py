@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 import sys
+from itertools import chain
 
 import click
 
@@ -37,7 +38,7 @@ def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_st
     is_file = stat.S_ISREG(os.fstat(source.fileno()).st_mode)
     rejected = False
     items = read_pipe(read_blocks(source, encoding), stream, restoring.profiles.for_stream(stream).format)
-    for outcomes in pipe.run(items, live=not is_file):
+    for outcomes in pipe.run(chain.from_iterable(items), live=not is_file):
         updates = []
         for outcome in outcomes:
             if isinstance(outcome, Update):

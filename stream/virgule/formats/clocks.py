@@ -1,60 +1,65 @@
-"""Giving each hypothesis a `time` that falls only when the recogniser's clock has really restarted.
+"""Giving a stream's hypotheses a `time` that falls only when the recogniser's clock has really restarted.
 
-The core takes any fall of over a second for a restart. Recognisers' times fall for other reasons too: a
-final stops short of the partial before it, or two speakers overlap.
+The core takes any fall of over a second for a restart. Words' times fall for other reasons too: a final
+stops short of the partial before it, or two speakers overlap. The clocks differ in what they call a restart.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from virgule.core.continuity import LONGEST_OVERLAP_S, has_restarted
-from virgule.messages import Hypothesis
-from virgule.wire import Json
+from virgule.messages import Hypothesis, Word
 
 _LONGEST_LAG_S = 15.0
 """How far a final can end behind the partials."""
 
 
-def steadied(hypothesis: Hypothesis, clock: Json) -> Hypothesis:
-    """Give a live recogniser's hypothesis a steady time. `clock` is the stream's own, and starts empty."""
-    starts, ends = _times(hypothesis)
-    time = max(ends + ([] if hypothesis.time is None else [hypothesis.time]), default=None)
-    if time is None:
-        return hypothesis
-    reached, floor = clock.get("time", 0.0), clock.get("floor", 0.0)
-    # Only words are evidence, since some recognisers put a zero in messages that have none.
-    if hypothesis.words and (has_restarted(time, floor) or time < reached - _LONGEST_LAG_S):
-        reached = floor = 0.0
-    clock["time"] = max(reached, time)
-    # Nothing on this clock can end before the last final's words do, or before the open partial's begin.
-    clock["floor"] = max([floor, *(ends if hypothesis.final else starts[:1])])
-    return replace(hypothesis, time=clock["time"])
-
-
 @dataclass(slots=True)
-class TranscriptClock:
-    """Gives a steady time to the hypotheses of one recording in a file of lines."""
+class Clock:
+    """The clock of words that are known to be one recording's, and so never restarts."""
 
-    first_s: float | None = None
     time: float = 0.0
+    floor: float | None = None
+    """The time by which a restart is known, once there has been a word."""
+
+    def time_of(self, words: Sequence[Word], time: float | None = None, final: bool = True) -> float | None:
+        """Move on to the end of these words, or to the recogniser's own `time` if that is later."""
+        # A word that has only one of its times is taken to have no length.
+        ends = [end for word in words if (end := word.start if word.end is None else word.end) is not None]
+        if (latest := max(ends if time is None else [*ends, time], default=None)) is None:
+            return None
+        start = min([word.start for word in words if word.start is not None] or ends, default=None)
+        # Only words are evidence, since some recognisers put a zero in messages that have none.
+        if words and self.floor is not None and self._has_restarted(start, latest, self.floor):
+            self.time, self.floor = 0.0, None
+        self.time = max(self.time, latest)
+        self.floor = self._next_floor(start, max(ends) if final and ends else None)
+        return self.time
 
     def steadied(self, hypothesis: Hypothesis) -> Hypothesis:
-        starts, ends = _times(hypothesis)
-        if not ends:
-            return hypothesis
-        start, end = min(starts + ends), max(ends)
-        if self.first_s is None or self._restarts(start, end, self.first_s):
-            self.first_s, self.time = start, end
-        self.time = max(self.time, end)
-        return hypothesis if self.time == hypothesis.time else replace(hypothesis, time=self.time)
+        time = self.time_of(hypothesis.words, hypothesis.time, hypothesis.final)
+        return hypothesis if time == hypothesis.time else replace(hypothesis, time=time)
 
-    def _restarts(self, start: float, end: float, first_s: float) -> bool:
-        fall_s = self.time - end
-        is_back_at_the_start = start <= first_s or (fall_s > LONGEST_OVERLAP_S and start < self.time / 2)
-        return has_restarted(end, self.time) and is_back_at_the_start
+    def _has_restarted(self, start: float | None, end: float, floor: float) -> bool:
+        return False
+
+    def _next_floor(self, start: float | None, final_end: float | None) -> float | None:
+        return start if self.floor is None else self.floor
 
 
-def _times(hypothesis: Hypothesis) -> tuple[list[float], list[float]]:
-    """Return the words' starts and their ends. A word with no end counts as ending at its start."""
-    words = hypothesis.words
-    ends = (word.start if word.end is None else word.end for word in words)
-    return [word.start for word in words if word.start is not None], [end for end in ends if end is not None]
+class FileClock(Clock):
+    """A file steps back for a speaker who talked over another. A restart goes back to about its beginning."""
+
+    def _has_restarted(self, start: float | None, end: float, floor: float) -> bool:
+        is_far_back = self.time - end > LONGEST_OVERLAP_S and (start or 0.0) < self.time / 2
+        return has_restarted(end, self.time) and (is_far_back or (start or 0.0) <= floor)
+
+
+class LiveClock(Clock):
+    """Nothing live can end before the last final's words do, or before the open partial's begin."""
+
+    def _has_restarted(self, start: float | None, end: float, floor: float) -> bool:
+        return has_restarted(end, floor) or end < self.time - _LONGEST_LAG_S
+
+    def _next_floor(self, start: float | None, final_end: float | None) -> float | None:
+        return max(self.floor or 0.0, final_end or start or 0.0)

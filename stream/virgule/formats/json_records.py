@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, count
 from typing import Any
 
 import orjson
@@ -54,15 +55,23 @@ def parse_record(record: Line) -> Any:
 
 
 def json_records(blocks: Iterable[Line], longest: int = limits.RECORD_BYTES) -> Iterator[Line]:
-    """Yield each record, not yet parsed, as soon as it is whole. A broken one takes no others along.
+    """Yield the records of `record_batches` one at a time."""
+    return chain.from_iterable(record_batches(blocks, longest))
+
+
+def record_batches(blocks: Iterable[Line], longest: int = limits.RECORD_BYTES) -> Iterator[list[Line]]:
+    """Yield the records, not yet parsed, that each block completes. A broken one takes no others along.
 
     `blocks` are lines, or for speed those of `read_blocks`. A record of more than `longest` bytes is a fault.
     """
     framer, skipped = _Framer(), 0
     for block in blocks:
         if block.fault:
-            yield from framer.records(is_last=True)
-            yield block
+            yield [*framer.records(is_last=True), block]
+            continue
+        if not (skipped or framer.pending or framer.is_array) and _has_an_object_a_line(block.raw):
+            framer.is_array = False
+            yield [*map(Line, count(block.number), block.raw.split("\n"))]
             continue
         number, text = block.number, _COMMENT.sub("\n", f"\n{block.raw}\n")
         if skipped and (start := text.find("\n{")) >= 0:
@@ -70,14 +79,18 @@ def json_records(blocks: Iterable[Line], longest: int = limits.RECORD_BYTES) -> 
         if skipped:  # the rest of a live record that was too long
             skipped += len(text)
         else:
-            yield from framer.feed(number, text[1:])
+            yield [*framer.feed(number, text[1:])]
         if (size := skipped or len(framer.pending)) > limits.DOCUMENT_BYTES:
-            yield too_long(framer.number, "record", longest, is_last=True)
+            yield [too_long(framer.number, "record", longest, is_last=True)]
             return
         if len(framer.pending) > longest:
-            yield too_long(framer.number, "record", longest, is_last=False)
+            yield [too_long(framer.number, "record", longest, is_last=False)]
             framer.pending, skipped = bytearray(), size
-    yield from framer.records(is_last=True)
+    yield [*framer.records(is_last=True)]
+
+
+def _has_an_object_a_line(text: str) -> bool:
+    return text.startswith("{") and text.endswith("}") and text.count("\n") == text.count("}\n{")
 
 
 class _Framer:
@@ -87,13 +100,13 @@ class _Framer:
         self.pending = bytearray()
         self.number = 0
         self._tried_bytes = 0
-        self._is_array: bool | None = None
+        self.is_array: bool | None = None
 
     def feed(self, number: int, text: str) -> Iterator[Line]:
         if not self.pending:
             self.number, self._tried_bytes = number, 0
-        if self._is_array is None and text.strip():
-            self._is_array = bool(_OPENS_ARRAY.match(text))
+        if self.is_array is None and text.strip():
+            self.is_array = bool(_OPENS_ARRAY.match(text))
         self.pending += text.encode(errors="surrogateescape")
         if self._is_worth_trying(text):
             yield from self.records(is_last=False)
@@ -112,7 +125,7 @@ class _Framer:
     def records(self, *, is_last: bool) -> Iterator[Line]:
         text, at = self.pending.decode(errors="surrogateescape"), 0
         self.pending.clear()
-        between = _BETWEEN_ITEMS if self._is_array else _BETWEEN_RECORDS
+        between = _BETWEEN_ITEMS if self.is_array else _BETWEEN_RECORDS
         while (gap := between.match(text, at)) and (start := gap.end()) < len(text):
             self.number += gap[0].count("\n")
             if (end := self._end_of(text, start, is_last)) is None:
@@ -125,7 +138,7 @@ class _Framer:
 
     def _end_of(self, text: str, start: int, is_last: bool) -> int | None:
         """Return where the record at `start` ends, or None if that is not known yet."""
-        if not self._is_array and (line := _ONE_LINE_OBJECT.match(text, start)):
+        if not self.is_array and (line := _ONE_LINE_OBJECT.match(text, start)):
             return line.end()
         try:
             return _skim(text, start)[1] if text[start] == "{" else text.index("\n", start)

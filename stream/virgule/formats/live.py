@@ -12,21 +12,25 @@ A source that sends only hypotheses has none, and a close empties it.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
+
+import msgspec
 
 from virgule import limits
 from virgule.errors import InputError, quoted
-from virgule.formats.clocks import steadied
+from virgule.formats.clocks import LiveClock
 from virgule.formats.files import Line
 from virgule.formats.json_records import parse_record
 from virgule.formats.registry import message_formats, recogniser_of
 from virgule.messages import Hypothesis
 from virgule.records import Record
-from virgule.wire import Json, check_size, dump_json, hypothesis_from_json, load_json
+from virgule.wire import Json, check_size, dump_json, hypothesis_from_json
 
 MEMORY_VERSION = 1
 
 _MAX_CHANNELS = 64
+_NO_HEADERS = Hypothesis()
 _TRUE, _FALSE = ("", "1", "true", "yes"), ("0", "false", "no")
 
 
@@ -95,32 +99,27 @@ def decode(
 ) -> list[Hypothesis]:
     """Return the hypotheses in one parsed message. There may be none, or some for each of several channels.
 
-    `memory` is the source's own. An `InputError` leaves it unchanged. `headers` may give `language`,
-    `origin`, `break` and `close`. A hypothesis is understood whatever the `format`.
+    `memory` is the source's own. Its values are replaced and never changed, so a shallow copy keeps the old
+    state, and an `InputError` leaves it as it was. `headers` may give `language`, `origin`, `break` and
+    `close`. A hypothesis is understood whatever the `format`.
     """
     if memory and memory.get("version") != MEMORY_VERSION:
         raise InputError("a later Virgule saved this stream's state; upgrade to go on with it")
     if isinstance(message, Hypothesis):
         return _for_all_channels(message, memory) if memory else [message]
     given = _header_fields(headers) if headers else {}
-    if not isinstance(message, dict) or (recogniser := recogniser_of(message, format)) is None:
-        own = hypothesis_from_json(
-            given | message if given and isinstance(message, dict) else message, source
-        )
+    if not isinstance(message, dict):
+        raise InputError(f"a hypothesis must be a JSON object, not {quoted(message)}")
+    if (recogniser := recogniser_of(message, format, memory.get("formats", ()))) is None:
+        own = hypothesis_from_json(given | message if given else message, source)
         return _for_all_channels(own, memory) if memory else [own]
 
-    envelope = hypothesis_from_json(given | {"final": False}, source)
-    draft: Json = load_json(dump_json(memory)) or {"version": MEMORY_VERSION, "clocks": {}, "formats": {}}
+    draft: Json = {"version": MEMORY_VERSION, "clocks": {}, "formats": {}} | memory
+    envelope = hypothesis_from_json(given | {"final": False}, source) if given else _NO_HEADERS
     _note(envelope, draft)
-    hypotheses = [
-        _labelled(steadied(decoded, draft["clocks"].setdefault(decoded.stream, {})), envelope, draft)
-        for decoded in _decode_as(recogniser, message, source, draft)
-    ]
-    for hypothesis in hypotheses:
-        if hypothesis.close:
-            draft["clocks"].pop(hypothesis.stream, None)
-    if len(draft["clocks"]) > _MAX_CHANNELS:
-        raise InputError(f"more than {_MAX_CHANNELS} channels; send each under a key of its own")
+    hypotheses = _steadied(_decode_as(recogniser, message, source, draft), draft)
+    if "language" in draft or "origin" in draft:
+        hypotheses = [_labelled(hypothesis, envelope, draft) for hypothesis in hypotheses]
     memory.clear()
     if draft["clocks"] or "language" in draft or "origin" in draft or any(draft["formats"].values()):
         memory.update(draft)
@@ -130,18 +129,37 @@ def decode(
 
 
 def _decode_as(format: str, message: Json, source: str, memory: Json) -> list[Hypothesis]:
-    own = memory["formats"].setdefault(format, {})
+    """The format works on a copy of its own memory, which is serialised only to measure a change."""
+    before = memory["formats"].get(format)
+    own = msgspec.to_builtins(before) if before else {}
     try:
         hypotheses = list(message_formats()[format].decode(message, source, own))
-        for word in (word for hypothesis in hypotheses for word in hypothesis.words):
-            check_size(word)
-        dump_json(own)
+        for hypothesis in hypotheses:
+            for word in hypothesis.words:
+                check_size(word)
+        if own != before:
+            if len(dump_json(own)) > limits.DECODER_BYTES:
+                raise InputError(f"over {limits.DECODER_BYTES} bytes are left unfinished; send a final")
+            memory["formats"] = memory["formats"] | {format: own}
     except InputError as error:
         raise InputError(f"{format}: {error}") from None
     except KeyError as error:
         raise InputError(f"not a message of {format}: it has no {error}; check --from") from None
     except Exception as error:  # a field of the wrong type, or a fault in another package's format
         raise InputError(f"not a message of {format}: {error}; check --from") from None
+    return hypotheses
+
+
+def _steadied(hypotheses: list[Hypothesis], memory: Json) -> list[Hypothesis]:
+    clocks = memory["clocks"] = dict(memory["clocks"])
+    for at, hypothesis in enumerate(hypotheses):
+        clock = LiveClock(**clocks.get(hypothesis.stream, {}))
+        hypotheses[at] = clock.steadied(hypothesis)
+        clocks[hypothesis.stream] = {"time": clock.time, "floor": clock.floor or 0.0}
+        if hypothesis.close:
+            del clocks[hypothesis.stream]
+    if len(clocks) > _MAX_CHANNELS:
+        raise InputError(f"more than {_MAX_CHANNELS} channels; send each under a key of its own")
     return hypotheses
 
 
@@ -156,11 +174,9 @@ def _note(envelope: Hypothesis, memory: Json) -> None:
 
 def _labelled(hypothesis: Hypothesis, envelope: Hypothesis, memory: Json) -> Hypothesis:
     """Give a recogniser's hypothesis the language and origin that hold for its source."""
-    if "language" not in memory and "origin" not in memory:
-        return hypothesis
-    standing = hypothesis_from_json({name: memory.get(name) for name in ("language", "origin")})
-    language = envelope.language or hypothesis.language or standing.language
-    return replace(hypothesis, language=language, origin=hypothesis.origin or standing.origin)
+    language = envelope.language or hypothesis.language or memory.get("language")
+    origin = datetime.fromisoformat(memory["origin"]) if "origin" in memory else None
+    return replace(hypothesis, language=language, origin=hypothesis.origin or origin)
 
 
 def _for_all_channels(hypothesis: Hypothesis, memory: Json) -> list[Hypothesis]:

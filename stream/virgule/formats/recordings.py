@@ -11,7 +11,7 @@ from pathlib import Path
 
 from virgule import limits
 from virgule.errors import InputError
-from virgule.formats.clocks import TranscriptClock
+from virgule.formats.clocks import FileClock
 from virgule.formats.files import (
     NOT_UTF8,
     STDIN,
@@ -23,7 +23,13 @@ from virgule.formats.files import (
     split_lines,
     uncompressed_name,
 )
-from virgule.formats.json_records import is_comment, json_records, looks_like_json, parse_record
+from virgule.formats.json_records import (
+    is_comment,
+    json_records,
+    looks_like_json,
+    parse_record,
+    record_batches,
+)
 from virgule.formats.live import decode, parse_line, source_of
 from virgule.formats.registry import CORPUS, LineFormat, detect_lines, line_formats
 from virgule.formats.transcripts import corpus
@@ -71,8 +77,10 @@ def read_recording(
     return map(_composed, records)
 
 
-def read_pipe(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[Line | DecodedRecord]:
-    """Read input that is still arriving. JSON comes as whole, unparsed records, and the rest comes decoded.
+def read_pipe(
+    lines: Iterable[Line], name: str, format: str | None = None
+) -> Iterator[Sequence[Line | DecodedRecord]]:
+    """Read input as it arrives, in batches. JSON comes as whole, unparsed records, and the rest decoded.
 
     Only the first line is waited for, and nothing is taken for plain text unless `format` says so.
     """
@@ -82,16 +90,16 @@ def read_pipe(lines: Iterable[Line], name: str, format: str | None = None) -> It
     if format is None and head and not looks_like_json(head[0]):
         format = detect_lines(head)
     if format in line_formats():
-        yield from _read_lines(split_lines(lines), line_formats()[format](name))
+        yield from zip(_read_lines(split_lines(lines), line_formats()[format](name)))
     elif format == CORPUS:
-        yield from _read_json(json_records(lines), name, format)
+        yield from zip(_read_json(json_records(lines), name, format))
     else:
-        yield from json_records(lines)
+        yield from filter(None, record_batches(lines))
 
 
 def read_as_it_comes(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[DecodedRecord]:
     """Read input that is still arriving, and decode its JSON records too."""
-    return _read_json(read_pipe(lines, name, format), name, format, live=True)
+    return _read_json(chain.from_iterable(read_pipe(lines, name, format)), name, format, live=True)
 
 
 def _peek(lines: Iterator[Line], count: int) -> tuple[list[str], Iterator[Line]]:
@@ -130,7 +138,7 @@ def _in_utf8(lines: Iterator[Line]) -> Iterator[Line]:
 
 
 def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[DecodedRecord]:
-    clocks = defaultdict[str, TranscriptClock](TranscriptClock)
+    clocks = defaultdict[str, FileClock](FileClock)
 
     def record(number: int, content: Hypothesis | InputError) -> DecodedRecord:
         if isinstance(content, Hypothesis):

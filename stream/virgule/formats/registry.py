@@ -3,30 +3,13 @@
 import logging
 from collections.abc import Iterable, Sequence
 from functools import cache
+from importlib import import_module
 from importlib.metadata import entry_points
+from pkgutil import iter_modules
 from typing import Any, Protocol, runtime_checkable
 
 from virgule.errors import InputError, SettingsError, quoted
-from virgule.formats.recognisers import (
-    amazon,
-    assemblyai,
-    azure,
-    deepgram,
-    elevenlabs,
-    gladia,
-    google,
-    ibm_watson,
-    nemo,
-    openai_realtime,
-    revai,
-    riva,
-    sherpa_onnx,
-    soniox,
-    speechmatics,
-    vosk,
-    whisper,
-    whisperlive,
-)
+from virgule.formats import recognisers
 from virgule.formats.transcripts.ctm import Ctm
 from virgule.formats.transcripts.nlp import Nlp
 from virgule.formats.transcripts.subtitles import Srt, WebVtt
@@ -75,24 +58,8 @@ class LineFormat(Protocol):
 
 
 _MESSAGE_FORMATS: dict[str, MessageFormat] = {
-    "amazon": amazon,
-    "assemblyai": assemblyai,
-    "azure": azure,
-    "deepgram": deepgram,
-    "elevenlabs": elevenlabs,
-    "gladia": gladia,
-    "ibm-watson": ibm_watson,
-    "nemo": nemo,
-    "openai-realtime": openai_realtime,
-    "revai": revai,
-    "riva": riva,  # before Google, whose shape it borrows
-    "google": google,
-    "sherpa-onnx": sherpa_onnx,
-    "soniox": soniox,
-    "speechmatics": speechmatics,
-    "vosk": vosk,
-    "whisper": whisper,
-    "whisperlive": whisperlive,
+    module.name.replace("_", "-"): import_module(f"{recognisers.__name__}.{module.name}")
+    for module in iter_modules(recognisers.__path__)
 }
 _LINE_FORMATS: dict[str, type[LineFormat]] = {"vtt": WebVtt, "srt": Srt, "nlp": Nlp, "ctm": Ctm, "text": Text}
 _BUILT_IN = frozenset((HYPOTHESES, CORPUS, *_MESSAGE_FORMATS, *_LINE_FORMATS))
@@ -122,19 +89,22 @@ def line_formats() -> dict[str, type[LineFormat]]:
     return _LINE_FORMATS | {name: added for name, added in _added().items() if isinstance(added, type)}
 
 
-def recogniser_of(message: Json, format: str | None) -> str | None:
+def recogniser_of(message: Json, format: str | None, earlier: Iterable[str] = ()) -> str | None:
     """Name the format to read a message in, or return None if it is meant as a hypothesis.
 
     A `format` that the user has named also takes messages of kinds too new to be detected. Without one, a
-    message that no format claims is an error, so that no words are passed over in silence.
+    message that no format claims is an error, so that no words are passed over in silence. The formats of
+    the source's `earlier` messages are tried first, for speed.
     """
     is_telling = not message.keys().isdisjoint(_TELLING_FIELDS)
     if format == HYPOTHESES or _OWN_FIELDS.issuperset(message) or (is_telling and "words" in message):
         return None
-    named = format if format in message_formats() else None
-    if named and claims(message_formats()[named], message):
-        return named
-    if detected := detect_message(message):
+    formats = message_formats()
+    named = format if format in formats else None
+    for name in [named] if named else earlier:
+        if name in formats and claims(formats[name], message):
+            return name
+    if detected := next((name for name in formats if claims(formats[name], message)), None):
         if named and {detected, named} != {"google", "riva"}:
             raise InputError(f"this message looks like {detected}'s, not {named}'s; check --from")
         return named or detected
@@ -160,11 +130,6 @@ def _is_hypothesis(message: Json) -> bool:
 
 def _is_list_of_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-
-
-def detect_message(message: Json) -> str | None:
-    """Name the recogniser that a message is from, if it is from any."""
-    return next((name for name, format in message_formats().items() if claims(format, message)), None)
 
 
 def detect_lines(head: Sequence[str]) -> str | None:

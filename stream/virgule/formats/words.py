@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from virgule import limits
 from virgule.errors import InputError, quoted
+from virgule.formats.clocks import Clock
 from virgule.messages import Hypothesis, Word
 from virgule.text.words import split_token, spoken_form
 from virgule.wire import Json
@@ -189,12 +190,8 @@ def by_channel(stretches: Iterable[tuple[str, Iterable[Word], str | None]]) -> I
     for stream, words, language in stretches:
         channels[stream] += ((word, language) for word in words)
     for stream, spoken in channels.items():
-        time = 0.0
-        for (start, end, language), group in groupby(
-            spoken, lambda pair: (pair[0].start, pair[0].end, pair[1])
-        ):
-            if start is None and end is None:
-                yield from (Hypothesis([word], stream=stream, language=language) for word, _ in group)
-            else:
-                time = max(time, start or 0.0, end or 0.0)
-                yield Hypothesis([word for word, _ in group], time=time, stream=stream, language=language)
+        clock = Clock()
+        for (*_, language), group in groupby(spoken, lambda pair: (pair[0].start, pair[0].end, pair[1])):
+            time = clock.time_of(same := [word for word, _ in group])
+            for final in [same] if time is not None else ([word] for word in same):
+                yield Hypothesis(final, time=time, stream=stream, language=language)

@@ -1,16 +1,32 @@
-"""Google Cloud Speech-to-Text sends streaming and batch responses of one shape, in its v1 and v2."""
+"""Google Cloud Speech-to-Text sends streaming and batch responses of one shape, in its v1 and v2.
 
-from collections.abc import Iterator
+They are protobuf as JSON, holding `results` with `alternatives`. Riva borrows that shape.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from virgule.formats.recognisers.protobuf import best, field, hypotheses, is_result
-from virgule.formats.words import count_through, number, plus, reported, seconds
+from virgule.formats.words import (
+    channel_stream,
+    count_through,
+    first,
+    flag,
+    number,
+    plus,
+    reported,
+    seconds,
+    untimed,
+)
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 _EVENT_FIELDS = ("speech_event_type", "total_billed_time")
 _RESPONSE_FIELDS = frozenset(("results", "error", "metadata", "requestId", "request_id", "@type", "stream"))
+_RESULT_FIELDS = "is_final stability result_end_time result_end_offset language_code channel_tag".split()
 
 
 def detect(message: Json) -> bool:
@@ -18,7 +34,7 @@ def detect(message: Json) -> bool:
     results = response.get("results")
     if not results:
         return _is_event(response) or (results == [] and _RESPONSE_FIELDS.issuperset(response))
-    return isinstance(results, list) and all(map(is_result, results))
+    return isinstance(results, list) and all(map(_is_result, results)) and not any(map(is_rivas, results))
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
@@ -35,6 +51,72 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
             yield hypothesis
         elif words := _new_words(hypothesis, memory):
             yield replace(hypothesis, words=words)
+
+
+def field(message: Json, *names: str) -> Any:
+    """Return the first of these fields that is there, in protobuf's spelling or in JSON's camelCase."""
+    for name in names:
+        for spelling in (name, _camel_case(name)):
+            if message.get(spelling) is not None:
+                return message[spelling]
+    return None
+
+
+@cache
+def _camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+
+def best(result: Json) -> Json:
+    return first(result.get("alternatives"))
+
+
+def _is_result(result: Json) -> bool:
+    """IBM Watson and Speechmatics have `results` with `alternatives` too, but with a `final` or a `type`."""
+    if "final" in result or "type" in result:
+        return False
+    if alternative := best(result):
+        return "transcript" in alternative or "words" in alternative or alternative.keys() == {"confidence"}
+    return not result or "alternatives" in result or field(result, *_RESULT_FIELDS) is not None
+
+
+def is_rivas(result: Json) -> bool:
+    """Riva counts whole milliseconds where Google has durations."""
+    ends = [str(field(word, "end_time")) for word in best(result).get("words") or ()]
+    return field(result, "audio_processed") is not None or (bool(ends) and all(map(str.isdecimal, ends)))
+
+
+def hypotheses(
+    results: list[Json],
+    stream: str,
+    read_word: Callable[[Json], Word],
+    time_of: Callable[[Json], float | None],
+) -> Iterator[Hypothesis]:
+    """Yield each final, and then the interim results as one partial: they follow one another in the audio."""
+    interims = defaultdict[str, list[Hypothesis]](list)
+    for result in results:
+        alternative = best(result)
+        words = [read_word(item) for item in alternative.get("words") or ()]
+        hypothesis = Hypothesis(
+            words or untimed(alternative.get("transcript") or ""),
+            final=_is_final(result),
+            time=time_of(result),
+            stream=channel_stream(stream, field(result, "channel_tag"), counted_from=1),
+            language=field(result, "language_code") or None,
+        )
+        if hypothesis.final:
+            yield hypothesis
+        else:
+            interims[hypothesis.stream].append(hypothesis)
+    for parts in interims.values():
+        yield replace(parts[-1], words=[word for part in parts for word in part.words])
+
+
+def _is_final(result: Json) -> bool:
+    """JSON leaves out a false flag, and a batch result has none. Only finals have words or a confidence."""
+    if (is_final := field(result, "is_final")) is not None:
+        return flag(is_final)
+    return not result.get("stability") and bool(best(result).get("words") or best(result).get("confidence"))
 
 
 def _is_event(response: Json) -> bool:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.recognisers.protobuf import best, field, hypotheses
+from virgule.formats.recognisers.google import field, hypotheses, is_rivas
 from virgule.formats.words import number, seconds
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 
 def detect(message: Json) -> bool:
-    return isinstance(message.get("results"), list) and any(map(_is_rivas, message["results"]))
+    return isinstance(message.get("results"), list) and any(map(is_rivas, message["results"]))
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
@@ -18,13 +18,6 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 def _time_of(result: Json) -> float | None:
     return seconds(field(result, "audio_processed"))
-
-
-def _is_rivas(result: Json) -> bool:
-    ends = [field(word, "end_time") for word in best(result).get("words") or ()]
-    return field(result, "audio_processed") is not None or (
-        bool(ends) and all(str(end).isdecimal() for end in ends)
-    )
 
 
 def _word(item: Json) -> Word:
