@@ -18,11 +18,11 @@ FROM python:3.11-slim-bookworm AS runtime
 RUN useradd --uid 10001 --create-home virgule
 # A port that is bound to the container's loopback cannot be probed or published.
 ENV PATH=/opt/virgule/bin:$PATH \
-    VIRGULE_WEB_HOST=0.0.0.0 \
-    VIRGULE_WEB_PORT=8080
+    VIRGULE_WEB_HOST=0.0.0.0
 EXPOSE 8080
 ENTRYPOINT ["virgule"]
-CMD ["serve"]
+# The port is no variable, since other commands would open one too.
+CMD ["serve", "--web-port", "8080"]
 
 FROM runtime AS cuda
 COPY --from=build-cuda /opt/virgule /opt/virgule

@@ -3,10 +3,6 @@
 
 x-virgule: &virgule
   image: virgule:cpu
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
-    target: cpu
   restart: unless-stopped
   read_only: true
   tmpfs: [/tmp]
@@ -41,7 +37,12 @@ services:
 
   worker:
     <<: *virgule
-    command: [serve, --broker, "kafka:19092"]
+    # Only this service builds the image: two builds of one tag would collide.
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      target: cpu
+    command: [serve, --broker, "kafka:19092", --web-port, "8080"]
     depends_on:
       kafka: {condition: service_healthy}
     healthcheck:
@@ -52,6 +53,7 @@ services:
 
   page:
     <<: *virgule
+    pull_policy: never
     command: [captions, --broker, "kafka:19092", --web-host, 0.0.0.0, --web-port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
     depends_on:

@@ -14,7 +14,8 @@ import ctranslate2
 import pytest
 import yaml
 
-from support.commands import ROOT
+from support.commands import ROOT, virgule
+from support.studio import saying
 from virgule.cli import main
 from virgule.model import cuda
 from virgule.worker.metrics import Metrics
@@ -147,15 +148,33 @@ def test_the_images_are_not_root_and_have_the_cublas_that_ctranslate2_loads():
     assert "--from=build-cuda" in stages["cuda"]
 
 
-def test_the_gpu_patch_fits_the_deployment_and_its_compile_cache_is_on_a_volume():
-    patch = yaml.safe_load((DEPLOY / "kubernetes" / "gpu" / "patch.yaml").read_text())
+def test_the_gpu_overlay_fits_the_manifests_and_its_compile_cache_is_on_a_volume():
+    base = yaml.safe_load((DEPLOY / "kubernetes" / "Kustomization").read_text())
+    patch = yaml.safe_load((DEPLOY / "kubernetes-gpu" / "patch.yaml").read_text())
     [changes], [worker] = (
         own["spec"]["template"]["spec"]["containers"] for own in (patch, resource("Deployment"))
     )
+    assert sorted(base["resources"]) == [path.name for path in MANIFESTS]
     assert changes["name"] == worker["name"]
     assert changes.keys() <= worker.keys()
     cache = Path(re.search(r"CUDA_CACHE_PATH=(\S+)", DOCKERFILE)[1])
     assert any(cache.is_relative_to(mount["mountPath"]) for mount in worker["volumeMounts"])
+
+
+def test_the_images_variables_leave_piped_captions_alone():
+    variables = dict(re.findall(r"(VIRGULE_\w+)=(\S+)", DOCKERFILE))
+    updates = virgule("stream", "--model", "fast", stdin=[saying("news", "good evening", close=True)]).stdout
+
+    assert virgule("captions", stdin=updates, env=variables).stdout.startswith("WEBVTT")
+
+
+def test_compose_builds_the_image_once_and_probes_the_ports_that_it_opens():
+    services = [service for service in COMPOSE["services"].values() if service["image"] == "virgule:cpu"]
+
+    assert ["build" in service for service in services] == [True, False]
+    for service in services:
+        port = service["command"][service["command"].index("--web-port") + 1]
+        assert f":{port}/readyz" in service["healthcheck"]["test"][-1]
 
 
 def test_there_are_no_more_workers_than_partitions():

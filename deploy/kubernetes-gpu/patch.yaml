@@ -1,4 +1,7 @@
-# Moves the workers to GPUs:  kubectl patch deployment virgule --patch-file deploy/kubernetes/gpu/patch.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: virgule
 spec:
   strategy:
     # A surge would wait for ever on a cluster that has no spare GPU.
