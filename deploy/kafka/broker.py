@@ -178,13 +178,12 @@ class Broker:
 
 @contextmanager
 def running_cluster(data: Path, size: int) -> Iterator[list[Broker]]:
-    """Several nodes, which replicate Kafka's own topics and take a write once most of them have it."""
+    """Several nodes, which replicate Kafka's own topics and otherwise have its defaults."""
     quorum, replicas = [free_port() for _ in range(size)], min(3, size)
     properties = {
         "offsets.topic.replication.factor": str(replicas),
         "transaction.state.log.replication.factor": str(replicas),
         "transaction.state.log.min.isr": str(replicas // 2 + 1),
-        "min.insync.replicas": str(replicas // 2 + 1),
         "initial.broker.registration.timeout.ms": str(1000 * _START_TIMEOUT_S),
     }
     nodes = [

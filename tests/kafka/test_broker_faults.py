@@ -1,18 +1,22 @@
 """A broker that stops, dies and compacts its logs, and a cluster that loses one of three."""
 
+import asyncio
 import itertools
 import json
 import signal
 import time
 
 import pytest
+from confluent_kafka.admin import NewTopic
 
 from broker import running_cluster
 from support import rigged
-from support.commands import wait_until
+from support.commands import virgule, wait_until
 from support.kafka import Deployment
 from support.rigged import Rigged
 from support.studio import Studio, audit, closing, take
+from virgule.kafka.cluster import Cluster, Topics
+from virgule.kafka.topics import risks_in
 
 
 @pytest.mark.parametrize("kill", [False, True], ids=["stopped", "killed"])
@@ -65,6 +69,7 @@ def test_streams_go_on_when_the_transaction_coordinator_of_three_brokers_dies(ja
 
         admin = deployment.admin()
         topics = admin.list_topics().topics
+        assert deployment.settings("topic", f"{deployment.prefix}.updates")["min.insync.replicas"] == "2"
         nodes[topics["__transaction_state"].partitions[0].leader - 1].stop(kill=True)
         studio.until_live()
 
@@ -72,6 +77,31 @@ def test_streams_go_on_when_the_transaction_coordinator_of_three_brokers_dies(ja
     assert result.is_clean, result
     assert deployment.repeats == 0
     assert len(topics[f"{deployment.prefix}.state"].partitions[0].replicas) == 3
+
+
+def test_new_topics_are_durable_even_with_a_broker_down_and_doctor_names_those_that_are_not(java, tmp_path):
+    with (
+        running_cluster(tmp_path, 3) as nodes,
+        Deployment(",".join(node.address for node in nodes[:2]), tmp_path) as deployment,
+    ):
+        cluster, admin = Cluster(deployment.address, Topics.under(deployment.prefix)), deployment.admin()
+        nodes[2].stop()
+        wait_until(lambda: len(admin.list_topics().brokers) == 2, "the broker to be missed")
+        admin.create_topics([NewTopic(cluster.topics.rejected, 1, 1)])[cluster.topics.rejected].result()
+        wait_until(lambda: cluster.topics.rejected in admin.list_topics().topics, "the topic")
+        deployment.create_topics()
+        [only] = asyncio.run(risks_in(cluster))
+        assert only.startswith(f"{cluster.topics.rejected} has one replica")
+        assert len(admin.list_topics().topics[cluster.topics.state].partitions[0].replicas) == 3
+
+        deployment.configure("hypotheses", {"min.insync.replicas": 1})
+        deployment.configure("state", {"unclean.leader.election.enable": "true"})
+        wait_until(lambda: len(asyncio.run(risks_in(cluster))) == 3, "the new settings")
+        checked = virgule("doctor", "--model", "fast", "--threads", 1, *deployment.options)
+
+    assert checked.returncode == 1
+    assert f"FIX  {cluster.topics.hypotheses} has min.insync.replicas=1" in checked.stdout
+    assert f"FIX  {cluster.topics.state} has unclean.leader.election.enable=true" in checked.stdout
 
 
 def test_old_checkpoints_are_compacted_away_and_the_rest_restore(own_deployment):

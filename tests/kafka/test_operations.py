@@ -73,7 +73,7 @@ def test_missing_topics_are_made_as_the_settings_say(deployment):
 
 
 def test_doctor_lists_what_to_fix_and_serve_refuses_what_would_lose_state(deployment):
-    create(deployment, "hypotheses", 3)
+    create(deployment, "hypotheses", 3, cleanup_policy="compact")
     create(deployment, "state", 2)
     create(deployment, "updates", 3, max_message_bytes="100000")
 
@@ -86,6 +86,7 @@ def test_doctor_lists_what_to_fix_and_serve_refuses_what_would_lose_state(deploy
         "know pl",
         "rejected is missing",
         "to compact",
+        "to delete",
         "first to 3",
         "bytes=100000",
         "segment.ms",

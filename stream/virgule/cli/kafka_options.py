@@ -16,12 +16,9 @@ def _cluster(values: dict[str, Any]) -> Cluster | None:
     topics = Topics.under(
         values.pop("topic_prefix"), **{role: values.pop(f"{role}_topic") for role in _ROLES}
     )
-    names: tuple[str, ...] = ("tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
-    names += ("sasl_token_file", "sasl_token_url", "sasl_scope", "sasl_extensions", "compression")
-    options = {name: values.pop(name) for name in names}
-    options |= {
-        name: _secret(name, values.pop(f"{name}_file")) for name in ("sasl_password", "tls_key_password")
-    }
+    for name in ("sasl_password", "tls_key_password"):
+        values[name] = _secret(name, values.pop(f"{name}_file"))
+    options = {name: values.pop(name) for name in Cluster.__match_args__[2:]}
     broker = values.pop("broker")
     return None if broker is None else Cluster(broker, topics, **options)
 
@@ -66,6 +63,9 @@ def _cluster_options(default: str | None) -> Decorator:
             multiple=True,
             metavar="NAME=VALUE",
             help="Sent with the token.",
+        ),
+        click.option(
+            "--allow-cleartext", is_flag=True, help="Send a password or token to other machines unencrypted."
         ),
         click.option(
             "--compression",

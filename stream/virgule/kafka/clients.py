@@ -15,7 +15,11 @@ from virgule.errors import BrokerError
 from virgule.kafka import compat
 from virgule.kafka.cluster import OAUTHBEARER, Cluster
 
-_CONNECT_S = 20
+REQUEST_BYTES = 1_000_000
+"""The most that a producer may have unconfirmed. Event Hubs hangs up on a request of over 1,046,528 bytes."""
+RECORD_OVERHEAD_BYTES = 100
+
+_CONNECT_S = 30
 _STALL_S = 30
 
 FETCH_OPTIONS = {"isolation_level": "read_committed", "enable_auto_commit": False, "fetch_max_wait_ms": 100}

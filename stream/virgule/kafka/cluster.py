@@ -13,9 +13,25 @@ OAUTHBEARER = "OAUTHBEARER"
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", OAUTHBEARER)
 COMPRESSIONS = ("lz4", "zstd", "snappy", "gzip", "none")
 
-_ADDRESS = re.compile(r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?")
+_ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?")
+_TOKEN_URL = re.compile(rf"https?://{_ADDRESS.pattern}(?:/|$)")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _EXTENSION = re.compile(r"(?!auth=)[A-Za-z]+=[ -~]+")
+
+
+class LoopbackOnly(str):
+    """A security protocol that would show a secret to the network, so no connection may leave the machine."""
+
+
+def refuse_cleartext(host: str, fix: str = "add --tls") -> None:
+    """Raise `SettingsError` unless a secret that is sent to `host` unencrypted stays on this machine."""
+    from virgule.listening import is_loopback  # it imports aiohttp, which most commands never need
+
+    if not is_loopback(host):
+        raise SettingsError(
+            f"the password or token would go to {quoted(host)} unencrypted; {fix}, "
+            "or --allow-cleartext if that network is safe"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +65,7 @@ class TopicSettings:
 
     partitions: int = 4
     replication: int | None = None
-    """By default 3, or as many brokers as there are."""
+    """By default 3, or as many as the cluster can hold."""
     retention_days: float = 30
 
 
@@ -73,14 +89,17 @@ class Cluster:
     sasl_scope: str | None = None
     sasl_extensions: tuple[str, ...] = ()
     """Each is `NAME=VALUE`."""
+    allow_cleartext: bool = False
     compression: str = "lz4"
 
     def __post_init__(self) -> None:
         for address in self.brokers.split(","):
             match = _ADDRESS.fullmatch(address.strip())
-            if not match or int(match[1] or 0) > 65535:
+            if not match or int(match[2] or 0) > 65535:
                 # Not quoted back, since an address written as a URL may hold a password.
                 raise SettingsError("--broker must be HOST:PORT, or several with commas between")
+            if self._is_loopback_only:
+                refuse_cleartext(match[1])
         self._check_oauth()
         if (
             self.sasl_mechanism
@@ -101,22 +120,41 @@ class Cluster:
                 raise SettingsError(f"a token, scope or extension needs --sasl-mechanism {OAUTHBEARER}")
         elif bool(self.sasl_token_file) == bool(self.sasl_token_url):
             raise SettingsError(f"{OAUTHBEARER} needs either --sasl-token-file or --sasl-token-url")
-        elif self.sasl_token_url and not re.match("https?://[^/@]+(/|$)", self.sasl_token_url):
+        elif self.sasl_token_url and not _TOKEN_URL.match(self.sasl_token_url):
             raise SettingsError("--sasl-token-url must start with https://, and hold no password")
         elif not all(map(_EXTENSION.fullmatch, self.sasl_extensions)):
             raise SettingsError("--sasl-extension must be NAME=VALUE, with only letters in the name")
+        elif self.token_host and not self.allow_cleartext and str(self.sasl_token_url).startswith("http:"):
+            refuse_cleartext(self.token_host, "use https:// in --sasl-token-url")
+
+    @property
+    def token_host(self) -> str | None:
+        match = _TOKEN_URL.match(self.sasl_token_url or "")
+        return match and match[1]
+
+    @property
+    def _is_encrypted(self) -> bool:
+        return bool(self.tls or self.tls_ca or self.tls_cert)
+
+    @property
+    def _is_loopback_only(self) -> bool:
+        """SCRAM proves that we know the password without sending it."""
+        sends_secret = self.sasl_mechanism in ("PLAIN", OAUTHBEARER)
+        return sends_secret and not self._is_encrypted and not self.allow_cleartext
 
     @cached_property
     def client_options(self) -> dict[str, Any]:
         """The arguments that every aiokafka client is made with."""
-        encrypted = self.tls or self.tls_ca or self.tls_cert
+        protocol = ("SASL_" if self.sasl_mechanism else "") + ("SSL" if self._is_encrypted else "PLAINTEXT")
         options: dict[str, Any] = {
             "bootstrap_servers": [address.strip() for address in self.brokers.split(",")],
             "client_id": "virgule",
-            "security_protocol": ("SASL_" if self.sasl_mechanism else "")
-            + ("SSL" if encrypted else "PLAINTEXT"),
-            "ssl_context": self._tls_context() if encrypted else None,
-            "request_timeout_ms": 15_000,
+            "security_protocol": LoopbackOnly(protocol) if self._is_loopback_only else protocol,
+            "ssl_context": self._tls_context() if self._is_encrypted else None,
+            # Event Hubs needs over 20 s for a request, and silently drops a link that is idle for 240.
+            "request_timeout_ms": 21_000,
+            "connections_max_idle_ms": 180_000,
+            "metadata_max_age_ms": 180_000,
         }
         if self.sasl_mechanism:
             options |= {
@@ -125,9 +163,7 @@ class Cluster:
                 "sasl_plain_password": self.sasl_password,
             }
         if self.sasl_mechanism == OAUTHBEARER:
-            from virgule.kafka.oauth import (
-                TokenProvider,  # it imports aiokafka, which most commands never need
-            )
+            from virgule.kafka.oauth import TokenProvider  # most commands never need aiokafka
 
             options["sasl_oauth_token_provider"] = TokenProvider(self)
         return options

@@ -3,7 +3,8 @@
 Both are pinned to exact versions for this module's sake, and it is the only one to read when either pin
 moves. Each piece makes up for something that the public interface does not offer:
 
-- `mend_aiokafka`: aiokafka cannot read past two kinds of batch, and overlooks a token that is refused.
+- `mend_aiokafka`: aiokafka cannot read past two kinds of batch, overlooks a token that is refused, and
+  logs in to whichever hosts the first broker names.
 - `close`: with the broker gone, stopping a client may hang, or leave its tasks running.
 - `connection_failures`: aiokafka logs why it could not connect, and raises an error that does not say.
 - `describe_topics`: aiokafka cannot ask for a topic's id, or ask about a topic without creating it.
@@ -34,6 +35,8 @@ from aiokafka.protocol.types import (
     Schema,
     TaggedFields,
 )
+
+from virgule.kafka.cluster import LoopbackOnly, refuse_cleartext
 
 UNREADABLE = b"(unreadable: a header's name, in this record or an earlier one of its batch, is not UTF-8)"
 
@@ -69,8 +72,17 @@ class _OAuthAuthenticator(conn.OAuthAuthenticator):  # type: ignore[misc]
         return await super().step(payload)
 
 
+class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
+    async def connect(self) -> Any:
+        """A broker on the loopback address, such as a tunnel's end, may send us on to others."""
+        if isinstance(self._security_protocol, LoopbackOnly):
+            refuse_cleartext(self.host)
+        return await super().connect()
+
+
 def mend_aiokafka() -> None:
-    fetcher.PartitionRecords, conn.OAuthAuthenticator = _PartitionRecords, _OAuthAuthenticator
+    fetcher.PartitionRecords = _PartitionRecords
+    conn.OAuthAuthenticator, conn.AIOKafkaConnection = _OAuthAuthenticator, _Connection
 
 
 def _connections(client: Client) -> AIOKafkaClient:

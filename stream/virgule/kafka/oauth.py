@@ -3,12 +3,16 @@
 import asyncio
 import re
 import time
+from base64 import b64encode
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
 from aiokafka.abc import AbstractTokenProvider
+
+from virgule.listening import is_loopback
 
 if TYPE_CHECKING:
     from virgule.kafka.cluster import Cluster
@@ -49,24 +53,27 @@ class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
     async def _fetch(self) -> tuple[str, float]:
         """A token and the seconds that it lasts, by the client credentials grant of RFC 6749."""
         cluster = self._cluster
-        login = aiohttp.BasicAuth(
-            quote_plus(cluster.sasl_username or ""), quote_plus(cluster.sasl_password or "")
-        )
+        url, host = str(cluster.sasl_token_url), str(cluster.token_host)
+        # aiohttp's `trust_env` would also take a login from .netrc, and send loopback's secret to a proxy.
+        proxy = None if is_loopback(host) or proxy_bypass(host) else getproxies().get(url.partition(":")[0])
+        login = ":".join(quote_plus(part or "") for part in (cluster.sasl_username, cluster.sasl_password))
         form = {"grant_type": "client_credentials"} | (
             {"scope": cluster.sasl_scope} if cluster.sasl_scope else {}
         )
         try:
             async with aiohttp.request(
                 "POST",
-                str(cluster.sasl_token_url),
+                url,
+                proxy=proxy,
                 data=form,
-                headers={"Authorization": login.encode()},
+                headers={"Authorization": f"Basic {b64encode(login.encode()).decode()}"},
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(_TIMEOUT_S),
             ) as response:
                 body = await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise OSError(f"--sasl-token-url cannot be reached ({type(error).__name__}); check it") from None
+            fix = "check it and HTTPS_PROXY" if proxy else "check it"
+            raise OSError(f"--sasl-token-url cannot be reached ({type(error).__name__}); {fix}") from None
         try:
             answer = orjson.loads(body)
             if _TOKEN.fullmatch(answer["access_token"]):

@@ -13,24 +13,25 @@ from virgule.kafka.topics import create_missing
 from virgule.messages import Hypothesis
 from virgule.wire import dump_json, hypothesis_to_json
 
-_UNCONFIRMED = 1000
 _DELIVERY_S = 60
 
 
 async def send(cluster: Cluster, hypotheses: AsyncIterable[Hypothesis], topic_settings: TopicSettings) -> int:
     """Send each hypothesis as it comes, keyed by its stream. Return how many, once all are stored."""
     await create_missing(cluster, topic_settings)
-    deliveries: deque[asyncio.Future[Any]] = deque()
-    count = 0
+    deliveries: deque[tuple[asyncio.Future[Any], int]] = deque()
+    count = unconfirmed_bytes = 0
     async with clients.producer(cluster) as producer:
         try:
             async for hypothesis in hypotheses:
                 value, key = dump_json(hypothesis_to_json(hypothesis)), hypothesis.stream.encode()
-                deliveries.append(await producer.send(cluster.topics.hypotheses, value, key))
+                unconfirmed_bytes += (size := len(value) + len(key) + clients.RECORD_OVERHEAD_BYTES)
+                while deliveries and (deliveries[0][0].done() or unconfirmed_bytes > clients.REQUEST_BYTES):
+                    await asyncio.wait_for(deliveries[0][0], _DELIVERY_S)
+                    unconfirmed_bytes -= deliveries.popleft()[1]
+                deliveries.append((await producer.send(cluster.topics.hypotheses, value, key), size))
                 count += 1
-                while deliveries and (deliveries[0].done() or len(deliveries) > _UNCONFIRMED):
-                    await asyncio.wait_for(deliveries.popleft(), _DELIVERY_S)
-            await asyncio.wait_for(asyncio.gather(*deliveries), _DELIVERY_S)
+            await asyncio.wait_for(asyncio.gather(*(delivery for delivery, _ in deliveries)), _DELIVERY_S)
         except TimeoutError:
             raise BrokerError(
                 f"Kafka at {cluster.brokers} stored nothing for {_DELIVERY_S} s; check it"

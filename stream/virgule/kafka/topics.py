@@ -2,12 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import InvalidPartitionsError, KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    InvalidPartitionsError,
+    InvalidReplicationFactorError,
+    KafkaError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 
 from virgule import limits
 from virgule.errors import BrokerError
@@ -21,14 +27,15 @@ _LONGEST_SEGMENT_MS = 600_000
 _OUTPUT_BYTES, _CHECKPOINT_BYTES = _MIB, 2 * _MIB
 """The limits on input keep every update and every checkpoint below these sizes."""
 
-Preferences = Mapping[str, Sequence[int | float]]
+Preferences = Mapping[str, Sequence[object]]
 """The values that would do for each of a topic's settings, best first. Managed clusters refuse some."""
 
 # A worker reads a state partition whole when it takes it over, so old checkpoints must go quickly.
+# Redpanda silently raises `segment.ms` to ten minutes, so there the segments' size is what bounds them.
 _STATE_PREFERENCES: Preferences = {
     "max.message.bytes": [_CHECKPOINT_BYTES],
     "segment.ms": [20_000, _LONGEST_SEGMENT_MS, 4 * _HOUR_MS],
-    "segment.bytes": [50 * _MIB],
+    "segment.bytes": [4 * _MIB, 50 * _MIB],
     "min.cleanable.dirty.ratio": [0.01],
     "delete.retention.ms": [120_000],
 }
@@ -52,19 +59,34 @@ async def create_missing(cluster: Cluster, settings: TopicSettings) -> None:
             existing[topics.hypotheses].partitions if topics.hypotheses in existing else settings.partitions
         )
         for name in preferences.keys() - existing.keys():
-            replication = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
-            required = {"cleanup.policy": "compact"} if name == topics.state else {}
-            await _create(admin, NewTopic(name, partitions, replication, None, required), preferences[name])
+            replicas = settings.replication or await _most_replicas(admin, name)
+            required = {"cleanup.policy": "compact" if name == topics.state else "delete"}
+            wanted = {key: [value] for key, value in _durability(replicas).items()} | dict(preferences[name])
+            await _create(admin, NewTopic(name, partitions, replicas, None, required), wanted)
         for _ in range(100):  # brokers learn of a new topic a moment after it is made
             if len(await describe_topics(admin, topics.all())) == len(preferences):
                 break
             await asyncio.sleep(0.1)
 
 
+def _durability(replicas: int) -> dict[str, object]:
+    """The settings with which an acknowledged record is on a second broker, and on whichever leads next."""
+    return {"min.insync.replicas": 2, "unclean.leader.election.enable": "false"} if replicas > 1 else {}
+
+
+async def _most_replicas(admin: AIOKafkaAdminClient, name: str) -> int:
+    """Ask by dry runs, since the list of brokers leaves out those that are down just now."""
+    for replicas in (3, 2):
+        [(_, code, _)] = (await admin.create_topics([NewTopic(name, 1, replicas)], None, True)).topic_errors
+        if code != InvalidReplicationFactorError.errno:
+            return replicas
+    return 1
+
+
 async def _create(admin: AIOKafkaAdminClient, topic: NewTopic, preferences: Preferences) -> None:
     """Create a topic with the best of each setting that the cluster allows, which dry runs find out."""
 
-    async def refusal(config: Mapping[str, int | float], *, dry_run: bool = False) -> str | None:
+    async def refusal(config: Mapping[str, object], *, dry_run: bool = False) -> str | None:
         whole = topic.topic_configs | {key: str(value) for key, value in config.items()}
         request = NewTopic(topic.name, topic.num_partitions, topic.replication_factor, None, whole)
         [(_, code, reason)] = (await admin.create_topics([request], validate_only=dry_run)).topic_errors
@@ -72,7 +94,7 @@ async def _create(admin: AIOKafkaAdminClient, topic: NewTopic, preferences: Pref
 
     if not await refusal({key: values[0] for key, values in preferences.items()}):
         return
-    allowed: dict[str, int | float] = {}
+    allowed: dict[str, object] = {}
     for key, values in preferences.items():
         for value in values:
             if not await refusal(allowed | {key: value}, dry_run=True):
@@ -126,7 +148,7 @@ async def faults_in(cluster: Cluster) -> list[str]:
         counts = await partition_counts(admin, topics)
         if topics.state not in counts:
             return []
-        policy = await _setting(admin, topics.state, "cleanup.policy")
+        policy = (await _settings_of(admin, topics.state)).get("cleanup.policy")
     faults = []
     if policy not in (None, "compact"):
         faults.append(f"{topics.state} has cleanup.policy={policy}, and would lose state; set it to compact")
@@ -140,20 +162,33 @@ async def risks_in(cluster: Cluster) -> list[str]:
     topics, risks = cluster.topics, []
     needs = {topics.updates: _OUTPUT_BYTES, topics.rejected: _OUTPUT_BYTES, topics.state: _CHECKPOINT_BYTES}
     async with clients.admin(cluster) as admin:
-        existing = await partition_counts(admin, topics)
-        for topic in filter(existing.__contains__, needs):
-            if int(limit := await _setting(admin, topic, "max.message.bytes") or needs[topic]) < needs[topic]:
-                risks.append(
-                    f"{topic} has max.message.bytes={limit}, and a larger record would stop its partition; "
-                    f"set it to {needs[topic]} or more"
-                )
-        segment_ms = await _setting(admin, topics.state, "segment.ms") if topics.state in existing else None
-    if segment_ms and int(segment_ms) > _LONGEST_SEGMENT_MS:
-        risks.append(
-            f"{topics.state} has segment.ms={segment_ms}, so taking a partition over will grow slow; "
+        brokers = len((await admin.describe_cluster())["brokers"])
+        existing = list(await describe_topics(admin, topics.all()))
+        for topic in await admin.describe_topics(existing) if existing else ():
+            name, settings = topic["topic"], await _settings_of(admin, topic["topic"])
+            replicas = min((len(partition["replicas"]) for partition in topic["partitions"]), default=brokers)
+            found = list(_risks_of(settings, replicas, needs.get(name, 0), is_state=name == topics.state))
+            if replicas == 1 < brokers:
+                found.append("one replica, and loses words with its broker; reassign it to three")
+            risks += [f"{name} has {risk}" for risk in found]
+    return risks
+
+
+def _risks_of(settings: Mapping[str, str], replicas: int, need: int, *, is_state: bool) -> Iterator[str]:
+    """A setting that we may not see, or that the cluster does not have, is taken to be right."""
+    if int(limit := settings.get("max.message.bytes", need)) < need:
+        yield f"max.message.bytes={limit}, and a larger record would stop its partition; set it to {need}"
+    if not is_state and "compact" in (policy := settings.get("cleanup.policy", "")):
+        yield f"cleanup.policy={policy}, which keeps only a stream's last record; set it to delete"
+    if is_state and int(segment_ms := settings.get("segment.ms", 0)) > _LONGEST_SEGMENT_MS:
+        yield (
+            f"segment.ms={segment_ms}, so taking a partition over will grow slow; "
             f"set it to {_STATE_PREFERENCES['segment.ms'][0]}, or as low as the cluster allows"
         )
-    return risks
+    for key, unsafe in (("min.insync.replicas", "1"), ("unclean.leader.election.enable", "true")):
+        if replicas > 1 and settings.get(key) == unsafe:
+            safe = _durability(replicas)[key]
+            yield f"{key}={unsafe}, and can lose acknowledged words when a broker dies; set it to {safe}"
 
 
 def _too_few_partitions(topics: Topics, counts: dict[str, int]) -> str:
@@ -163,8 +198,8 @@ def _too_few_partitions(topics: Topics, counts: dict[str, int]) -> str:
     )
 
 
-async def _setting(admin: AIOKafkaAdminClient, topic: str, key: str) -> str | None:
-    """The value of one of a topic's settings, or None if we are not allowed to see it."""
-    [response] = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic, {key: None})])
+async def _settings_of(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
+    """Those of a topic's settings that we are allowed to see."""
+    [response] = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
     [(*_, entries)] = response.resources
-    return next((entry[1] for entry in entries if entry[0] == key), None)
+    return {key: value for key, value, *_ in entries if value is not None}

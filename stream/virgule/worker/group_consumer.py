@@ -109,14 +109,13 @@ class GroupConsumer:
     def _new_client(self) -> AIOKafkaConsumer:
         linger = {"fetch_min_bytes": _FULL_FETCH_BYTES, "fetch_max_wait_ms": round(1000 * self._linger_s)}
         self._client = AIOKafkaConsumer(
-            **self._cluster.client_options,
+            **self._cluster.client_options | {"metadata_max_age_ms": 1000 * _METADATA_AGE_S},
             **FETCH_OPTIONS | (linger if linger["fetch_max_wait_ms"] else {}),
             group_id=self._group,
             auto_offset_reset="latest",
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             session_timeout_ms=1000 * _SESSION_TIMEOUT_S,
             heartbeat_interval_ms=round(1000 * _HEARTBEAT_S),
-            metadata_max_age_ms=1000 * _METADATA_AGE_S,
         )
         return self._client
 
