@@ -1,8 +1,11 @@
 import os
+import resource
+import shutil
 from dataclasses import replace
 
 import pytest
 
+from support.commands import SAMPLES
 from virgule.errors import InputError, SettingsError
 from virgule.storage import RECEIPTS, Extent, ForeignFileError, Outputs, append, check_version, replacing
 
@@ -66,6 +69,12 @@ def test_a_link_an_empty_file_and_a_device_are_written_through(path):
     assert os.read(reading, 9) == b"piped"
 
 
+def test_receipts_of_version_1_still_vouch_for_their_files(tmp_path):
+    shutil.copy(SAMPLES / "storage" / "receipts-v1.jsonl", tmp_path / RECEIPTS)
+    shutil.copy(SAMPLES / "storage" / "news.txt", tmp_path)
+    assert Outputs().receipt(tmp_path / "news.txt").made_from["input"] == "../in/news.txt"
+
+
 def test_a_damaged_receipt_spoils_no_other(path):
     write(other := path.with_name(os.fsdecode(b"caf\xe9")), b"one")
     with path.with_name(RECEIPTS).open("ab") as file:
@@ -80,6 +89,17 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_draft(path):
     with pytest.raises(TypeError), replacing(path) as file:
         file.writelines([b"new", None])
     assert [own.read_bytes() for own in path.parent.iterdir()] == [b"old"]
+
+
+def test_a_write_that_finds_no_room_names_its_file(path):
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 26, hard))
+    try:
+        with pytest.raises(OSError, match=r"out\.txt"):
+            write(path, bytes(65 << 20))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+    assert not list(path.parent.iterdir())
 
 
 def test_an_append_that_was_cut_off_anywhere_can_be_made_again(path):

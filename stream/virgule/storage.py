@@ -44,6 +44,11 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def path_text(path: str) -> str:
+    """Spell a path for a receipt. A path need not be UTF-8, but JSON must."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 @contextmanager
 def replacing(
     path: Path, *, sync: bool = True, check: Callable[[Path], object] = lambda draft: None
@@ -117,7 +122,7 @@ class Outputs:
         path = _real(path)
         if path.parent not in self._receipts:
             self._receipts[path.parent] = _read_receipts(path.parent / RECEIPTS)
-        return self._receipts[path.parent][_name(path)]
+        return self._receipts[path.parent][path_text(path.name)]
 
     def receipt(self, path: Path) -> Receipt | None:
         """The file's receipt, if it is as Virgule left it."""
@@ -130,8 +135,8 @@ class Outputs:
     def writing(self, path: Path, made_from: Mapping[str, str] | None = None) -> Iterator[BinaryIO]:
         """Write a file as `replacing` does, if `check` allows it both before the block and after."""
         if _is_device(path):
-            with naming_path(path), path.open("ab") as file:
-                yield file
+            with naming_path(path), path.open("ab") as device:
+                yield device
             return
 
         def sign(draft: Path) -> None:
@@ -145,7 +150,7 @@ class Outputs:
             yield file
 
     def _add_receipt(self, path: Path, sha256: str, made_from: dict[str, str]) -> None:
-        receipt = Receipt(RECEIPT_VERSION, _name(path), sha256, made_from)
+        receipt = Receipt(RECEIPT_VERSION, path_text(path.name), sha256, made_from)
         if self.receipts(path)[-1:] != [receipt]:
             with naming_path(path), path.with_name(RECEIPTS).open("ab", buffering=0) as file:
                 file.write(b"\n" + msgspec.json.encode(receipt))  # a line that was cut short spoils no other
@@ -216,11 +221,6 @@ def _read_receipts(path: Path) -> dict[str, list[Receipt]]:
             check_version(receipt.version, RECEIPT_VERSION, path)
             receipts[receipt.name].append(receipt)
     return receipts
-
-
-def _name(path: Path) -> str:
-    """A file's name need not be UTF-8, but JSON must."""
-    return os.fsencode(path.name).decode(errors="backslashreplace")
 
 
 def _real(path: Path) -> Path:

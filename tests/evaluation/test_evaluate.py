@@ -327,6 +327,24 @@ def test_names_cannot_steer_the_terminal(run):
     assert "\\x1b[2Jevil" in done.stderr
 
 
+def test_the_text_is_scored_as_it_aired_unless_its_corrections_are_asked_for(figures):
+    def words(text):
+        return [{"word": word.strip(",.?").lower(), "text": word, "score": 1.0} for word in text.split()]
+
+    sample = json_lines((SAMPLES / "messages" / "updates-v1.jsonl").read_text())[0] | {"pending": []}
+    correction = {"index": 2, "replaces": 1, "words": words("to all.")}
+    out = [
+        sample | {"seq": 0, "index": 0, "committed": words("Good evening, tall")},
+        sample
+        | {"seq": 1, "index": 3, "committed": words("Is it raining? It is."), "corrections": [correction]},
+    ]
+    aired = figures("evaluate", "out", "--reference", "ref", out=out, ref=TEXT.replace("all", "to all"))
+    corrected = figures("evaluate", "out", "--reference", "ref", "--corrected")
+
+    assert (aired["output_words"], aired["corrected"], aired["same_words"]) == (8, False, 87.5)
+    assert (corrected["output_words"], corrected["f1"], corrected["same_words"]) == (9, 100, 100)
+
+
 def test_without_the_extra_html_says_so_in_one_line(run, monkeypatch):
     monkeypatch.delitem(sys.modules, "virgule.scoring.report", raising=False)
     monkeypatch.setitem(sys.modules, "jinja2", None)
@@ -338,7 +356,7 @@ def test_without_the_extra_html_says_so_in_one_line(run, monkeypatch):
 
 
 def test_the_report_never_overwrites_an_input(run):
-    assert "overwritten" in error_of(
+    assert "would replace the input" in error_of(
         run("evaluate", "out", "--reference", "ref", "--html", "./ref", ref=TEXT, out=TEXT)
     )
     assert Path("ref").read_text() == TEXT

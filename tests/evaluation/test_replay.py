@@ -54,12 +54,17 @@ def on_air(hypotheses, *, flush_after=None, cause="idle", first=0, start=0, end=
     return events
 
 
+def save(events, path):
+    with path.open("wb") as file:
+        list(saving(events, file))
+
+
 @pytest.fixture
 def replayed(figures, use_model, tmp_path):
     use_model()
 
     def replayed(events, *options):
-        list(saving(events, tmp_path / "range"))
+        save(events, tmp_path / "range")
         return figures("replay", "range", *options)
 
     return replayed
@@ -169,7 +174,7 @@ def test_a_bad_record_is_reported_and_the_rest_replayed(run, use_model, tmp_path
     use_model()
     events = [it._replace(offset=2 * it.offset) for it in on_air(speech(5)) if isinstance(it, RecordedInput)]
     events.insert(1, RecordedInput(0, 1, b"news", b"\xff", {}))
-    list(saving(events, tmp_path / "range"))
+    save(events, tmp_path / "range")
 
     done = run("replay", "range", "--json")
 
@@ -183,7 +188,7 @@ def test_a_saved_range_gives_back_every_byte(tmp_path):
         RecordedInput(2, 7, b"\xff", b"\x00\xfe", {"close": "1"}, True),
         *on_air(speech(5)),
     ]
-    list(saving(events, tmp_path / "range"))
+    save(events, tmp_path / "range")
     with (tmp_path / "range").open("rb") as file:
         assert list(read_saved(read_lines(file))) == events
 
@@ -205,7 +210,7 @@ def test_a_range_that_was_cut_short_says_so(run, use_model):
     ("arguments", "content", "message"),
     [
         ("", "", "give a file, or --broker"),
-        ("in", '{"virgule_range": 2}', "in: line 1: a range of version 2"),
+        ("in", '{"virgule_range": 2}', "in: line 1: the range is of version 2"),
         ("in", '{"virgule_range": 1}\n{"partition": 0}', "in: line 2: not a line of a saved range"),
         ("in", '{"virgule_range": 1}\n[]', "in: line 2: not a line of a saved range"),
         ("in", '{"version": 1, "committed": []}', "these are updates"),
@@ -215,8 +220,8 @@ def test_a_range_that_was_cut_short_says_so(run, use_model):
         ("in --offsets 9-3", "hello", "ends before it starts"),
         ("in --offsets 9", "hello", "[PARTITION:]FIRST-LAST"),
         ("in --save copy", "hello", "give --broker"),
-        ("in --output in", "hello", "overwritten"),
-        ("missing --output in", "hello", "missing: No such file"),
+        ("in --output in --force", "hello", "would replace the input"),
+        ("missing --output in --force", "hello", "missing: No such file"),
     ],
 )
 def test_slips_get_one_line_and_lose_nothing(run, use_model, arguments, content, message):

@@ -4,10 +4,11 @@ import gzip
 import json
 import os
 import pty
-import resource
+import shutil
 import subprocess
 import sys
 import termios
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -19,14 +20,19 @@ from formats.listening import played, read
 from support.commands import PATIENCE_S, ROOT, SAMPLES, VIRGULE, environment, error_line, json_lines, virgule
 from support.messages import committed_text, timed
 from support.models import Script
-from virgule import Settings, Word
-from virgule.archive.planning import note_options
+from virgule import RestoredWord, Settings, Word
+from virgule.archive.printing import restore_bytes
 from virgule.archive.reading import FileReader
-from virgule.archive.restoring import restore
+from virgule.archive.restoring import corrected, restore
 from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
-from virgule.archive.writing import save
-from virgule.config import Profiles
+from virgule.archive.writing import Output
+from virgule.captions.profiles import PROFILES
+from virgule.config import Profile, Profiles
 from virgule.core.config import StreamConfig
+from virgule.messages import Correction
+from virgule.model.encoder import Encoder
+from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.wire import update_from_json
 
 
 def write(folder, files):
@@ -36,7 +42,7 @@ def write(folder, files):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".options")
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".virgule"))
     return {str(path.relative_to(folder)): path.read_text("utf-8") for path in files}
 
 
@@ -147,11 +153,15 @@ def test_a_rerun_does_only_what_is_missing_or_out_of_date(punctuate, tmp_path):
     arguments = ("in", "--out-dir", "in/out", "--to", "vtt")
     punctuate(*arguments)
     first = contents(out := tmp_path / "in" / "out")
-    write(out, {"a.vtt": "edited", "b.vtt": "stale"})
-    os.utime(out / "b.vtt", (0, 0))
+    write(out, {"a.vtt": "edited"})
+    write(tmp_path, {"in/b.ctm": ctm() + ";; another byte\n"})
+    os.utime(tmp_path / "in" / "b.ctm", (0, 0))
+    (tmp_path / "in" / "c.ctm").touch()
     (out / "y.vtt").unlink()
 
-    assert punctuate(*arguments).stderr.endswith("2 written, 2 up to date, 0 failed\n")
+    warning, summary = punctuate(*arguments).stderr.splitlines()
+    assert warning.startswith("Warning: kept in/out/a.vtt, as edited")
+    assert summary == "2 written, 1 up to date, 0 failed, 1 kept"
     assert contents(out) == first | {"a.vtt": "edited"}
     assert punctuate(*arguments, "--force").returncode == 0
     assert contents(out) == first
@@ -168,26 +178,66 @@ def test_a_folder_is_redone_when_the_options_have_changed(punctuate, tmp_path):
     assert summary("in") == "2 written, 0 up to date, 0 failed"
     assert summary("in/a.ctm", "--style", "basic") == "1 written, 0 up to date, 0 failed"
     assert summary("in", "--style", "basic") == "1 written, 1 up to date, 0 failed"
+    for rttm, written in [(RTTM, 1), (RTTM, 0), (RTTM.replace("ben", "bob"), 1)]:
+        write(tmp_path, {"who.rttm": rttm})
+        assert summary("in/a.ctm", "--speakers", "who.rttm").startswith(f"{written} written")
 
 
-def test_any_change_of_options_outdates_the_outputs_but_an_earlier_releases_are_kept(tmp_path):
-    assert note_options(tmp_path, ".txt", "first").stat().st_mtime == 0
-    assert note_options(tmp_path, ".srt", "other").stat().st_mtime == 0
-    assert note_options(tmp_path, ".txt", "first").stat().st_mtime == 0
-    assert note_options(tmp_path, ".txt", "second").stat().st_mtime > 0
-    sample = SAMPLES / "formats" / "options-v1.txt"
-    assert note_options(tmp_path, ".txt", "first").read_bytes() == sample.read_bytes()
+@pytest.mark.parametrize("age_s", [-9, 9])
+def test_a_transcript_of_the_users_own_is_neither_replaced_nor_up_to_date(punctuate, tmp_path, age_s):
+    write(tmp_path, {"talk.ctm": ctm(), "talk.txt": "mine"})
+    os.utime(tmp_path / "talk.txt", (0, (tmp_path / "talk.ctm").stat().st_mtime - age_s))
+
+    done = punctuate("talk.ctm", "--out-dir", ".")
+
+    assert (done.returncode, contents(tmp_path)["talk.txt"]) == (1, "mine")
+    assert "talk.txt is there already; move it away, or pass --force" in done.stderr
 
 
-def test_a_write_that_finds_no_room_names_its_file(tmp_path):
-    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 26, hard))
-    try:
-        with pytest.raises(OSError, match=r"a\.txt"):
-            save(tmp_path / "a.txt", [bytes(1 << 20)] * 65)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
-    assert not list(tmp_path.iterdir())
+@pytest.mark.slow
+def test_two_folders_with_one_name_both_keep_their_outputs_even_when_moved(punctuate, tmp_path):
+    write(tmp_path, {"jan/news.ctm": ctm(timed("snow fell")), "feb/news.ctm": ctm(timed("rivers rose"))})
+    punctuate("jan", "--out-dir", "out")
+
+    done = punctuate("feb", "--out-dir", "out")
+
+    assert "made from jan/news.ctm, so the output of feb/news.ctm is out/news.ctm.txt" in done.stderr
+    assert {name: text[:4] for name, text in contents(tmp_path / "out").items()} == {
+        "news.txt": "Snow",
+        "news.ctm.txt": "Rive",
+    }
+    (tmp_path / "feb").rename(tmp_path / "done")
+    assert punctuate("done", "jan", "--out-dir", "out").stderr == "0 written, 2 up to date, 0 failed\n"
+
+
+@pytest.mark.slow
+def test_a_folder_from_before_there_were_receipts_is_kept_and_added_to(punctuate, tmp_path):
+    write(tmp_path, {"in/a.ctm": ctm(), "in/new.ctm": ctm(), "in/redone.ctm": ctm()})
+    write(tmp_path, old := {"out/a.txt": "Perhaps edited.", "out/redone.txt": "So is this."})
+    os.utime(
+        shutil.copy(SAMPLES / "formats" / "options-v1.txt", tmp_path / "out/.virgule.txt.options"), (0, 0)
+    )
+
+    done = punctuate("in", "--out-dir", "out")
+
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (0, "1 written, 0 up to date, 0 failed, 2 kept")
+    os.utime(tmp_path / "out/redone.txt", (0, 0))
+    assert punctuate("in", "--out-dir", "out").stderr.endswith("0 written, 1 up to date, 1 failed, 1 kept\n")
+    assert contents(tmp_path).items() >= old.items()
+
+
+@pytest.mark.parametrize("to", ["json", "srt"])
+def test_bytes_give_what_the_command_prints(punctuate, to):
+    content = gzip.compress((ctm() + "oops\n").encode("utf-16"))
+    configs = StreamConfigs(
+        Profiles(Profile(Settings(preset="offline"))), lambda name: Encoder(name, "cpu", 1)
+    )
+
+    output, [rejection] = restore_bytes(content, configs, to)
+
+    done = punctuate("--to", to, stdin=content)
+    assert (output.decode(), f"{rejection}\n") == (done.stdout, done.stderr)
+    assert b"Good" in output
 
 
 def test_output_never_replaces_an_input(punctuate, tmp_path):
@@ -209,17 +259,6 @@ def test_an_output_that_cannot_be_written_stops_nothing(punctuate, tmp_path):
 
     assert done.stderr.startswith("in/a.ctm: cannot write its output")
     assert (done.returncode, sorted(contents(tmp_path / "out"))) == (1, ["a.txt/in the way", "b.txt"])
-
-
-def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
-    def pieces():
-        yield b"half"
-        raise OSError("the disk is full")
-
-    write(tmp_path, {"a.txt": "old"})
-    with pytest.raises(OSError, match="full"):
-        save(tmp_path / "a.txt", pieces())
-    assert contents(tmp_path) == {"a.txt": "old"}
 
 
 def test_a_terminal_shows_a_progress_bar(tmp_path):
@@ -289,6 +328,50 @@ def test_a_bad_side_file_is_refused_by_line(punctuate, tmp_path, option):
 def restored(path, model):
     setup = StreamConfig(model, Settings(preset="offline"))
     return restore(path, FileReader(Profiles()).read(path), lambda stream: setup)
+
+
+def test_corrections_are_made_in_place_on_their_words_clock_and_hold_up_no_more_than_they_must():
+    def words(text):
+        return [RestoredWord(Word(word, 1, 2), word, 1.0) for word in text.split()]
+
+    def updates():
+        script = [
+            ("So he", []),
+            ("will resign", []),
+            ("at two", [Correction(3, 0, words("not"), "-- will not resign --")]),
+            ("today.", [Correction(4, 2, words("until ten")), Correction(7, 0, words("Sport"))]),
+            ("next.", []),
+        ]
+        index = 0
+        for seq, (text, corrections) in enumerate(script):
+            read_so_far.append(seq)
+            place = {"seq": seq, "index": index, "shift": 10.0 * seq, "time": 2.0}
+            yield replace(sample, **place, committed=words(text), pending=(), corrections=corrections)
+            index += len(text.split())
+
+    sample = update_from_json(json_lines((SAMPLES / "messages" / "updates-v1.jsonl").read_text())[0])
+    read_so_far = []
+    first = next(finished := corrected(updates(), [3, 4, 7]))
+    assert read_so_far == [0]
+    finished = [first, *finished]
+
+    def written(to):
+        return b"".join(Output(to, PROFILES["bbc"]).pieces("news", finished)).decode()
+
+    assert written("text") == "So he will not resign until ten today. Sport next.\n"
+    assert [word["start"] for word in json.loads(written("json"))["words"]] == [
+        1,
+        1,
+        11,
+        11,
+        11,
+        21,
+        21,
+        31,
+        31,
+        41,
+    ]
+    assert "will not resign\n" in written("srt")
 
 
 def test_joining_finals_keeps_repeats_breaks_restarts_and_languages_as_the_core_has_them(tmp_path):

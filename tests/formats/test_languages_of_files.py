@@ -7,9 +7,9 @@ import pytest
 from support.commands import json_lines, virgule
 from support.messages import final
 from virgule import Settings
-from virgule.archive import languages
-from virgule.archive.languages import identify, with_languages
-from virgule.archive.reading import FileHypothesis, Recording
+from virgule.archive import reading
+from virgule.archive.languages import identify
+from virgule.archive.reading import FileHypothesis, Recording, with_languages
 from virgule.config import ConfigFile, Profile, Profiles
 from virgule.records import Rejection
 
@@ -95,7 +95,7 @@ def test_a_language_that_the_file_or_a_streams_table_names_is_kept():
 
 
 def test_a_recording_that_says_little_does_not_make_the_whole_file_wait(monkeypatch):
-    monkeypatch.setattr(languages, "_MOST_HELD_WORDS", 100)
+    monkeypatch.setattr(reading, "_MOST_HELD_WORDS", 100)
     items = iter(passages("quiet", "hello") + passages("busy", TEXTS["en"]) * 100)
     next(with_languages(Path("in"), items, AUTO))
     assert len(list(items)) > 1000

@@ -1,40 +1,47 @@
 """Restoring many files on all cores, with one output file for each recording."""
 
+import hashlib
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from virgule.archive.languages import with_languages
-from virgule.archive.planning import FileTask, Input, Survey, survey
+from tqdm import tqdm
+
+from virgule.archive.planning import FileTask, Input, Plan, Survey, Target, survey
 from virgule.archive.reading import FileReader
-from virgule.archive.restoring import restore
-from virgule.archive.writing import Output, save
-from virgule.errors import ModelError, describe_os_error
+from virgule.archive.restoring import OnWords, restore
+from virgule.archive.writing import Output
+from virgule.errors import ModelError, VirguleError, describe_os_error
+from virgule.model.bundle import locate
+from virgule.model.manifest import Manifest
+from virgule.pipeline.bundles import bundle_for
 from virgule.pipeline.engine import JobCrashed
+from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Rejection
-
-if TYPE_CHECKING:
-    from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.storage import Outputs
 
 _POLL_S = 0.2
+_BYTES_FOR_A_POOL = 5_000_000
+"""With less input than this, starting processes takes longer than reading it."""
 
-OnWords = Callable[[int], object]
+TaskResult = tuple[int, list[Rejection]]
+"""The number of files written, and what went wrong."""
 
-
-class TaskResult(NamedTuple):
-    written: int
-    rejections: list[Rejection]
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,43 +50,102 @@ class Restoration:
 
     reader: FileReader
     output: Output
-    load: Callable[[], "StreamConfigs"]
+    outputs: Outputs
+    load: Callable[[], StreamConfigs]
 
     @cached_property
-    def _configs(self) -> "StreamConfigs":
+    def _configs(self) -> StreamConfigs:
         return self.load()
 
     def do(self, task: FileTask, on_words: OnWords) -> TaskResult:
-        items = self.reader.read(task.path)
-        wanted = (item for item in items if isinstance(item, Rejection) or item.recording in task.targets)
-        labelled = with_languages(
-            task.path, self.reader.with_speakers(task.path, wanted), self.reader.profiles
-        )
-        with_pending = self.output.format == "updates"
-        unwritten, rejections = dict(task.targets), []
+        items, as_sent = self.reader.read(task.path, task.targets), self.output.is_updates
+        unwritten, faults = dict(task.targets), list[Rejection]()
+
+        def save(target: Target, pieces: Iterable[bytes]) -> int:
+            try:
+                target.path.parent.mkdir(parents=True, exist_ok=True)
+                with self.outputs.writing(*target) as file:
+                    file.writelines(pieces)
+            except (OSError, VirguleError) as error:
+                cause = describe_os_error(error) if isinstance(error, OSError) else error
+                faults.append(Rejection(None, f"cannot write its output: {cause}", path=task.path))
+                return 0
+            return 1
+
+        written = 0
         try:
-            for result in restore(
-                task.path, labelled, self._configs, with_pending=with_pending, on_words=on_words
-            ):
+            for result in restore(task.path, items, self._configs, as_sent=as_sent, on_words=on_words):
                 if isinstance(result, Rejection):
-                    return TaskResult(len(task.targets) - len(unwritten), [result])
-                save(unwritten[result.recording], self.output.pieces(result.recording.stream, result.updates))
-                del unwritten[result.recording]
-            for recording, target in list(unwritten.items()):  # an empty file says that it has been done
-                save(target, self.output.pieces(recording.stream, ()))
-                del unwritten[recording]
+                    return written, [*faults, result]
+                recording, updates = result
+                written += save(unwritten.pop(recording), self.output.pieces(recording.stream, updates))
+            for recording, target in unwritten.items():  # an empty file says that it has been done
+                written += save(target, self.output.pieces(recording.stream, ()))
         except OSError as error:
-            rejections.append(
-                Rejection(None, f"cannot write its output: {describe_os_error(error)}", path=task.path)
-            )
+            faults.append(Rejection(None, describe_os_error(error), path=task.path))
         except JobCrashed as error:
-            rejections.append(
+            faults.append(
                 Rejection(error.job.offset, f"a fault in Virgule: {error.__cause__!r}", path=task.path)
             )
-        return TaskResult(len(task.targets) - len(unwritten), rejections)
+        return written, faults
 
 
-def survey_all(inputs: Sequence[Input], work: Restoration, processes: int) -> Iterator[Survey]:
+def save_all(
+    inputs: Sequence[Input], out_dir: Path, work: Restoration, configs: StreamConfigs, cores: int
+) -> bool:
+    """Write each recording to a file of its own, and return whether all went well.
+
+    A pool's processes load their models by `work.load`, and this one uses `configs`.
+    """
+    size = sum(path.stat().st_size for path, _ in inputs if path.is_file())
+    surveys = _survey_all(inputs, work, min(cores, len(inputs)) if size > _BYTES_FOR_A_POOL else 1)
+    plan = Plan(out_dir, work.output.suffix, work.outputs, _digest(work, configs), cores)
+    plan.add(
+        dict(
+            zip(inputs, tqdm(surveys, "Reading", len(inputs), False, unit="file", disable=None), strict=True)
+        )
+    )
+    for rejection in plan.rejections:
+        tqdm.write(str(rejection), sys.stderr)
+
+    # With fewer tasks than cores, or on a GPU, one process makes better use of the machine.
+    if (
+        cores < 2
+        or len(plan.tasks) < cores
+        or any(model.device != "cpu" for model in configs.models.values())
+    ):
+        work, cores = replace(work, load=lambda: configs), 1
+    written, failed = 0, {rejection.path for rejection in plan.rejections}
+    words = sum(task.words for task in plan.tasks)
+    with tqdm(None, "Restoring", words, False, unit=" words", unit_scale=True, disable=None) as bar:
+        for files, rejections in _do_all(plan.tasks, work, cores, bar.update):
+            written += files
+            for rejection in rejections:
+                failed.add(rejection.path)
+                bar.write(str(rejection), sys.stderr)
+    summary = f"{written} written, {plan.up_to_date} up to date, {len(failed)} failed"
+    if plan.kept:
+        names = f"{plan.kept[0]}" + f" and {len(plan.kept) - 1} more" * (len(plan.kept) > 1)
+        log.warning("kept %s, as edited or made by an earlier release; --force replaces such files", names)
+        summary += f", {len(plan.kept)} kept"
+    tqdm.write(summary, sys.stderr)
+    return not failed
+
+
+def _digest(work: Restoration, configs: StreamConfigs) -> str:
+    """Sum up all but the input that can change an output, down to the weights of bundles not yet loaded."""
+    options: list[object] = [version("virgule"), work.output, work.reader.encoding]
+    options += configs.profiles.by_pattern
+    for profile in configs.profiles.all():
+        config, general = configs.of_profile(profile), bundle_for(profile.model, "")
+        options += [config.name_for(profile.settings.language), profile.format, profile.detects_language]
+        if general not in configs.models:
+            options.append(Manifest.read(locate(general)).sha256)
+    side_files = pickle.dumps((work.reader.speakers, work.reader.segments), protocol=5)
+    return hashlib.sha256(repr(options).encode() + side_files).hexdigest()
+
+
+def _survey_all(inputs: Sequence[Input], work: Restoration, processes: int) -> Iterator[Survey]:
     paths = [source.path for source in inputs]
     if processes < 2:
         yield from (survey(path, work.reader) for path in paths)
@@ -88,7 +154,7 @@ def survey_all(inputs: Sequence[Input], work: Restoration, processes: int) -> It
         yield from pool.map(_survey, paths, chunksize=1 + len(paths) // (50 * processes))
 
 
-def do_all(
+def _do_all(
     tasks: Sequence[FileTask], work: Restoration, processes: int, on_words: OnWords
 ) -> Iterator[TaskResult]:
     """Do the tasks in processes rather than threads, since a good part of the work is Python's."""

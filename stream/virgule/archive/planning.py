@@ -1,29 +1,27 @@
 """Which files to read, what to call each recording's output, and which of those are done already."""
 
-import hashlib
+import logging
 import mimetypes
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
-from virgule.archive.reading import FileReader, Recording
-from virgule.archive.writing import save
+from virgule.archive.reading import FileReader, Recording, reported
 from virgule.captions.names import file_stem
-from virgule.errors import SettingsError
+from virgule.errors import SettingsError, VirguleError
 from virgule.formats.files import uncompressed_name
 from virgule.formats.recordings import stream_name
 from virgule.records import Rejection
+from virgule.storage import ForeignFileError, Outputs, checksum, path_text
 from virgule.text.words import split_token
 
-OPTIONS_VERSION = 1
-
-_REPORTED_REJECTIONS = 5
 _MEDIA = ("audio/", "video/", "image/")
 _NOT_TRANSCRIPTS = (".rttm", ".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".sph", ".mkv", ".mxf", ".ts")
+
+log = logging.getLogger(__name__)
 
 
 class Input(NamedTuple):
@@ -35,23 +33,24 @@ class Input(NamedTuple):
 class Survey(NamedTuple):
     """What reading a file found, before any time is spent on the model."""
 
+    sha256: str
     words: dict[Recording, int]
     rejections: list[Rejection]
+
+
+class Target(NamedTuple):
+    """A file to write, and what its receipt will say that it was made from."""
+
+    path: Path
+    made_from: dict[str, str]
 
 
 class FileTask(NamedTuple):
     """Some of a file's recordings, and the file to write for each."""
 
     path: Path
-    targets: dict[Recording, Path]
+    targets: dict[Recording, Target]
     words: int
-
-
-@dataclass(slots=True)
-class Plan:
-    tasks: list[FileTask] = field(default_factory=list)
-    rejections: list[Rejection] = field(default_factory=list)
-    skipped: int = 0
 
 
 def find_inputs(paths: Iterable[Path], out_dir: Path | None, side_files: Collection[Path]) -> list[Input]:
@@ -87,88 +86,59 @@ def _is_media(path: Path) -> bool:
 
 
 def survey(path: Path, reader: FileReader) -> Survey:
-    if path.exists() and not path.is_file() and not path.is_dir():
-        return Survey(
-            {}, [Rejection(None, "--out-dir reads a file twice; save this one to disk first", path=path)]
-        )
-    words, rejections, unreported = Counter[Recording](), list[Rejection](), 0
-    for item in reader.read(path):
-        if not isinstance(item, Rejection):
-            if heard := sum(bool(split_token(word.word, "").word) for word in item.hypothesis.words):
-                words[item.recording] += heard if item.hypothesis.final else 0
-        elif len(rejections) < _REPORTED_REJECTIONS:
-            rejections.append(item)
-        else:
-            unreported += 1
-    return Survey(
-        dict(words),
-        rejections + [Rejection(None, f"{unreported} more bad lines", path=path)] * bool(unreported),
-    )
+    try:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            raise OSError("--out-dir reads a file twice; save this one to disk first")
+        found = Survey(checksum(path), Counter(), [])
+    except OSError as error:
+        return Survey("", {}, [Rejection(None, error.strerror or str(error), path=path)])
+    for item in reported(path, reader.hypotheses(path)):
+        if isinstance(item, Rejection):
+            found.rejections.append(item)
+        elif heard := sum(bool(split_token(word.word, "").word) for word in item.hypothesis.words):
+            found.words[item.recording] += heard if item.hypothesis.final else 0
+    return found
 
 
-def note_options(out_dir: Path, suffix: str, options: str) -> Path:
-    """Keep a digest of the options in a hidden file, and return its path.
+class Plan:
+    """Names each recording's output, and shares out those that are missing or out of date.
 
-    The file is rewritten only when they change, so an output that is older than it is out of date, even after
-    a run that was interrupted. Outputs from before there was such a file are taken to have these options.
+    `options` is a digest of all but the input that can change an output.
     """
-    path = out_dir / f".virgule{suffix}.options"
-    content = f"virgule-options {OPTIONS_VERSION}\n{hashlib.sha256(options.encode()).hexdigest()}\n".encode()
-    is_first = not path.exists()
-    if is_first or path.read_bytes() != content:
-        save(path, [content])
-    if is_first:
-        os.utime(path, (0, 0))
-    return path
 
+    def __init__(self, out_dir: Path, suffix: str, outputs: Outputs, options: str, cores: int) -> None:
+        self.tasks: list[FileTask] = []
+        self.rejections: list[Rejection] = []
+        self.up_to_date = 0
+        self.kept: list[Path] = []
+        """Outputs that were made from these inputs, but have been edited since or have no receipt."""
+        self._out_dir, self._suffix, self._outputs = out_dir, suffix, outputs
+        self._options, self._cores = options, cores
+        self._taken: set[str] = set()
 
-@dataclass(frozen=True, slots=True)
-class Planner:
-    """Names each recording's output, and shares out those that are missing or out of date."""
-
-    out_dir: Path
-    suffix: str
-    side_files: Collection[Path]
-    """An output that is older than one of these, or than its input, is out of date."""
-    force: bool
-    cores: int
-
-    def plan(self, inputs: Sequence[Input], surveys: Sequence[Survey]) -> Plan:
-        plan, names = Plan(), _Names(self.out_dir, self.suffix)
-        originals = {_identity(path) for path in (*(source.path for source in inputs), *self.side_files)} - {
-            None
-        }
+    def add(self, surveys: dict[Input, Survey]) -> None:
         # Every file's own name is set aside first, so that no name depends on what another file holds.
         own_names = [
-            names.claim(folder, [uncompressed_name(path).stem, path.name]) for path, folder in inputs
+            self._claim(source, found, [uncompressed_name(source.path).stem, source.path.name])
+            for source, found in surveys.items()
         ]
-        for source, own_name, found in zip(inputs, own_names, surveys, strict=True):
-            if found.rejections:
-                plan.rejections += found.rejections
-                continue
-            targets = self._targets(source, own_name, list(found.words), names)
-            if clash := next((path for path in targets.values() if _identity(path) in originals), None):
-                reason = f"its output would replace the input {clash}; choose another --out-dir"
-                plan.rejections.append(Rejection(None, reason, path=source.path))
-                continue
-            due = {
-                recording: path for recording, path in targets.items() if not self._is_done(path, source.path)
-            }
-            plan.skipped += len(targets) - len(due)
-            plan.tasks += self._shared_out(source.path, due, found.words)
-        plan.tasks.sort(key=lambda task: -task.words)  # so that no core is left with a long one at the end
-        return plan
+        for (source, found), own_name in zip(surveys.items(), own_names, strict=True):
+            self.rejections += found.rejections
+            due = {}
+            for recording, path in () if found.rejections else self._names(source, found, own_name):
+                made_from = {"input": self._place(source.path), "sha256": found.sha256}
+                made_from |= {"recording": f"{recording.stream} {recording.take}", "options": self._options}
+                if self._is_due(target := Target(path, made_from), source.path):
+                    due[recording] = target
+            self.tasks += self._shared_out(source.path, due, found.words)
+        self.tasks.sort(key=lambda task: -task.words)  # so that no core is left with a long one at the end
 
-    def _targets(
-        self, source: Input, own_name: Path, recordings: list[Recording], names: "_Names"
-    ) -> dict[Recording, Path]:
+    def _names(self, source: Input, found: Survey, own_name: Path) -> Iterator[tuple[Recording, Path]]:
         """A file's one recording is named after the file, and each of several after itself."""
-        if len(recordings) < 2:
-            return {recordings[0] if recordings else Recording(stream_name(source.path)): own_name}
-        targets, file_name = {}, stream_name(source.path)
-        for recording in recordings:
-            if recording == Recording(file_name):
-                targets[recording] = own_name
+        file_name = stream_name(source.path)
+        for recording in found.words or [Recording(file_name)]:
+            if len(found.words) < 2 or recording == Recording(file_name):
+                yield recording, own_name
                 continue
             stream, _, channel = recording.stream.partition("/")
             if stream == file_name:  # which is known to be safe as a file's
@@ -176,46 +146,70 @@ class Planner:
             else:
                 name = file_stem(recording.stream.replace("/", "."))
             name += f"-{recording.take}" if recording.take > 1 else ""
-            targets[recording] = names.claim(source.folder, [name, f"{own_name.stem}.{name}"])
-        return targets
+            yield recording, self._claim(source, found, [name, f"{own_name.stem}.{name}"])
 
-    def _is_done(self, target: Path, source: Path) -> bool:
-        if self.force or not target.is_file():
+    def _claim(self, source: Input, found: Survey, stems: list[str]) -> Path:
+        """Take the first free stem, or number the last. Case tells no names apart, as on many disks."""
+        numbered = (f"{stems[-1]}-{number}" for number in count(2))
+        paths = (self._out_dir / source.folder / f"{stem}{self._suffix}" for stem in chain(stems, numbered))
+        passed = ""
+        while (key := str(path := next(paths)).casefold()) in self._taken or (
+            other := self._other_input(path, source.path, found.sha256)
+        ):
+            passed = passed if key in self._taken else f"{path} was made from {other}"
+        if passed and not path.exists():
+            log.warning("%s, so the output of %s is %s", passed, source.path, path)
+        self._taken.add(key)
+        return path
+
+    def _other_input(self, path: Path, source: Path, sha256: str) -> str | None:
+        """The input whose output holds this name, unless it has the same place or content as `source`."""
+        receipts = self._outputs.receipts(path)
+        last = receipts[-1].made_from if receipts and path.exists() else {}
+        if "input" not in last or last["input"] == self._place(source) or last.get("sha256") == sha256:
+            return None
+        return os.path.normpath(self._out_dir / last["input"])
+
+    def _place(self, source: Path) -> str:
+        """An input's path from the output folder, which stays the same when both are moved."""
+        return path_text(os.path.relpath(source.parent.resolve() / source.name, self._out_dir.resolve()))
+
+    def _is_due(self, target: Target, source: Path) -> bool:
+        outputs, path = self._outputs, target.path
+        if not path.exists():
+            return True
+        if not outputs.force and (receipt := outputs.receipt(path)) and _is_same(receipt.made_from, target):
+            self.up_to_date += 1
             return False
-        return target.stat().st_mtime_ns >= max(
-            path.stat().st_mtime_ns for path in (source, *self.side_files)
+        try:
+            outputs.check(path)
+        except VirguleError as error:
+            if isinstance(error, ForeignFileError) and self._was_done(target, source):
+                self.kept.append(path)
+            else:
+                self.rejections.append(Rejection(None, f"cannot write its output: {error}", path=source))
+            return False
+        return True
+
+    def _was_done(self, target: Target, source: Path) -> bool:
+        """Before there were receipts, an output was done if it was newer than its input and this mark."""
+        if receipts := self._outputs.receipts(target.path):
+            return _is_same(receipts[-1].made_from, target)
+        mark = self._out_dir / f".virgule{self._suffix}.options"
+        return mark.exists() and target.path.stat().st_mtime >= max(
+            mark.stat().st_mtime, source.stat().st_mtime
         )
 
     def _shared_out(
-        self, path: Path, due: dict[Recording, Path], words: dict[Recording, int]
+        self, path: Path, due: dict[Recording, Target], words: dict[Recording, int]
     ) -> Iterator[FileTask]:
         """A file of many recordings goes to several cores, each of which reads it for its own share."""
-        shares: list[dict[Recording, Path]] = [{} for _ in range(min(self.cores, len(due)))]
-        for at, recording in enumerate(sorted(due, key=lambda recording: -words.get(recording, 0))):
-            shares[at % len(shares)][recording] = due[recording]
-        return (
-            FileTask(path, share, sum(words.get(recording, 0) for recording in share)) for share in shares
-        )
+        longest_first = sorted(due, key=lambda recording: -words.get(recording, 0))
+        for share in filter(None, (longest_first[core :: self._cores] for core in range(self._cores))):
+            targets = {recording: due[recording] for recording in share}
+            yield FileTask(path, targets, sum(words.get(recording, 0) for recording in share))
 
 
-class _Names:
-    def __init__(self, out_dir: Path, suffix: str) -> None:
-        self._out_dir, self._suffix = out_dir, suffix
-        self._taken: set[str] = set()
-
-    def claim(self, folder: Path, stems: list[str]) -> Path:
-        """Take the first free stem, or number the last. Case tells no names apart, as on many disks."""
-        numbered = (f"{stems[-1]}-{number}" for number in count(2))
-        paths = (self._out_dir / folder / f"{stem}{self._suffix}" for stem in chain(stems, numbered))
-        path = next(path for path in paths if str(path).casefold() not in self._taken)
-        self._taken.add(str(path).casefold())
-        return path
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """Return a value that is the same for every name and link of one file."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
+def _is_same(made_from: dict[str, str], target: Target) -> bool:
+    """An input that has only been moved is still the same."""
+    return made_from | {"input": ""} == target.made_from | {"input": ""}

@@ -1,14 +1,12 @@
-"""A restored recording as text, word-level JSON, updates or captions, and saving that safely."""
+"""A restored recording as text, word-level JSON, updates or captions."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 from virgule.captions.files import CAPTION_FORMATS, render
 from virgule.captions.profiles import CaptionProfile
-from virgule.errors import naming_path
+from virgule.errors import SettingsError, quoted
 from virgule.formats.words import plus
 from virgule.messages import Update
 from virgule.reader import TextJoiner
@@ -23,6 +21,16 @@ SUFFIXES = {"text": ".txt", "json": ".json", "updates": ".jsonl"} | CAPTION_FORM
 class Output:
     format: str
     profile: CaptionProfile
+
+    def __post_init__(self) -> None:
+        if self.format not in SUFFIXES:
+            raise SettingsError(
+                f"there is no output {quoted(self.format)}; choose from: {', '.join(SUFFIXES)}"
+            )
+
+    @property
+    def is_updates(self) -> bool:
+        return self.format == "updates"
 
     @property
     def suffix(self) -> str:
@@ -43,20 +51,6 @@ class Output:
                 return (dump_json(update_to_json(update)) + b"\n" for update in updates)
             case _:
                 return (piece.encode() for piece in render(updates, self.format, self.profile))
-
-
-def save(path: Path, pieces: Iterable[bytes]) -> None:
-    """Write a file that is either whole or absent, even after a power cut: a rerun trusts what it finds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".virgule-{os.getpid()}.part")
-    try:
-        with naming_path(path), draft.open("wb") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _text(updates: Iterable[Update]) -> Iterator[bytes]:

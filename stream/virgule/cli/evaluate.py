@@ -8,7 +8,7 @@ import click
 
 from virgule.cli.evaluation_options import (
     INPUT,
-    check_distinct,
+    force_option,
     json_option,
     print_json,
     progress,
@@ -21,9 +21,11 @@ from virgule.cli.failure import reporting_errors
 from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
-from virgule.errors import SettingsError, naming_path
+from virgule.cli.sources import files_read
+from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Range
+from virgule.storage import Outputs
 from virgule.wire import Json
 
 if TYPE_CHECKING:
@@ -61,9 +63,13 @@ class _ManyReferences(click.Command):
     "--replay", is_flag=True, help="Score the model on OUTPUT's words, with OUTPUT itself as the baseline."
 )
 @click.option("--spoken", is_flag=True, help="Score the spoken words, even where updates have display text.")
+@click.option(
+    "--corrected", is_flag=True, help="Score the text with its corrections made, and not as it aired."
+)
 @click.option("--fail-under", type=click.FloatRange(0, 100), metavar="F1", help="Exit with 1 if F1 is lower.")
 @json_option
 @click.option("--html", type=FILE, help="Write a report with plots and the marked transcript.")
+@force_option
 @click.option(
     "--sweep",
     "sweep_words",
@@ -81,9 +87,11 @@ def command(
     baseline_file: Path | None,
     replay: bool,
     spoken: bool,
+    corrected: bool,
     fail_under: float | None,
     as_json: bool,
     html: Path | None,
+    force: bool,
     sweep_words: int | None,
     encoding: str | None,
     chosen: Range,
@@ -103,7 +111,8 @@ def command(
     if not file and not cluster and len(reference_files) > 1:  # `--reference FILE OUTPUT`
         file, reference_files = reference_files[-1], reference_files[:-1]
     source, profiles = source_from(file, cluster, chosen, restoring, encoding), restoring.profiles
-    check_distinct([html], [file, baseline_file, *reference_files])
+    outputs = Outputs(files_read(profiles, but=("html",)), force=force)
+    outputs.check(html)
     render = _renderer() if html else None
     sweep_words = _REPORT_SWEEP_WORDS * bool(html) if sweep_words is None else sweep_words
     references = [_read(path, encoding, chosen) for path in reference_files]
@@ -118,6 +127,8 @@ def command(
         else:
             system = source.written(show)
     for output in filter(None, [system, baseline, *references]):
+        if corrected:
+            output.use_corrections()
         if not spoken:
             output.use_display_text()
         if configs:
@@ -126,7 +137,7 @@ def command(
     with progress("Sweeping") as show:
         swept = sweep(evaluation, configs, profiles, sweep_words, show) if sweep_words and configs else []
 
-    settings = stamp() | {"style": profiles.default.settings.style, "spoken": spoken}
+    settings = stamp() | {"style": profiles.default.settings.style, "spoken": spoken, "corrected": corrected}
     for warning in tables.warnings(evaluation):
         tell(f"Warning: {warning}")
     if as_json:
@@ -138,8 +149,8 @@ def command(
         shown += [tables.sweep_table(swept)] if swept else []
         click.echo("\n\n".join(table.text() for table in shown))
     if html and render:
-        with naming_path(html):
-            html.write_text(render(evaluation, swept, settings), encoding="utf-8", errors="replace")
+        with outputs.writing(html) as page:
+            page.write(render(evaluation, swept, settings).encode(errors="replace"))
     f1 = evaluation.system.accuracy.f1
     if fail_under is not None and (f1 or 0) < fail_under:
         raise click.ClickException(f"F1 is {tables.number(f1, 2)}, which is short of {fail_under:g}")

@@ -24,6 +24,9 @@ FIGURES_VERSION = 1
 INPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print all figures as one JSON object.")
+force_option = click.option(
+    "--force", is_flag=True, help="Replace an output that is edited or not Virgule's."
+)
 
 
 def _range(values: dict[str, Any]) -> Range:
@@ -67,17 +70,6 @@ def source_from(
     if cluster:
         return TopicSource(cluster, chosen)
     raise SettingsError("give a file, or --broker HOST:PORT to read the topics")
-
-
-def check_distinct(written: list[Path | None], read: list[Path | None]) -> None:
-    """Refuse, before any work is done, to write over a file that is still to be read or into no folder."""
-    taken = {path.resolve() for path in read if path}
-    for path in filter(None, written):
-        if path.resolve() in taken:
-            raise SettingsError(f"{path} is named twice, and would be overwritten; choose another name")
-        if not path.resolve().parent.is_dir():
-            raise SettingsError(f"cannot write {path}: there is no such folder")
-        taken.add(path.resolve())
 
 
 def tell(text: str) -> None:

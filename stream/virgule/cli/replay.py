@@ -8,7 +8,7 @@ import click
 
 from virgule.cli.evaluation_options import (
     INPUT,
-    check_distinct,
+    force_option,
     json_option,
     print_json,
     progress,
@@ -16,13 +16,15 @@ from virgule.cli.evaluation_options import (
     source_from,
     tell,
 )
-from virgule.cli.failure import reporting_errors
+from virgule.cli.failure import reporting_errors, write_out
 from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
-from virgule.errors import SettingsError, naming_path
+from virgule.cli.sources import files_read
+from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Range
+from virgule.storage import Outputs
 from virgule.wire import dump_json, update_to_json
 
 
@@ -32,6 +34,7 @@ from virgule.wire import dump_json, update_to_json
 @range_options
 @click.option("--output", "-o", type=FILE, help="For the updates.  [default: standard output, unless --json]")
 @click.option("--save", type=FILE, help="Keep the range, and what went on air, in this file.")
+@force_option
 @json_option
 @encoding_option
 @restoring_options("live")
@@ -41,6 +44,7 @@ def command(
     chosen: Range,
     output: Path | None,
     save: Path | None,
+    force: bool,
     as_json: bool,
     encoding: str | None,
     restoring: RestoreOptions,
@@ -59,24 +63,19 @@ def command(
     source = source_from(file, cluster, chosen, restoring, encoding)
     if save and file:
         raise SettingsError("--save keeps a range of a topic; give --broker in place of a file")
-    check_distinct([output, save], [file])
+    outputs = Outputs(files_read(restoring.profiles, but=("output", "save")), force=force)
+    outputs.check(output, save)
     configs = restoring.load()
     report = ReplayReport(configs, tell)
-    with naming_path(output or "standard output"), ExitStack() as stack:
-        show = stack.enter_context(progress("Replaying"))
+    with progress("Replaying") as show, ExitStack() as stack:
+        write = stack.enter_context(outputs.writing(output)).writelines if output else write_out
         events = source.events(show)
         if save and isinstance(source, TopicSource):
-            events = saving(source.events(show), save)
-        updates = None
+            events = saving(source.events(show), stack.enter_context(outputs.writing(save)))
         for outcomes in replay(events, configs):
-            # Only now that the input has proved readable is an earlier output overwritten.
-            updates = updates or (stack.enter_context(output.open("wb")) if output else sys.stdout.buffer)
             if output or not as_json:
-                updates.writelines(
-                    dump_json(update_to_json(outcome.update)) + b"\n"
-                    for outcome in outcomes
-                    if isinstance(outcome, Replayed)
-                )
+                updates = (outcome.update for outcome in outcomes if isinstance(outcome, Replayed))
+                write([dump_json(update_to_json(update)) + b"\n" for update in updates])
             report.add(outcomes)
     report.close()
     if as_json:

@@ -1,13 +1,13 @@
 """Where an option's value comes from: the command line, else a variable, else the settings file."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
-from virgule.config import ConfigFile
+from virgule.config import ConfigFile, Profiles
 from virgule.errors import SettingsError, quoted
 
 _CONFIG = "virgule.config"
@@ -40,6 +40,19 @@ def add_sources(command: click.Command, group: click.Group) -> click.Command:
 def config_file() -> ConfigFile:
     config: ConfigFile = click.get_current_context().meta.get(_CONFIG, ConfigFile())
     return config
+
+
+def files_read(profiles: Profiles, but: Container[str]) -> list[Path]:
+    """List each file that the command's options or its settings name, `but` for those of some options."""
+    named = [value for name, value in click.get_current_context().params.items() if name not in but]
+    named = [item for value in named for item in (value if isinstance(value, tuple) else [value])]
+    for profile in profiles.all():
+        style = profile.settings.house_style
+        is_folder = profile.model and Path(profile.model, "manifest.json").exists()
+        named += [profile.glossary, style and style.path, is_folder and Path(str(profile.model))]
+    paths = [Path("/dev/stdin") if path == Path("-") else path for path in named if isinstance(path, Path)]
+    inside = [file for path in paths if path.is_dir() for file in path.rglob("*")]
+    return [*paths, *inside, *filter(Path.is_file, [config_file().path])]
 
 
 def _options(command: click.Command) -> dict[str, click.Option]:

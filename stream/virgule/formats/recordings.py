@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 
@@ -52,10 +53,15 @@ def stream_name(path: Path) -> str:
 
 
 def read_file(
-    path: Path, name: str | None = None, format: str | None = None, encoding: str | None = None
+    path: Path,
+    name: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    *,
+    content: bytes | None = None,
 ) -> Iterator[DecodedRecord]:
     """Read the recording at a path, whose suffix counts where the content leaves the format in doubt."""
-    with open_input(path) as file:
+    with open_input(path) if content is None else BytesIO(content) as file:
         lines = read_blocks(file, encoding, longest=limits.DOCUMENT_BYTES)
         yield from read_recording(lines, name or stream_name(path), format, uncompressed_name(path).suffix)
 

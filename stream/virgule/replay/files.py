@@ -1,6 +1,5 @@
 """Reading a file that is to be scored or replayed: a saved range, updates, or words in any format."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from virgule.reader import Reader
 from virgule.records import DecodedRecord
 from virgule.replay.saved import HEADER_KEY, read_saved
 from virgule.scoring.transcripts import SystemOutput, usable
+from virgule.storage import checksum
 from virgule.wire import Json
 
 _RANGE = re.compile(rf'\s*\{{\s*"{HEADER_KEY}"\s*:')
@@ -94,8 +94,7 @@ def describe(path: Path) -> Json:
     """A file's name and checksum, to be kept with its scores."""
     if not path.is_file():  # a pipe can be read only once
         return {"file": str(path)}
-    with path.open("rb") as file:
-        return {"file": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    return {"file": str(path), "sha256": checksum(path)}
 
 
 def add_event(output: SystemOutput, event: Event) -> None:

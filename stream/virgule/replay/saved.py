@@ -2,28 +2,25 @@
 
 import base64
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from typing import BinaryIO
 
-from virgule.errors import InputError, naming_path, quoted
+from virgule.errors import InputError
 from virgule.formats.files import Line
 from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
+from virgule.storage import check_version
 from virgule.wire import Json, dump_json, load_json, update_from_json, update_to_json
 
 FORMAT_VERSION = 1
 HEADER_KEY = "virgule_range"
 
 
-def saving(events: Iterable[Event], path: Path) -> Iterator[Event]:
+def saving(events: Iterable[Event], file: BinaryIO) -> Iterator[Event]:
     """Pass the events on, writing each one. The last line tells a whole file from one that was cut short."""
-    remaining = iter(events)
-    first = list(islice(remaining, 1))  # a broker that cannot be reached must not cost an earlier file
-    with naming_path(path), path.open("wb") as file:
-        file.write(dump_json({HEADER_KEY: FORMAT_VERSION}) + b"\n")
-        for event in chain(first, remaining):
-            file.write(dump_json(_to_json(event)) + b"\n")
-            yield event
-        file.write(dump_json({"end": True}) + b"\n")
+    file.write(dump_json({HEADER_KEY: FORMAT_VERSION}) + b"\n")
+    for event in events:
+        file.write(dump_json(_to_json(event)) + b"\n")
+        yield event
+    file.write(dump_json({"end": True}) + b"\n")
 
 
 def read_saved(lines: Iterable[Line]) -> Iterator[Event]:
@@ -34,11 +31,9 @@ def read_saved(lines: Iterable[Line]) -> Iterator[Event]:
         try:
             record = load_json(line.text)
             is_whole = "end" in record
-            if record.get(HEADER_KEY, FORMAT_VERSION) != FORMAT_VERSION:
-                raise InputError(
-                    f"a range of version {quoted(record[HEADER_KEY])}; upgrade Virgule to read it"
-                )
-            if not is_whole and HEADER_KEY not in record:
+            if HEADER_KEY in record:
+                check_version(record[HEADER_KEY], FORMAT_VERSION, "the range")
+            elif not is_whole:
                 yield _from_json(record)
         except InputError as error:
             raise InputError(f"line {line.number}: {error}") from None

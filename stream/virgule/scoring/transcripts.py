@@ -8,6 +8,7 @@ from typing import Self
 from virgule.core.continuity import RepeatFilter
 from virgule.errors import InputError
 from virgule.messages import Hypothesis, RestoredWord, Update
+from virgule.reader import CorrectedWords
 from virgule.records import DecodedRecord
 from virgule.scoring.stability import Stability
 from virgule.text.languages import primary_language
@@ -21,6 +22,7 @@ class StreamText:
     words: list[RestoredWord] = field(default_factory=list)
     language: str | None = None
     stability: Stability = field(default_factory=Stability)
+    corrected: CorrectedWords = field(default_factory=CorrectedWords)
 
 
 @dataclass(slots=True)
@@ -51,6 +53,11 @@ class SystemOutput:
         self.streams = {name: transcript for name, transcript in self.streams.items() if is_chosen(name)}
         return self
 
+    def use_corrections(self) -> None:
+        """Put the words of each stream that came as updates right, wherever a final corrected them."""
+        for transcript in self.streams.values():
+            transcript.words = list(transcript.corrected) or transcript.words
+
     def use_display_text(self) -> None:
         """Put what a viewer saw in place of the spoken words, wherever a house style made the two differ."""
         for transcript in self.streams.values():
@@ -68,6 +75,7 @@ class SystemOutput:
         transcript = self._transcript(update.stream, update.language)
         transcript.words += update.committed
         transcript.stability.add(update)
+        transcript.corrected.add(update)
         if update.config not in (configs := self.about.setdefault("configs", [])):
             configs.append(update.config)
 
