@@ -6,6 +6,8 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache
+from importlib import resources
+from importlib.resources.abc import Traversable
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -24,6 +26,13 @@ PROBES = ("/healthz", "/readyz", "/metrics")
 
 _PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".home.arpa", ".svc")
 """Nobody can register a name under these."""
+
+_CONTENT_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "json": "application/json"}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
 
 
 def is_loopback(host: str) -> bool:
@@ -142,6 +151,21 @@ def _guard(app: web.Application, origins: Origins) -> None:
 
     app.middlewares.append(check)
     app.on_response_prepare.append(share)
+
+
+def page_routes(package: str) -> list[web.RouteDef]:
+    """A route for each file in the package's `static` folder. `index.html` is `/`, and `x.html` is `/x`."""
+
+    def route(file: Traversable) -> web.RouteDef:
+        text, content_type = file.read_text(encoding="utf-8"), _CONTENT_TYPES[file.name.rpartition(".")[2]]
+
+        async def answer(_: web.Request) -> web.Response:
+            return web.Response(text=text, content_type=content_type, headers=_PAGE_HEADERS)
+
+        return web.get("/" + file.name.removesuffix(".html").removesuffix("index"), answer)
+
+    files = resources.files(package).joinpath("static").iterdir()
+    return [route(file) for file in files if file.name.rpartition(".")[2] in _CONTENT_TYPES]
 
 
 def probe_routes(live: Check, ready: Check, registry: CollectorRegistry) -> list[web.RouteDef]:

@@ -32,5 +32,21 @@ def page(chromium):
     assert faults == []
 
 
+def record_text(page):
+    """From now on, have each document note in `everShown` all text that enters it, however briefly."""
+    page.add_init_script("""
+        window.everShown = [];
+        new MutationObserver((changes) => {
+            for (const { addedNodes, removedNodes, oldValue, target, attributeName } of changes) {
+                const nodes = [...addedNodes, ...removedNodes, target];
+                everShown.push(oldValue ?? "", ...nodes.map((node) => node.textContent ?? ""));
+                if (attributeName) everShown.push(target.getAttribute(attributeName) ?? "");
+            }
+        }).observe(document, {
+            subtree: true, childList: true, characterDataOldValue: true, attributeOldValue: true,
+        });
+    """)
+
+
 def transcript_of(page):
     return "".join(page.locator("#transcript .committed").all_text_contents()).strip()

@@ -91,13 +91,19 @@ def test_cleared_words_do_not_return_on_a_reload(live, page, rows):
     assert {row for _, screen in frames_of(page) for row in screen} == {"Hello"}
 
 
-@pytest.mark.parametrize("address", ["https://www.example.org/" + "news/" * 9 + "snow", "W" * 73])
-def test_a_long_address_is_shown_whole_inside_the_frame(live, page, rows, address):
+@pytest.mark.parametrize(
+    "address", ["https://www.example.org/" + "news/" * 9 + "snow", "W" * 73, "HOMEWORK" * 9]
+)
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (640, 480), (720, 1280)])
+def test_a_long_address_and_capitals_stay_title_safe(live, page, rows, address, width, height):
+    page.set_viewport_size({"width": width, "height": height})
     live.send(Run().update(said(address)))
 
     expect(rows).to_have_text([address[:37], address[37:]])
     for row in rows.all():
-        expect(row).to_be_in_viewport(ratio=1)
+        box = row.bounding_box()
+        assert 0.1 * width <= box["x"] < box["x"] + box["width"] <= 0.9 * width + 1
+        assert 0.1 * height <= box["y"] < box["y"] + box["height"] <= 0.9 * height + 1
 
 
 def test_pending_words_can_be_left_out_and_rows_clear_when_the_server_is_gone(live, page):

@@ -4,15 +4,24 @@ import base64
 import re
 import socket
 import subprocess
+import time
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from captions.browser import transcript_of
+from captions.browser import record_text, transcript_of
 from captions.speech import AWKWARD, NEWS, Run, cues_of, plain, rendered, said, styled
+from virgule import RunningText
+from virgule.captions.page.model import KEPT_WORDS
+from virgule.messages import Correction
 
 pytestmark = pytest.mark.slow
+
+GAP = "Some words were missed here"
+TRANSCRIPT_IS = """text => [...document.querySelectorAll("#transcript .committed")]
+    .map(node => node.textContent).join("").trim() === text"""
 
 
 def style(locator, name):
@@ -61,7 +70,6 @@ def test_streams_are_listed_and_names_and_words_stay_text(live, page):
 
 
 def test_a_stream_that_stops_is_marked_silent_and_one_that_ends_says_so(live, page):
-    page.clock.install()
     runs = {name: Run(name) for name in ("news", "sport", "weather")}
     live.send(*(run.update(said("Hello.")) for run in runs.values()))
     page.goto(f"{live.address}?stream=sport")
@@ -69,7 +77,7 @@ def test_a_stream_that_stops_is_marked_silent_and_one_that_ends_says_so(live, pa
     links = page.locator("#streams a")
     expect(links).to_have_count(3)
 
-    page.clock.fast_forward("02:00")
+    page.clock.set_system_time(time.time() + 125)
 
     expect(links.nth(1)).to_contain_text(re.compile(r"en · silent for 2 min \d+ s"))
     expect(page.locator("header")).to_have_text(
@@ -126,16 +134,129 @@ def test_after_a_restart_the_reader_keeps_text_place_and_list_and_a_gap_is_marke
     run.update(said("Missed.", 300))
     start("--web-port", urlsplit(address).port).send(run.update(said("After.", 301)))
 
-    expect(page.locator("#transcript > :nth-last-child(-n + 2)")).to_have_text(
-        ["Some words were missed here", "00:05:01After."]
-    )
+    expect(page.locator("#transcript > :nth-last-child(-n + 2)")).to_have_text([GAP, "00:05:01After."])
     assert transcript_of(page) == plain(" ".join([NEWS] * 12)) + " After."
     assert transcript.evaluate("box => box.scrollTop") == 100
     expect(page.locator("#streams .name")).to_have_text(["quiet", "news"])
     expect(page.locator("#connection")).to_have_text("Connected")
 
 
-@pytest.mark.parametrize(("missed", "gaps"), [(5, 0), (700, 1)])
+@pytest.mark.parametrize(
+    ("again", "shown"),
+    [
+        ("Good evening. Heavy snow", ["Good evening. Heavy snow"]),
+        ("Sport is next", ["Good evening. Heavy", GAP, "Sport is next"]),
+        ("Good evening. Sport", ["Good evening. Heavy", GAP, "Good evening. Sport"]),
+    ],
+    ids=["a repeat that goes on", "another run", "another run that opens alike"],
+)
+def test_a_pipe_that_restarts_under_the_old_runs_name_is_told_from_a_repeat(live, start, page, again, shown):
+    def spoken(text):
+        run = Run()
+        return [run.update([word]) for word in said(text)]
+
+    live.send(*spoken("Good evening. Heavy"))
+    page.goto(address := live.address)
+    expect(page.locator("#transcript")).to_contain_text("Heavy")
+
+    live.kill()
+    expect(page.locator("#connection")).to_have_text("Reconnecting…")
+    *opening, last = spoken(again)
+    restarted = start("--web-port", urlsplit(address).port).send(*opening)
+    expect(page.locator("#streams a")).to_have_class("live")
+    restarted.send(last)
+
+    expect(page.locator("#transcript :is(.committed, .gap)")).to_have_text(shown)
+
+
+def test_a_programme_that_ended_shows_again_when_it_is_played_again(live, start, page):
+    updates = Run().whole(said("Good evening. Good night."))
+    live.send(*updates)
+    page.goto(address := live.address)
+    expect(page.locator("#state")).to_have_text("ended")
+
+    live.kill()
+    start("--web-port", urlsplit(address).port).send(*updates[:2])
+
+    shown = page.locator("#transcript :is(.committed, .gap)")
+    expect(shown).to_have_text(["Good evening. Good night.", "Good evening."])
+
+
+def test_a_reload_or_a_visit_to_another_stream_loses_no_word(live, page):
+    run, text = Run(), " ".join([NEWS] * 30)
+    live.send(*run.word_by_word(said(text)), Run("sport").update(said("Goal.")))
+    page.goto(f"{live.address}?stream=news")
+    page.wait_for_function(TRANSCRIPT_IS, arg=plain(text))
+
+    page.reload()
+    page.wait_for_function(TRANSCRIPT_IS, arg=plain(text))
+    for name, shown in (("sport", "Goal."), ("news", plain(text))):
+        page.get_by_role("link", name=name).click()
+        page.wait_for_function(TRANSCRIPT_IS, arg=shown)
+    assert run.index > 1000
+    assert page.locator(".earlier").count() == 0
+
+
+def test_a_transcript_that_lacks_its_start_says_so(live, page):
+    run = Run()
+    run.update(said("Before the process began."))
+    live.send(run.update(said("After.", 2)))
+
+    page.goto(live.address)
+
+    expect(page.locator("#transcript > *")).to_have_text(["Earlier words are not kept", "00:00:02After."])
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_names_that_begin_alike_are_shown_whole_and_the_chosen_one_is_in_sight(live, page, width):
+    names = [f"parliament-committee-{number}" for number in range(1, 21)]
+    live.send(*(Run(name).update(said("Order.")) for name in names))
+    page.set_viewport_size({"width": width, "height": 720})
+
+    page.goto(f"{live.address}?stream={names[-2]}")
+
+    expect(page.locator("#streams .name")).to_have_text(names)
+    expect(page.locator("#streams [aria-current]")).to_be_in_viewport(ratio=0.99)
+    is_whole = "node => node.scrollWidth <= node.clientWidth && node.scrollHeight <= node.clientHeight"
+    assert all(node.evaluate(is_whole) for node in page.locator("h1, #streams a").all())
+
+
+def test_the_keyboard_reaches_both_ends_while_words_arrive_and_keeps_its_focus(live, page):
+    run, transcript, back = Run(), page.locator("#transcript"), page.locator("#back-to-live")
+    live.send(run.update(said(" ".join([NEWS] * 12))))
+    page.goto(live.address)
+    expect(transcript).to_contain_text("last?")
+    transcript.focus()
+
+    for round in range(12):
+        page.keyboard.press("Home")
+        expect(page.get_by_text("00:00:00")).to_be_in_viewport()
+        live.send(run.update(said(NEWS, run.time), said(f"Round{round}.", run.time + 30)))
+        page.keyboard.press("End")
+        expect(page.get_by_text(f"Round{round}.")).to_be_in_viewport(ratio=1)
+        expect(back).to_be_hidden()
+
+    page.keyboard.press("Home")
+    back.press("Enter")
+    expect(back).to_be_hidden()
+    expect(transcript).to_be_focused()
+
+
+def test_with_the_server_down_no_stream_is_called_silent(live, page):
+    page.clock.install()
+    live.send(Run().update(said("Hello.")))
+    page.goto(live.address)
+    expect(page.locator("#streams a")).to_have_class("live")
+
+    live.kill()
+    expect(page.locator("#connection")).to_have_text("Reconnecting…")
+    page.clock.run_for(30_000)
+
+    expect(page.locator("#streams small")).to_have_text("en · no connection")
+    expect(page.locator("#state")).to_have_text("no connection")
+
+
+@pytest.mark.parametrize(("missed", "gaps"), [(5, 0), (700, 0), (KEPT_WORDS + 100, 1)])
 def test_after_a_cut_connection_the_page_has_each_word_once_or_a_gap_mark(live, page, missed, gaps):
     run, sockets, is_cut = Run(), [], False
 
@@ -152,11 +273,13 @@ def test_after_a_cut_connection_the_page_has_each_word_once_or_a_gap_mark(live, 
     sockets[0].close()
     expect(page.locator("#connection")).to_have_text("Reconnecting…")
     numbers = [str(number) for number in range(missed)]
-    live.send(run.update(said(" ".join(numbers), 1)))
+    live.send(*(run.update(said(" ".join(numbers[at : at + 100]), at + 1)) for at in range(0, missed, 100)))
+    live.send(Run("sport").update(said("Goal.")))
+    live.until(lambda: live.metric("silence_seconds", stream="sport") is not None, "every word")
     is_cut = False
 
     expect(page.locator("#transcript")).to_contain_text(f"{missed - 2} {missed - 1}")
-    assert transcript_of(page).split() == ["Before.", *numbers[-600:]]
+    assert transcript_of(page).split() == ["Before.", *numbers][-KEPT_WORDS:]
     assert page.locator(".gap").count() == gaps
 
 
@@ -187,8 +310,10 @@ def test_a_view_never_changes_stream_by_itself(live, start, page):
 
 
 def test_the_page_and_the_overlay_show_display_text_and_never_a_masked_word(live, page):
-    overlay = page.context.new_page()
+    overlay, frames = page.context.new_page(), []
     for view, path in ((page, ""), (overlay, "overlay")):
+        record_text(view)
+        view.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
         view.goto(f"{live.address}{path}?stream=news")
     run, words = Run(), styled(said("Um, damn, two point five percent."), "", "D***,", "2.5%.", "", "", "")
 
@@ -196,9 +321,67 @@ def test_the_page_and_the_overlay_show_display_text_and_never_a_masked_word(live
     expect(page.locator("#transcript .pending")).to_have_text("D***, 2.5%.")
     expect(overlay.locator("#rows .pending")).to_have_text("D***, 2.5%.")
     live.send(run.update(words))
-
     expect(page.locator("#transcript .committed")).to_have_text("D***, 2.5%.")
     expect(overlay.locator("#rows .committed")).to_have_text("D***, 2.5%.")
+    live.send(run.update(corrections=[Correction(1, 1, styled(said("Damned,"), "D*****,"))]))
+    expect(page.locator("#transcript .committed")).to_have_text("D*****, 2.5%.")
+
+    for texts in (page.evaluate("everShown"), overlay.evaluate("everShown"), frames):
+        assert "D***," in " ".join(texts)
+        assert not re.search(r"damn|\bum\b|percent", " ".join(texts), re.IGNORECASE)
+
+
+def test_the_transcript_takes_corrections_in_place_and_the_overlay_shows_the_phrase(live, page):
+    overlay, run, text = page.context.new_page(), Run(), RunningText()
+    page.goto(f"{live.address}?stream=news")
+    overlay.goto(f"{live.address}overlay?stream=news")
+    words = said("A: He will resign. B: Um, forty one men are well well known")
+    figure = styled(said("fifty one"), "51", "")
+    updates = [
+        run.update(styled(words, None, None, None, "", "41", "")),
+        run.update(corrections=[Correction(0, 0, said("<b>So</b>")), Correction(9, 1, [])]),
+        run.update(corrections=[Correction(4, 2, figure), Correction(11, 0, said("here"))]),
+        run.update(corrections=[Correction(3, 0, said("Today."))]),
+        run.update(said("now.", 9), corrections=[Correction(2, 0, said("not"), "-- will not resign --")]),
+    ]
+
+    for update in updates:
+        live.send(update)
+        text.add(update)
+        page.wait_for_function(TRANSCRIPT_IS, arg=text.corrected)
+
+    paragraphs = ["<b>So</b> He will not resign. Today.", "51 men are well known here now."]
+    expect(overlay.locator("#rows")).to_contain_text("not resign --")
+    for _ in ("as it happened", "after a reload"):
+        expect(page.locator("#transcript .committed")).to_have_text(paragraphs)
+        expect(page.locator("#transcript ins")).to_have_text(["<b>So</b>", "not", "Today.", "51", "here"])
+        page.reload()
+
+
+def test_a_correction_changes_only_its_own_run_and_reaches_back_across_a_restart(live, start, page):
+    run = Run(run="2")
+    live.send(Run().close(said("He will go.")), run.update(said("She will stay.")))
+    page.goto(address := live.address)
+    expect(page.locator("#transcript")).to_contain_text("stay.")
+
+    live.kill()
+    start("--web-port", urlsplit(address).port).send(run.update(corrections=[Correction(1, 1, said("may"))]))
+
+    expect(page.locator("#transcript .committed")).to_have_text(["He will go.", "She may stay."])
+    assert page.locator(".gap").count() == 0
+
+
+def test_the_page_shows_when_the_script_is_being_followed(live, page):
+    run, badge, words = Run(), page.get_by_text("On script"), said("Good evening. Hear is what I think of it")
+    scripted = [replace(word, scripted=True) for word in words[:2]]
+    page.goto(live.address)
+
+    live.send(run.update([*scripted, words[2]]))
+    expect(badge).to_be_visible()
+    expect(page.locator("#transcript .scripted")).to_have_text(["Good", "evening."])
+    assert style(page.locator("#transcript .scripted").first, "color") != style(page.locator("h1"), "color")
+    live.send(run.update(words[3:]))
+    expect(badge).to_be_hidden()
 
 
 def test_a_viewer_that_reads_nothing_holds_up_nobody(live, page):

@@ -1,6 +1,7 @@
 """The two ways that the bulletin can take: straight through the processor, or through Kafka and a worker."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import aclosing
@@ -25,7 +26,8 @@ Show = Callable[[Update], None]
 
 
 async def play_directly(configs: StreamConfigs, speed: float, show: Show) -> None:
-    processor, offset = Processor(configs), 0
+    # A run is named after its first offset, and a page that is left open must tell this one from the last.
+    processor, offset = Processor(configs), time.time_ns() // 1_000_000
     async for hypothesis in paced(schedule(bulletin("bulletin"), heartbeats=False), speed):
         for outcome in processor.process([Record(offset := offset + 1, hypothesis)]):
             if not isinstance(outcome, Update):

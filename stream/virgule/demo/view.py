@@ -3,6 +3,7 @@
 import logging
 import shutil
 import sys
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
@@ -11,6 +12,7 @@ import click
 from virgule.captions.page.model import PageModel
 from virgule.captions.page.server import serving
 from virgule.captions.profiles import PROFILES
+from virgule.captions.timeline import Timeline
 from virgule.demo.routes import Show
 from virgule.errors import SettingsError
 from virgule.messages import RestoredWord, Update, text_of
@@ -31,10 +33,11 @@ async def showing(port: int) -> AsyncIterator[Show]:
                 break
         else:
             log.warning("no port could be opened, so there is no live page")
-        view = TerminalView()
+        view, timeline = TerminalView(), Timeline()
 
         def show(update: Update) -> None:
-            page.show(update)
+            now = time.time()
+            page.take(timeline.place(update, page.profile, now, now))
             view.show(update)
 
         yield show

@@ -3,30 +3,18 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
-from importlib import resources
 from typing import NoReturn
 
+import msgspec
 from aiohttp import web
+from yarl import URL
 
-from virgule.captions.page.model import PageModel, StreamView
-from virgule.listening import Origins, listening
-from virgule.wire import Json, dump_json
+from virgule.captions.page.model import KEPT_WORDS, PageModel, StreamView
+from virgule.listening import Origins, listening, page_routes
+from virgule.wire import Json
 
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/overlay": ("overlay.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/feed.js": ("feed.js", "text/javascript"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/overlay.js": ("overlay.js", "text/javascript"),
-}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 _FRAME_S = 0.05
 _LIST_S = 0.5
 _SIGN_OF_LIFE_S = 3
@@ -52,24 +40,15 @@ async def serving(
             await asyncio.sleep(_FRAME_S)
             model.advance()
 
-    files = (web.get(path, _file(name, content_type)) for path, (name, content_type) in _FILES.items())
-    async with listening([web.get("/feed", feed), *files, *other_routes], host, port, origins) as open_port:
+    routes = [web.get("/feed", feed), *page_routes(__package__), *other_routes]
+    async with listening(routes, host, port, origins) as open_port:
         clock = asyncio.create_task(keep_time())
         try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{open_port}/"
+            yield str(URL.build(scheme="http", host=host or "localhost", port=open_port, path="/"))
         finally:
             clock.cancel()
             closing.set()
             await asyncio.sleep(2 * _FRAME_S)  # for the last words to go out
-
-
-def _file(name: str, content_type: str) -> Callable[[web.Request], Awaitable[web.Response]]:
-    text = resources.files(__package__).joinpath("static", name).read_text(encoding="utf-8")
-
-    async def answer(_: web.Request) -> web.Response:
-        return web.Response(text=text, content_type=content_type, headers=_HEADERS)
-
-    return answer
 
 
 async def _feed(request: web.Request, model: PageModel, closing: asyncio.Event) -> web.WebSocketResponse:
@@ -94,7 +73,7 @@ async def _send(socket: web.WebSocketResponse, viewer: "_Viewer", closing: async
             is_last = closing.is_set()
             news = viewer.news(is_last=is_last)
             if news or time.monotonic() - sent_at > _SIGN_OF_LIFE_S:
-                await socket.send_str(dump_json(news).decode())
+                await socket.send_str(msgspec.json.encode(news).decode())
                 sent_at = time.monotonic()
             if is_last:
                 break
@@ -120,8 +99,11 @@ class _Viewer:
             if (screen := view.screen()) != self._screen:
                 news["screen"], self._screen = screen | {"now": time.time()}, screen
         elif view and view.version != self._version:
-            news["stream"] = view.summary() | view.since(self._count)
-            self._count, self._version = view.count, view.version
+            news["stream"] = view.summary() | {
+                "entries": view.transcript.since(self._count),
+                "pending": view.pending,
+            }
+            self._count, self._version = view.transcript.count, view.version
         if self._wants_list and (is_last or time.monotonic() - self._listed_at >= _LIST_S):
             views = self._model.streams.values()
             listed = [(view.name, view.version) for view in views]
@@ -152,5 +134,6 @@ class _Viewer:
                 "id": view.id,
                 "columns": profile.line_length,
                 "depth": profile.depth,
+                "kept": KEPT_WORDS,
             }
         }

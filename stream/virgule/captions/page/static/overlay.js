@@ -2,6 +2,8 @@
 
 import { element, follow, parameters } from "./feed.js";
 
+const TITLE_SAFE = 0.9; // The area is the middle four fifths of the frame.
+
 const showsPending = parameters.get("pending") !== "off";
 const box = document.getElementById("rows");
 
@@ -27,9 +29,9 @@ function draw(pending) {
   narrowWideRows();
 }
 
-// A row is measured in characters, so one of very wide letters has to be squeezed to stay in the frame.
+// A row is measured in characters, so one of very wide letters has to be squeezed to stay title-safe.
 function narrowWideRows() {
-  const room = 0.97 * innerWidth - box.getBoundingClientRect().left;
+  const room = TITLE_SAFE * innerWidth - box.getBoundingClientRect().left;
   for (const line of box.children) {
     line.style.transform = line.offsetWidth > room ? `scaleX(${room / line.offsetWidth})` : "";
   }

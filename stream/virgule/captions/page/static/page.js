@@ -1,26 +1,22 @@
-// The list of streams, and one stream's transcript. Both outlast a lost connection and a server's restart.
+// The list of streams, which outlasts a server's restart, the header, and following the newest words.
 
 import { element, follow, parameters } from "./feed.js";
+import { resume, showTranscript, transcript } from "./transcript.js";
 
-const KEPT_PARAGRAPHS = 200;
-const KEPT_WORD_IDS = 5000;
 const KEPT_ENTRIES = 200;
 const SILENT_S = 10;
+const SIGN_OF_LIFE_MS = 3500;
 
 const byId = (id) => document.getElementById(id);
-const transcript = byId("transcript");
-const pending = element("span", "pending");
-pending.ariaHidden = "true"; // A screen reader would read every guess aloud.
-
-const spaced = (word) => (word.join ? word.text : `${word.text} `);
 const query = (name) => `?${new URLSearchParams({ stream: name })}`;
 const seconds = (delay) => (delay === null ? "–" : `${delay.toFixed(1)} s`);
 
 // The list and the header
 
 const entries = new Map(); // Links stay in place, so that a click or the keyboard's focus is not lost.
+let newsAt = null; // When the server was last heard from, while it is connected.
 
-function note({ name, language, closed, delay, silent }) {
+function note({ name, language, closed, scripted, delay, silent }) {
   if (!entries.has(name)) {
     const link = element("a", "", element("bdi", "name", name), element("small", ""));
     link.href = query(name);
@@ -29,7 +25,7 @@ function note({ name, language, closed, delay, silent }) {
   }
   const entry = entries.get(name);
   const heardAt = Date.now() - silent * 1000;
-  Object.assign(entry, { language: language || entry.language, closed, delay, heardAt });
+  Object.assign(entry, { language: language || entry.language, closed, scripted, delay, heardAt });
 }
 
 function forgetUnlisted(streams) {
@@ -48,9 +44,11 @@ function duration(total) {
   return minutes ? `${minutes} min ${Math.floor(total % 60)} s` : `${Math.floor(total)} s`;
 }
 
+// A silence counts only as far as the server can vouch for it.
 function stateOf({ closed, heardAt }) {
-  const silence = (Date.now() - heardAt) / 1000;
   if (closed) return { state: "closed", remark: "ended" };
+  if (newsAt === null) return { state: "unknown", remark: "no connection" };
+  const silence = (Math.min(Date.now(), newsAt + SIGN_OF_LIFE_MS) - heardAt) / 1000;
   return silence < SILENT_S ? { state: "live" } : { state: "silent", remark: `silent for ${duration(silence)}` };
 }
 
@@ -73,60 +71,13 @@ function drawStates() {
   document.querySelector("header").className = state;
   setText(byId("name"), watched);
   setText(byId("state"), remark);
+  byId("on-script").hidden = !(state === "live" && entry.scripted);
   setText(byId("delay"), state === "live" ? seconds(entry.delay) : "–");
   Object.assign(byId("overlay-link"), { href: `overlay${query(watched)}`, hidden: false });
 }
 
-// The transcript
-
-const wordIds = new Set();
-let count = 0; // How many words this connection's server had shown at its last message.
-let next = null; // The run and index that the next word has if none is missed.
-let hasEnded = false; // The last run was seen to close, so a new one misses nothing.
-let isResuming = false; // No new word has come since the connection was made.
-let committed = null; // The last paragraph's text, which is only ever added to.
-
-function startParagraph(heading) {
-  if (committed && !committed.hasChildNodes()) committed.closest("section").remove();
-  const time = heading ? new Date(heading.time * 1000).toISOString().slice(11, 19) : "…";
-  committed = element("span", "committed");
-  const text = element("p", "", committed);
-  text.dir = "auto";
-  const label = element("div", "label", time, element("bdi", "speaker", heading?.speaker ?? ""));
-  transcript.append(element("section", "", label, text));
-  if (transcript.childElementCount > KEPT_PARAGRAPHS) transcript.firstChild.remove();
-}
-
-function followsOn(word) {
-  const [run, index] = word.resumes ?? word.at ?? [];
-  return (index === 0 && hasEnded) || (run === next?.[0] && index <= next?.[1]);
-}
-
-function append(word, isAfterGap) {
-  const marksGap = isAfterGap && wordIds.size > 0;
-  if (marksGap) transcript.append(element("div", "gap", "Some words were missed here"));
-  if (marksGap || word.paragraph || !committed) startParagraph(word.paragraph);
-  committed.append(spaced(word));
-  wordIds.add(word.id);
-  if (wordIds.size > KEPT_WORD_IDS) wordIds.delete(wordIds.values().next().value);
-}
-
-function showTranscript(stream) {
-  const known = isResuming ? stream.words.findLastIndex((word) => wordIds.has(word.id)) + 1 : 0;
-  stream.words.slice(known).forEach((word, at) => {
-    const isFirst = at === 0 && known === 0;
-    const hasSkipped = isFirst && (isResuming ? !followsOn(word) : stream.from !== count);
-    append(word, hasSkipped || ("resumes" in word && !(isFirst && isResuming)));
-    isResuming = false;
-  });
-  count = stream.from + stream.words.length;
-  if (!isResuming) next = stream.next;
-  if (!isResuming || stream.closed) hasEnded = stream.closed;
-  if (!committed) startParagraph();
-  transcript.lang = stream.language;
-  pending.textContent = stream.pending.map(spaced).join("");
-  committed.after(pending);
-  keepUp();
+function revealChosen() {
+  entries.get(parameters.get("stream"))?.link.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 // Following the newest words. Only the reader's own scrolling back stops it, and not a change of size.
@@ -144,7 +95,13 @@ function keepUp() {
 
 function setFollowing(follows) {
   isFollowing = follows;
+  if (follows && document.activeElement === byId("back-to-live")) transcript.focus();
   byId("back-to-live").hidden = follows;
+}
+
+function backToLive() {
+  setFollowing(true);
+  keepUp();
 }
 
 function noteScroll() {
@@ -156,9 +113,16 @@ function noteScroll() {
 
 transcript.addEventListener("scroll", noteScroll);
 new ResizeObserver(keepUp).observe(transcript);
-byId("back-to-live").addEventListener("click", () => {
-  setFollowing(true);
-  keepUp();
+new ResizeObserver(revealChosen).observe(byId("streams"));
+byId("back-to-live").addEventListener("click", backToLive);
+
+// The browser would glide to where the end was when the key was pressed, and words arrive meanwhile.
+addEventListener("keydown", (event) => {
+  if (event.key !== "End" && event.key !== "Home") return;
+  event.preventDefault();
+  if (event.key === "End") return backToLive();
+  transcript.scrollTop = 0;
+  noteScroll();
 });
 
 drawStates();
@@ -168,16 +132,22 @@ follow("list", {
   onConnection(isOpen) {
     byId("connection").textContent = isOpen ? "Connected" : "Reconnecting…";
     document.body.classList.toggle("offline", !isOpen);
+    newsAt = null;
+    drawStates();
   },
   onNews({ begin, stream, streams }) {
-    if (begin) isResuming = true;
+    const listed = entries.size;
+    newsAt = Date.now();
+    if (begin) resume(begin);
     streams?.forEach(note);
     if (streams) forgetUnlisted(streams);
     if (stream) {
       note(stream);
       if (transcript.scrollTop < lastTop) noteScroll(); // The reader has moved, and the event is yet to come.
       showTranscript(stream);
+      keepUp();
     }
     drawStates();
+    if (begin || (listed === 0 && entries.size > 0)) revealChosen();
   },
 });
