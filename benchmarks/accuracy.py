@@ -23,7 +23,7 @@ from virgule.errors import InputError
 from virgule.messages import RestoredWord
 from virgule.model.device import Device
 from virgule.replay.files import read_system_output
-from virgule.replay.rerun import as_fed, as_heard, rerun
+from virgule.replay.replay import as_fed, as_heard, rerun
 from virgule.replay.sweep import middle
 from virgule.scoring.evaluation import SystemScores, evaluate
 from virgule.scoring.slots import Slot, slots_of

@@ -21,7 +21,7 @@ from virgule.formats.pacing import WORD_S, schedule
 from virgule.model.encoder import Encoder
 from virgule.pipeline.engine import Engine, Job
 from virgule.replay.files import read_system_output
-from virgule.replay.rerun import as_heard
+from virgule.replay.replay import as_heard
 from virgule.scoring.evaluation import evaluate
 from virgule.scoring.transcripts import SystemOutput
 from virgule.settings import Settings

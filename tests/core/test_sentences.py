@@ -98,7 +98,8 @@ def test_a_short_answer_is_no_question_unless_the_model_is_certain():
 
 @pytest.mark.parametrize("keep_marks", [False, True])
 @pytest.mark.parametrize(
-    "note", ["(applause)", "(Crowd cheers loudly.)", "[ __ ]", "-->", "->", "%HESITATION", "[ music ]"]
+    "note",
+    ["(applause)", "(Crowd cheers loudly.)", "[ __ ]", "-->", "->", "<!--", "?>", "%HESITATION", "[ music ]"],
 )
 def test_a_note_or_sign_comes_through_whole_and_takes_no_marks(note, keep_marks):
     model = Script(thanks=". ", applause=", ", cheers=", ", __=", ", music="? ")

@@ -3,6 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from captions.browser import chromium, page  # noqa: F401
 from support.models import Chaos
 from virgule.cli import main
 from virgule.cli.options import RestoreOptions

@@ -26,9 +26,12 @@ def edits(left, right, pairs):
 
 
 @given(*[st.lists(st.sampled_from("abc"), max_size=300)] * 2)
-def test_pairs_never_cross_or_share_a_word(left, right):
-    pairs = [(-1, -1), *align(left, right), (len(left), len(right))]
-    assert all(one[0] < other[0] and one[1] < other[1] for one, other in pairwise(pairs))
+def test_words_are_paired_and_no_pairs_cross_or_share_a_word(left, right):
+    pairs = align(left, right)
+    bounded = [(-1, -1), *pairs, (len(left), len(right))]
+    assert all(one[0] < other[0] and one[1] < other[1] for one, other in pairwise(bounded))
+    assert bool(pairs) == bool(left and right)
+    assert align(left, left) == [(at, at) for at in range(len(left))]
 
 
 def test_it_is_as_good_as_edit_distance_over_the_whole():
@@ -51,6 +54,7 @@ def test_an_advert_that_the_reference_lacks_is_left_out():
     programme, advert = bare(prose(1000)), bare(prose(400, seed=1))
     pairs = align(programme, programme[:500] + advert + programme[500:])
     assert sum(500 <= to < 900 for _, to in pairs) <= 2
+    assert len(pairs) == len(programme)
 
 
 @pytest.mark.parametrize("length", [500, 20_000])
@@ -67,6 +71,7 @@ def test_other_speech_overlaps_far_less_than_a_poor_recogniser(length):
         ('He said: "No!" (twice)', "en", 'he| said|:" no|!"( twice|)'),
         ("yes—but no -- well... so-so", "en", "yes|– but| no|– well|... so-so|"),
         ("so, [cough], then <unk>. Now", "en", "so|, then|. now|"),
+        ("then --> here <!-- so ?>, if a != b <-- no", "en", "then| here| so|, if| a| !=| b| no|"),
         ("Il dit : « Pourquoi ? » L’an", "fr", 'il| dit|:" pourquoi|?" l\'an|'),
         ("the 'quiet night', the boys' room", "en", 'the|" quiet| night|", the| boys\'| room|'),
         ("— Cze\u0301s\u0301, 3.5% th- the", "pl", "czéś|, 3.5%| th| the|"),

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from virgule import limits
 from virgule.errors import InputError, quoted
+from virgule.formats.clocks import Clock
 from virgule.formats.files import read_lines
 from virgule.formats.words import plus, seconds
 from virgule.messages import Hypothesis, Word
@@ -130,13 +131,13 @@ def _scratch_database() -> Iterator[sqlite3.Connection]:
 
 
 def _recording(name: str, finals: Iterable[tuple[float, int, Hypothesis]]) -> Iterator[DecodedRecord]:
-    time, line = 0.0, 0
+    clock, line = Clock(), 0
     for offset, line, hypothesis in finals:
         words = [
             replace(word, start=plus(word.start, offset), end=plus(word.end, offset))
             for word in hypothesis.words
         ]
-        time = max(time, offset, *(word.end or 0.0 for word in words))  # utterances may overlap
+        time = clock.time_of(words, offset)  # utterances may overlap
         yield Record(line, Hypothesis(words, time=time, stream=name, language=hypothesis.language))
     yield Record(line, Hypothesis(stream=name, close=True))
 

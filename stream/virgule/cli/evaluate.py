@@ -103,7 +103,7 @@ def command(
     OUTPUT is updates, a saved range, or any system's punctuated words. --style also rewrites the references
     in that style. The model's other options matter only to --replay, --sweep and --html.
     """
-    from virgule.replay.rerun import identify_presets
+    from virgule.replay.setups import identify_presets
     from virgule.replay.sweep import sweep, sweep_to_json
     from virgule.scoring import tables
     from virgule.scoring.evaluation import evaluate
@@ -135,7 +135,7 @@ def command(
             identify_presets(output, configs)
     evaluation = evaluate(system, references, profiles, baseline)
     with progress("Sweeping") as show:
-        swept = sweep(evaluation, configs, profiles, sweep_words, show) if sweep_words and configs else []
+        swept = sweep(evaluation, configs, sweep_words, show) if sweep_words and configs else []
 
     settings = stamp() | {"style": profiles.default.settings.style, "spoken": spoken, "corrected": corrected}
     for warning in tables.warnings(evaluation):
@@ -148,6 +148,8 @@ def command(
         shown += [tables.gains_table(evaluation)] if baseline else []
         shown += [tables.sweep_table(swept)] if swept else []
         click.echo("\n\n".join(table.text() for table in shown))
+        if baseline:
+            click.echo("\n" + tables.printable(" ".join(tables.verdict(evaluation))))
     if html and render:
         with outputs.writing(html) as page:
             page.write(render(evaluation, swept, settings).encode(errors="replace"))

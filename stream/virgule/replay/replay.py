@@ -1,15 +1,23 @@
 """Running past input through the processor as the worker did, but with no clock, so no step is skipped."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
+from virgule.formats.clocks import FileClock
 from virgule.formats.live import parse_message
+from virgule.formats.pacing import schedule
 from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
-from virgule.messages import Update
+from virgule.messages import Hypothesis, Update
 from virgule.pipeline.processor import Outcome, Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord, Record, Rejection
+from virgule.replay.files import add_event
+from virgule.replay.setups import describe_config
+from virgule.scoring.slots import Slot
+from virgule.scoring.transcripts import SystemOutput
+from virgule.wire import Json
 
 _BATCH_EVENTS = 512
 
@@ -38,6 +46,45 @@ def replay(events: Iterable[Event | DecodedRecord], configs: StreamConfigs) -> I
             partition.add(event)
         yield outcomes + partition.run()
     yield partition.close()
+
+
+def rerun(
+    events: Iterable[Event | DecodedRecord], configs: StreamConfigs, aired: SystemOutput | None = None
+) -> SystemOutput:
+    """Replay the events and gather the text. Any updates that went on air are added to `aired`."""
+    output, described = SystemOutput("replay"), dict[str, Json]()
+    for outcomes in replay(events, configs):
+        for outcome in outcomes:
+            if isinstance(outcome, Replayed):
+                output.add_update(update := outcome.update)
+                if update.config not in described:
+                    described[update.config] = describe_config(configs(update.stream), update.language)
+            elif isinstance(outcome, Rejection):
+                output.notices.append(f"{outcome.place} was not replayed: {outcome.reason}")
+            elif isinstance(outcome, Notice):
+                add_event(output, outcome)
+            elif aired:
+                add_event(aired, outcome)
+    output.about["setups"] = described
+    return output
+
+
+def as_fed(
+    hypotheses: Sequence[Hypothesis], progress: Callable[[float], None] = lambda _: None
+) -> Iterator[DecodedRecord]:
+    """Yield a recording as `virgule feed` sends it: streams side by side, with heartbeats in silences."""
+    paced = list(schedule(hypotheses, heartbeats=all(hypothesis.final for hypothesis in hypotheses)))
+    for number, (_, hypothesis) in enumerate(paced, 1):
+        yield Record(number, hypothesis)
+        progress(number / len(paced))
+
+
+def as_heard(stream: str, slots: Iterable[Slot], language: str) -> Iterator[Hypothesis]:
+    """Yield each word as a final, with its times but without the marks and case that it is scored on."""
+    clock = FileClock()
+    for slot in slots:
+        words = [replace(slot.source, word=slot.word.lower())]
+        yield Hypothesis(words, time=clock.time_of(words), stream=stream, language=language)
 
 
 class _PartitionReplay:

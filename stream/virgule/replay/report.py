@@ -8,7 +8,7 @@ from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Rejection
 from virgule.replay.comparison import CAUSES, Comparison, Difference
 from virgule.replay.replay import Replayed, ReplayOutcome
-from virgule.replay.rerun import describe_config
+from virgule.replay.setups import describe_config
 from virgule.scoring.metrics import detection, kappa
 from virgule.wire import Json
 

@@ -11,7 +11,7 @@ from virgule.kafka.history import Event, Range
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord
 from virgule.replay.files import TranscriptFile, add_event, describe, opened, read_system_output
-from virgule.replay.rerun import as_fed, as_heard, rerun
+from virgule.replay.replay import as_fed, as_heard, rerun
 from virgule.scoring.slots import slots_of
 from virgule.scoring.transcripts import SystemOutput, usable
 from virgule.wire import Json

@@ -1,11 +1,12 @@
 """What waiting buys: the same words restored with one commit setting after another."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from virgule.config import Profiles
 from virgule.errors import InputError
 from virgule.pipeline.stream_configs import StreamConfigs
-from virgule.replay.rerun import as_fed, as_heard, rerun, with_settings
+from virgule.replay.replay import as_fed, as_heard, rerun
 from virgule.scoring.evaluation import Evaluation, SystemScores, evaluate
 from virgule.scoring.pairing import AlignedStream
 from virgule.scoring.slots import Slot
@@ -25,11 +26,7 @@ _SHORTEST_EXCERPT = 500
 
 
 def sweep(
-    evaluation: Evaluation,
-    configs: StreamConfigs,
-    profiles: Profiles,
-    words: int,
-    progress: Callable[[float], None],
+    evaluation: Evaluation, configs: StreamConfigs, words: int, progress: Callable[[float], None]
 ) -> list[SystemScores]:
     """Restore about so many words, from the middles of the longest streams, with each of `SETTINGS`.
 
@@ -56,10 +53,10 @@ def sweep(
             references[file].streams[stream.name] = evaluation.references[file].streams[name]
     systems = []
     for options, changes in SETTINGS.items():
-        output = rerun(as_fed(heard), with_settings(configs, profiles, **_PRESET_LIMITS | changes))
+        output = rerun(as_fed(heard), _with_settings(configs, _PRESET_LIMITS | changes))
         output.name = options
         try:
-            systems.append(evaluate(output, references, profiles).system)
+            systems.append(evaluate(output, references, configs.profiles).system)
         except InputError:  # no stream has a model, or the excerpt is too short to find in its reference
             return []
         progress(len(systems) / len(SETTINGS))
@@ -81,6 +78,14 @@ def middle(slots: Sequence[Slot], words: int) -> Sequence[Slot]:
     """So many words from the middle, or all if there are no more."""
     start = max(0, (len(slots) - words) // 2)
     return slots[start : start + words]
+
+
+def _with_settings(configs: StreamConfigs, changes: Json) -> StreamConfigs:
+    """Return configs that share the loaded models, with some settings changed for every stream."""
+    profiles = configs.profiles
+    default, *others = (replace(own, settings=replace(own.settings, **changes)) for own in profiles.all())
+    by_pattern = dict(zip(profiles.by_pattern, others, strict=True))
+    return StreamConfigs(Profiles(default, by_pattern), configs.bundles)
 
 
 def _covered(stream: AlignedStream) -> Sequence[Slot]:

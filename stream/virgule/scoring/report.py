@@ -3,10 +3,9 @@
 import base64
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib import resources
-from itertools import cycle, groupby
-from typing import NamedTuple
+from itertools import cycle
 
 import jinja2
 import matplotlib as mpl
@@ -15,24 +14,11 @@ from matplotlib.figure import Figure
 
 from virgule.scoring import bootstrap, tables
 from virgule.scoring.evaluation import CLASSES, Evaluation, SystemScores
-from virgule.scoring.pairing import AlignedStream, MissingStretch
-from virgule.scoring.slots import Slot
-from virgule.text.labels import Mark
+from virgule.scoring.side_by_side import side_by_side
 from virgule.wire import Json
 
-_PARAGRAPH_WORDS = 120
 _ROLES = ("Output", "Baseline")
 _COLOURS = ("#1b5e9e", "#b45309")
-
-
-class _MarkedText(NamedTuple):
-    """A word or run of words in the page's transcript."""
-
-    kind: str
-    """Empty where it agrees with the reference, else `mark`, `case`, `word`, `unshared` or `missing`."""
-    text: str
-    reference: str = ""
-    """The mark or spelling that the reference has in its place."""
 
 
 def render(evaluation: Evaluation, sweep: Sequence[SystemScores], stamp: Json) -> str:
@@ -51,55 +37,9 @@ def render(evaluation: Evaluation, sweep: Sequence[SystemScores], stamp: Json) -
         sweep_plot=sweep and _sweep_plot(sweep),
         calibration_plot=any(system.calibration for system in systems) and _calibration_plot(systems),
         classes=CLASSES,
-        paragraphs=_paragraphs,
+        sections=side_by_side(evaluation),
         made_from=json.dumps(tables.plain_json(made_from), indent=2, ensure_ascii=False),
     )
-
-
-def _paragraphs(stream: AlignedStream, missing: Sequence[MissingStretch]) -> Iterator[list[_MarkedText]]:
-    """The part of the stream that its first reference covers, with a note wherever it lacks a stretch."""
-    alignment = stream.alignments[0]
-    place_of = {to: at for at, to in alignment.pairs + alignment.unshared}
-    unshared = {to for _, to in alignment.unshared}
-    ahead = [stretch for stretch in missing if stretch.reference == alignment.reference[1]]
-    paragraph: list[_MarkedText] = []
-    for to in range(min(place_of), max(place_of) + 1):
-        predicted, at = stream.slots[to], place_of.get(to)
-        while ahead and at is not None and at >= ahead[0].last_word:
-            paragraph.append(_missing(ahead.pop(0)))
-        if to in unshared:
-            paragraph.append(_MarkedText("unshared", predicted.text))
-        else:
-            paragraph.append(_marked(None if at is None else alignment.slots[at], predicted))
-        if len(paragraph) >= _PARAGRAPH_WORDS * (1 if predicted.mark >= Mark.PERIOD else 2):
-            yield _merged(paragraph)
-            paragraph = []
-    if paragraph := paragraph + [_missing(stretch) for stretch in ahead]:
-        yield _merged(paragraph)
-
-
-def _marked(reference: Slot | None, predicted: Slot) -> _MarkedText:
-    if reference is None:
-        return _MarkedText("word", predicted.text)
-    is_same_word = reference.key == predicted.key
-    spelling = reference.word if is_same_word and reference.cased != predicted.cased else ""
-    if reference.mark is not predicted.mark:
-        return _MarkedText("mark", predicted.text, spelling + reference.mark.written or "∅")
-    return _MarkedText("case" if spelling else "" if is_same_word else "word", predicted.text, spelling)
-
-
-def _missing(stretch: MissingStretch) -> _MarkedText:
-    words = f"{stretch.first_word:,} to {stretch.last_word:,}"
-    return _MarkedText("missing", f"Words {words} of the reference are missing here: {stretch.text}")
-
-
-def _merged(paragraph: list[_MarkedText]) -> list[_MarkedText]:
-    merged: list[_MarkedText] = []
-    for kind, group in groupby(paragraph, key=lambda marked: marked.kind):
-        run = list(group)
-        is_one_each = kind in ("mark", "case", "missing")
-        merged += run if is_one_each else [_MarkedText(kind, " ".join(marked.text for marked in run))]
-    return merged
 
 
 # The plots are SVG images, and no text of the user's is drawn in them.

@@ -25,12 +25,14 @@ class Slot:
 
     source: Word
     text: str
-    """The word and its marks as they were written, for people to read."""
+    """All that was written from this word up to the next, tags included, for people to read."""
     word: str
     key: str
     """The word whatever its case, by which transcripts are aligned."""
     marks: str
     """All marks up to the next word, that word's opening marks included, in one style of quote and dash."""
+    written_marks: str
+    """The same marks as they were written."""
     mark: Mark
     """The basic class of those marks."""
     opener: Opener
@@ -58,12 +60,13 @@ def slots_of(words: Sequence[RestoredWord], language: str, style: Style = "full"
         after = word.after
         for _, run in word.skipped:
             after += "" if _neutral(after)[1] else run  # `so, [cough], then` has one comma
-        marks, mark = _neutral(f"{after} {following.before}" if following else after)
-        text, token = word.before + word.word + after, tokens[word.at]
+        run = f"{after} {following.before}" if following else after
+        marks, mark = _neutral(run)
+        text = " ".join(texts[word.at if slots else 0 : following.at if following else None])
         if style == "basic":
-            text, marks = word.word + mark.written, mark.written
-        key = spoken_form(word.word)
-        slots.append(Slot(token.source, text, word.word, key, marks, mark, word.opener, token.score))
+            text, marks, run = word.word + mark.written, mark.written, mark.written
+        token, key = tokens[word.at], spoken_form(word.word)
+        slots.append(Slot(token.source, text, word.word, key, marks, run, mark, word.opener, token.score))
     return slots
 
 

@@ -144,6 +144,16 @@ def gains_table(evaluation: Evaluation) -> Table:
     return Table("F1", [*short_names(evaluation), "Gain", "95% interval"], rows)
 
 
+def verdict(evaluation: Evaluation) -> tuple[str, str]:
+    """Say in a few words how the system compares with the baseline, and then give the evidence."""
+    gain, ends = evaluation.gains["f1"].gain, evaluation.gains["f1"].interval
+    points, (system, baseline) = f"{number(gain, sign='+')} F1", short_names(evaluation)
+    spread = f"a 95% interval of {interval(ends, '+')}" if ends else "too little speech for an interval"
+    if ends and not ends[0] <= 0 <= ends[1]:
+        return points, f"for {system} over {baseline}, with {spread}."
+    return "There is no clear difference", f"between {system} and {baseline}: {points}, with {spread}."
+
+
 def measures_table(evaluation: Evaluation, *, short: bool = False) -> Table:
     rows = []
     for name, path, places, is_main in _MEASURES:

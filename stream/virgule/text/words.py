@@ -16,7 +16,9 @@ _MARKS = '.,;:!?…"“”„«»‘()—–-¿¡' + APOSTROPHES + _SPACES
 
 _INITIALS = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]")
 _CLIPPED = re.compile(r"\d\d(?:s|\b)|(?:em|tis|twas|til|cause|bout|n|s|t|ll|re|ve|d|m)$", re.IGNORECASE)
-_SIGN = re.compile(r"[♩-♬🎵🎶]+|[-=]*[<>]+[-=]*|[\[\]]|%hesitation", re.IGNORECASE)
+_OPERATOR = re.compile(r"[-!?/]*[<>=](?:[-=<>/]|(?<=<)[!?])*")
+"""A symbol that is drawn partly with marks, such as `-->`, `<!--` or `!=`."""
+_SIGN = re.compile(rf"[♩-♬🎵🎶]+|(?=.*[<>]){_OPERATOR.pattern}|[\[\]]|%hesitation", re.IGNORECASE)
 _VOWEL_OR_H = re.compile(r"[aeiouyhàâæèéêëìíîïòóôœùúû]", re.IGNORECASE)
 _ADDRESS = re.compile(r"\w@\w|://|^www\.|^[@#]\w|^[\w.-]*\w\w\.[a-z]{2,}(?:[/:?]|$)", re.IGNORECASE)
 
@@ -39,6 +41,8 @@ def split_token(written: str, language: str) -> Token:
     written = written.strip()
     if not written.strip(_MARKS + "[]"):
         return Token("", "", written)
+    if (symbol := _OPERATOR.search(written)) and not written.replace(symbol[0], "", 1).strip(_MARKS):
+        return Token(*written.partition(symbol[0]))
     start = len(written) - len(written.lstrip(_MARKS))
     end = len(written.rstrip(_MARKS))
     before, word, after = written[:start], written[start:end], written[end:]
