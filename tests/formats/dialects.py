@@ -321,6 +321,11 @@ FILES = (
         "nlp": "token|speaker|ts|endTs|punctuation|case|tags\n"
         + "".join(f"{word.word}||{word.start}|{word.end}|||\n" for word in WORDS),
         "srt": "\n".join(f"{number}\n{cue}" for number, cue in enumerate(_cues(","), 1)),
+        "sbv": "\n".join(cue.replace(" --> ", ",") for cue in _cues(".")),
+        "tsv": "start\tend\ttext\n"
+        + "".join(f"{ms(word.start)}\t{ms(word.end)}\t{word.word}\n" for word in WORDS),
+        "csv": "start,end,text\n"
+        + "".join(f'{ms(word.start)},{ms(word.end)}," {word.word}"\n' for word in WORDS),
         "vtt": "\n".join(["WEBVTT\n", *_cues(".")]),
     }
 )

@@ -12,6 +12,7 @@ from support.messages import timed
 from virgule import Word
 from virgule.errors import InputError
 from virgule.formats.registry import claims, message_formats
+from virgule.formats.words import warn_once
 
 HELLO, CAFE, BUSY = PHRASES
 
@@ -90,7 +91,8 @@ def test_a_recognisers_own_error_is_passed_on_under_its_name(format, message):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(dialects.FILES.keys() - {"corpus", "ctm", "nlp", "srt", "vtt", "hypotheses"})
+    "name",
+    sorted(dialects.FILES.keys() - {"corpus", "ctm", "nlp", "srt", "vtt", "sbv", "tsv", "csv", "hypotheses"}),
 )
 def test_no_format_claims_anothers_messages(name):
     text = dialects.FILES[name]
@@ -507,7 +509,7 @@ def test_each_line_of_a_nemo_manifest_is_a_recording_of_what_was_predicted():
 def openai_event(kind, item, **fields):
     topic = (
         "conversation.item.input_audio_transcription"
-        if kind in ("delta", "completed")
+        if kind in ("delta", "segment", "completed", "failed")
         else "input_audio_buffer"
     )
     return {"type": f"{topic}.{kind}", "event_id": "7", "item_id": item} | fields
@@ -587,3 +589,156 @@ def test_revais_marks_join_their_word_and_its_speakers_are_kept():
     assert heard(decoded({"monologues": [{"speaker": 3, "elements": elements}]})) == [
         Word("Hi,", 1, 2, speaker=3)
     ]
+
+
+def cpp_part(text, start, end, **fields):
+    return {"offsets": {"from": start, "to": end}, "text": text} | fields
+
+
+def test_whisper_cpps_tokens_time_the_words_of_its_text_even_if_they_cut_a_letter():
+    pieces = [("[_BEG_]", 0, 0), (" \udcc5", 8000, 8200), ("\udcbale", 8200, 8900), (".", 8900, 9000)]
+    segment = cpp_part(" źle.", 0, 9000, tokens=[cpp_part(*piece, p=0.5) for piece in pieces], speaker="1")
+    content = json.dumps({"transcription": [segment]}, ensure_ascii=False).encode(errors="surrogateescape")
+
+    assert heard(read(content)) == [Word("źle.", 8, 8.9, confidence=0.5, speaker="1")]
+
+
+def test_whisper_cpps_segments_may_cut_a_letter_and_mark_a_turn():
+    parts = [cpp_part(" \udcc5", 0, 100), cpp_part("\udcbale", 100, 500, speaker_turn_next=True)]
+    message = {"transcription": [*parts, cpp_part(" tak", 600, 900, speaker="?")]}
+    words = heard(read(json.dumps(message, ensure_ascii=False).encode(errors="surrogateescape")))
+
+    assert [(word.word, word.speaker) for word in words] == [("źle", None), (">>", None), ("tak", None)]
+
+
+def test_the_last_chunk_of_transformers_keeps_its_start_without_an_end():
+    assert heard(decoded({"chunks": [{"text": " bye", "timestamp": [30, None]}]})) == [Word("bye", 30, 30.35)]
+
+
+@pytest.mark.parametrize(
+    "tokens", [["The", "fer", "ry", "'s", "late"], ["the", "fer@@", "ry@@", "'s", "late"]], ids=["bare", "@@"]
+)
+@pytest.mark.parametrize("times", [[1, 2, 3, 4, 5], "[1.00, 2.00, 3.00, 4.00, 5.00]"], ids=["list", "string"])
+def test_sherpa_tokens_with_no_spaces_are_parted_as_the_text_is(tokens, times):
+    words = heard(decoded({"text": "The ferry's late.", "tokens": tokens, "timestamps": times}))
+    assert words == [Word("The", 1), Word("ferry's", 2), Word("late.", 5)]
+
+
+def test_sherpas_text_stands_where_its_tokens_spell_a_number_out():
+    tokens = [" gate", " twenty", " five", " now"]
+    message = {"text": "gate 25 now", "tokens": tokens, "timestamps": [0, 1, 2, 3], "durations": [0.5] * 4}
+    [final] = decoded(message | {"lang": "<|en|>"})
+
+    assert (final.language, spans(final.words)) == ("en", [("gate", 0, 0.5), ("25", 1, 2.5), ("now", 3, 3.5)])
+
+
+@pytest.mark.parametrize(
+    ("message", "warning"),
+    [
+        ({"text": "hi", "tokens": [" h", "i"], "timestamps": [0.5]}, "times do not match its tokens"),
+        ({"pred_text": "hi", "word": [{"word": "hi", "start_offset": 5}]}, "timed only in frames"),
+        ({"pred_text_small": "high", "pred_text_large": "hi"}, "the last, 'pred_text_large', is read"),
+        ({"transcription": [cpp_part(" hi", 9000, 9500, tokens=[cpp_part(" hi", 0, 500)])]}, "lie outside"),
+    ],
+)
+def test_what_cannot_be_placed_is_said_once_and_the_words_are_kept(caplog, message, warning):
+    warn_once.cache_clear()
+
+    assert said(decoded(message, message)) == "hi hi"
+    assert [warning in line for line in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"message": "AddTranscript", "metadata": {"transcript": "hi"}, "results": []},
+        {"RecognitionStatus": "Success", "NBest": [{"Lexical": "hi"}]},
+        {"results": {"transcripts": [{"transcript": "hi"}], "items": []}},
+        {"audio_url": "a.wav", "status": "completed", "text": "hi", "words": []},
+    ],
+    ids=str,
+)
+def test_a_text_stands_in_for_a_list_of_words_that_is_empty(message):
+    assert said(decoded(message)) == "hi"
+
+
+@pytest.mark.parametrize(
+    ("format", "message"),
+    [
+        ("speechmatics", {"message": "AddWords", "results": [{"content": "hi"}]}),
+        ("azure", {"transcript": "hi"}),
+        (None, {"type": "session.input_transcript.revised", "text": "hi"}),
+    ],
+)
+def test_words_in_a_new_kind_of_message_are_not_passed_over(format, message):
+    with pytest.raises(InputError, match="words, but"):
+        decoded(message, format=format)
+
+
+def test_the_parts_of_one_file_in_a_nemo_manifest_are_one_recording():
+    parts = [("a", 0, "here is the"), ("a", 1.5, "news"), ("b", 0, "bye")]
+    hypotheses = decoded(
+        *(
+            {"audio_filepath": name, "offset": at, "duration": 1, "pred_text_x": text}
+            for name, at, text in parts
+        )
+    )
+
+    assert [(final.stream, said([final]) or final.close) for final in hypotheses[2:]] == [
+        ("news/a", "the"),
+        ("news/a", "news"),
+        ("news/a", True),
+        ("news/b", "bye"),
+    ]
+    assert spans(hypotheses[3].words) == [("news", 1.5, 2.5)]
+
+
+def test_gpt_lives_pieces_make_timed_words():
+    pieces = [" Use the", " word ", "skill", ", get-", "well", "... now"]
+    event = {"type": "session.input_transcript.delta"}
+    events = [
+        event | {"delta": text, "start_ms": 1000 * at, "end_ms": 1000 * at + 200}
+        for at, text in enumerate(pieces)
+    ]
+    stream = played(decoded(*events, {"type": "session.output_transcript.delta", "delta": " Yes"}))
+
+    assert stream.spoken == "Use the word skill, get-well... now"
+    assert [word.source.start for word in stream.words[:4]] == [0, 0.1, 1, 2]
+
+
+def test_an_openai_turn_that_failed_is_reported_and_holds_up_no_other(caplog):
+    warn_once.cache_clear()
+    hypotheses = decoded(
+        openai_event("committed", "a"),
+        openai_event("completed", "b", transcript="Thanks."),
+        openai_event("failed", "a", error={"message": "Too short"}),
+    )
+
+    assert (hypotheses[-1].final, said(hypotheses[-1:])) == (True, "Thanks.")
+    assert caplog.messages == ["'news': 'a' failed: the recogniser reports 'Too short'"]
+
+
+@pytest.mark.parametrize("first_s", [0, 10], ids=["from the turn", "from the session"])
+def test_openais_segments_give_times_and_speakers_and_its_completion_a_language(first_s):
+    *_, final = decoded(
+        openai_event("speech_started", "a", audio_start_ms=10_000),
+        openai_event("segment", "a", text="ready", start=first_s + 0.5, end=first_s + 1, speaker="A"),
+        openai_event("segment", "a", text="oui", start=first_s + 2, end=first_s + 3, speaker="B"),
+        openai_event("completed", "a", transcript="Ready? Oui.", languages=[{"code": "fr"}]),
+    )
+
+    assert final.words == [Word("Ready?", 10.5, 11, speaker="A"), Word("Oui.", 12, 13, speaker="B")]
+    assert final.language == "fr"
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["twin last", "twin first"])
+@pytest.mark.parametrize("config", [{"include_language_detection": True}, {}], ids=["announced", "not"])
+def test_the_language_that_only_elevenlabs_twin_has_is_kept(config, order):
+    twins = [
+        {"message_type": "committed_transcript", "text": "bonsoir"},
+        {"message_type": "committed_transcript_with_timestamps", "text": "bonsoir", "language_code": "fr"},
+    ]
+    started = {"message_type": "session_started", "config": {"include_timestamps": False} | config}
+    stream = played(decoded(started, *twins[::order]))
+
+    assert (stream.spoken, stream.updates[-1].language) == ("bonsoir", "fr")

@@ -73,8 +73,8 @@ def test_punctuate_gives_the_same_text_for_every_format(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [FILES["speechmatics"], FILES["ctm"], FILES["srt"], FILES["vtt"], FILES["whisper job"]],
-    ids=["speechmatics", "ctm", "srt", "vtt", "indented"],
+    [FILES["speechmatics"], FILES["ctm"], FILES["srt"], FILES["vtt"], FILES["csv"], FILES["whisper job"]],
+    ids=["speechmatics", "ctm", "srt", "vtt", "csv", "indented"],
 )
 def test_the_pipe_detects_formats_too(content):
     done = virgule("stream", "--threads", 1, stdin=content)

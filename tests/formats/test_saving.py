@@ -81,13 +81,13 @@ def test_every_recognisers_json_can_be_written_in_any_way(way):
 
 
 def test_one_sample_saved_in_every_way_gives_the_same_text(tmp_path):
-    saved = [FILES["ctm"].encode(), FILES["ctm"].encode("cp1252"), FILES["nlp"].upper().encode()]
+    saved = [FILES["ctm"].encode(), FILES["nlp"].upper().encode()]
     saved += [save(FILES["ctm"]) for save in (WAYS | TABLE_WAYS).values()]
     saved += [save(FILES["hypotheses"]) for save in JSON_WAYS.values()]
     for number, data in enumerate(saved):
         (tmp_path / f"{number:02}").write_bytes(data)
 
-    done = virgule("punctuate", tmp_path, "--encoding", "windows-1252", "--language", "en-GB", "--threads", 1)
+    done = virgule("punctuate", tmp_path, "--language", "en-GB", "--threads", 1)
 
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines() == [done.stdout.splitlines()[0]] * len(saved)
@@ -105,6 +105,7 @@ def test_one_sample_saved_in_every_way_gives_the_same_text(tmp_path):
         ("el col·legi té una instal·lació", "windows-1252"),
         ("żółty\npociąg\nze świnoujścia", "windows-1250"),
         ("żółty\npociąg\nze świnoujścia", "iso-8859-2"),
+        ("今晩は 皆さん", "shift-jis"),
         ("KÓŁKO\nI KRZYŻYK", "windows-1250"),
     ],
 )
@@ -170,10 +171,15 @@ def test_an_error_in_indented_json_names_its_own_line():
 
 
 @pytest.mark.parametrize("text", ["żółty pociąg", "♪♪ la ♪", "Лиго said so", "1\n2", "so 😀" * 99])
-@pytest.mark.parametrize("form", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_unicode_is_left_alone_by_the_encoding_named_for_other_files(text, form):
+@pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_beats_the_encoding_named_for_other_files(text, form):
     for encoding in (None, "windows-1250"):
         assert said(read(f"{text}\n".encode(form), encoding=encoding)) == " ".join(text.split())
+
+
+def test_json_is_unicode_whatever_encoding_is_named():
+    assert finals(FILES["vosk"], "windows-1250") == spans(WORDS)
+    assert problems(FILES["vosk"].encode("cp1250"))[0][1] == "not valid UTF-8; save JSON in that encoding"
 
 
 @pytest.mark.parametrize("name", ["news.ctm", "news.ctm.zst"], ids=["unpacked", "zstandard"])
@@ -215,8 +221,8 @@ def test_records_and_their_line_numbers_do_not_depend_on_how_the_lines_arrive(in
 
 
 def test_a_stray_zero_in_a_pipe_spoils_only_its_own_line():
-    source = io.BytesIO(b'{\0"text": "a"}\n{"text": "b"}\n')
+    source = io.BytesIO(b'{"\0text": "a"}\n{"text": "b"}\n')
     assert [record.raw for record in json_records(read_blocks(source))] == [
-        '{\0"text": "a"}',
+        '{"\0text": "a"}',
         '{"text": "b"}',
     ]

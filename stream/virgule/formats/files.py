@@ -6,10 +6,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from statistics import mode
 from typing import BinaryIO, NamedTuple, cast
 
 from xopen import xopen
@@ -26,8 +24,7 @@ _COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _BINARY = re.compile("[\x00-\x08]")
 _TERMINAL_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_LEGACY_LINE = re.compile("(?m)^.*(?:[\udc80-\udcff]|[A-Za-z][\u0180-\u0217\u021c-\u02af\u0370-\u07ff]).*")
-"""This finds lines that are not UTF-8, or only by accident, as windows-1250's `ÓŁ` is: it reads as `ӣ`."""
+_OPENS_JSON = re.compile(rb'[\s\[]*\{\s*"')
 
 
 class OverlongError(InputError):
@@ -105,14 +102,13 @@ def read_blocks(
 ) -> Iterator[Line]:
     """Yield the whole lines that have arrived, many at a time, so that this serves a live pipe too.
 
-    `encoding` is for lines that are not Unicode. A line of more than `longest` bytes comes as a fault. A
-    live input goes on after it. A file, or anything compressed, ends there, since the rest of the line
-    could take minutes to pass over.
+    A line of more than `longest` bytes comes as a fault. A live input goes on after it. A file, or anything
+    compressed, ends there, since the rest of the line could take minutes to pass over.
     """
     packed = source if hasattr(source, "peek") else io.BufferedReader(cast(io.RawIOBase, source))
     data = cast(io.BufferedReader, xopen(packed, "rb", threads=0))
     number, line, is_too_long = 1, bytearray(), False
-    for piece in _as_utf8(data):
+    for piece in _as_utf8(data, encoding):
         end_of_line, line_end, rest = piece.partition(b"\n")
         if not is_too_long and (is_too_long := len(line) + len(end_of_line) > longest):
             line.clear()
@@ -126,10 +122,10 @@ def read_blocks(
             number, line, is_too_long = number + 1, bytearray(rest), False
         if line_end and (end := line.rfind(b"\n")) >= 0:
             block, line = str(memoryview(line)[:end], errors="surrogateescape"), line[end + 1 :]
-            yield Line(number, _cleaned(block, encoding))
+            yield Line(number, _cleaned(block))
             number += block.count("\n") + 1
     if line:
-        yield Line(number, _cleaned(line.decode(errors="surrogateescape"), encoding))
+        yield Line(number, _cleaned(line.decode(errors="surrogateescape")))
 
 
 def too_long(number: int, what: str, longest: int, *, is_last: bool) -> Line:
@@ -137,28 +133,25 @@ def too_long(number: int, what: str, longest: int, *, is_last: bool) -> Line:
     return Line(number, "…", InputError(f"the {what} is longer than the limit of {longest} bytes; {remedy}"))
 
 
-def _as_utf8(data: io.BufferedReader) -> Iterator[bytes]:
-    """Yield the input as it arrives, in UTF-8 and with Unix line ends."""
+def _as_utf8(data: io.BufferedReader, encoding: str | None) -> Iterator[bytes]:
+    """Yield the input as it arrives, in UTF-8 and with Unix line ends.
+
+    `encoding` gives way to a byte-order mark, and to JSON, which is Unicode by its standard.
+    """
     try:
-        # The call goes by a byte-order mark, or else by one character's zeros, so the first characters vote.
-        head = data.peek(4)[:64]
-        forms = [json.detect_encoding(head[at:]) for at in range(0, len(head) or 1, 2)]
-        form = forms[0] if forms[0] in ("utf-16", "utf-32") else mode(forms)
+        form = json.detect_encoding(head := data.peek(4))
+        if encoding and form == "utf-8" and not _OPENS_JSON.match(head):
+            form = encoding
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(form)("surrogateescape"), True)
         while piece := data.read1(_BLOCK_BYTES):
             yield decoder.decode(piece).encode(errors="surrogateescape")
         yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
     except UnicodeError:
-        raise InputError("not a text file, or one that is damaged or cut short") from None
+        raise InputError("not a text file, or damaged or cut short, or not in the --encoding given") from None
     except Exception as error:  # each of the decompressors has errors of its own
         raise InputError(f"damaged or cut short: {error}") from None
 
 
-def _cleaned(block: str, encoding: str | None) -> str:
-    def recoded(line: re.Match[str]) -> str:
-        with suppress(UnicodeError):
-            return line[0].encode(errors="surrogateescape").decode(encoding or "")
-        return line[0]
-
-    block = _TERMINAL_COLOUR.sub("", block).removeprefix("\ufeff").replace("\n\ufeff", "\n")
-    return _LEGACY_LINE.sub(recoded, block) if encoding and not block.isascii() else block
+def _cleaned(block: str) -> str:
+    """Drop terminal colours, and the byte-order marks of files that were joined end to end."""
+    return _TERMINAL_COLOUR.sub("", block).removeprefix("\ufeff").replace("\n\ufeff", "\n")

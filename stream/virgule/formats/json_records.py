@@ -39,15 +39,19 @@ def is_comment(line: str) -> bool:
 
 
 def parse_record(record: Line) -> Any:
+    if record.fault:
+        raise record.fault
     try:
-        return orjson.loads(record.text)
+        return orjson.loads(record.raw)
     except orjson.JSONDecodeError as error:
-        if "NaN" in record.raw or "Infinity" in record.raw:
-            # The Whisper family writes with Python's `json`, so a score or an unknown time may be `NaN`.
-            with suppress(ValueError, RecursionError):
+        if "NaN" in record.raw or "Infinity" in record.raw or record.is_undecoded:
+            # The Whisper family may write `NaN` for a score or a time, or half a letter's bytes for a token.
+            with suppress(Exception):
                 transcript = json.loads(record.raw, parse_constant=lambda name: None)
-                if isinstance(transcript, dict) and "final" not in transcript and whisper.detect(transcript):
+                if "final" not in transcript and whisper.detect(transcript):
                     return transcript
+        if record.is_undecoded:
+            raise InputError("not valid UTF-8; save JSON in that encoding") from None
         place = f"line {record.number + error.lineno - 1}, " if error.lineno > 1 else ""
         raise InputError(
             f"not valid JSON ({error.msg}, at {place}column {error.colno}); a record is one whole object"

@@ -22,7 +22,7 @@ from virgule.errors import InputError, quoted
 from virgule.formats.clocks import LiveClock
 from virgule.formats.files import Line
 from virgule.formats.json_records import parse_record
-from virgule.formats.registry import message_formats, recogniser_of
+from virgule.formats.registry import claims, has_speech, message_formats, recogniser_of
 from virgule.messages import Hypothesis
 from virgule.records import Record
 from virgule.wire import Json, check_size, dump_json, hypothesis_from_json
@@ -134,9 +134,11 @@ def _decode_as(format: str, message: Json, source: str, memory: Json) -> list[Hy
     own = msgspec.to_builtins(before) if before else {}
     try:
         hypotheses = list(message_formats()[format].decode(message, source, own))
-        for hypothesis in hypotheses:
-            for word in hypothesis.words:
-                check_size(word)
+        words = [word for hypothesis in hypotheses for word in hypothesis.words]
+        for word in words:
+            check_size(word)
+        if not words and not claims(message_formats()[format], message) and has_speech(message):
+            raise InputError(f"the message may have words, but in unknown fields: {quoted(list(message))}")
         if own != before:
             if len(dump_json(own)) > limits.DECODER_BYTES:
                 raise InputError(f"over {limits.DECODER_BYTES} bytes are left unfinished; send a final")

@@ -1,6 +1,5 @@
 """Reading whole files and pipes into records, in whichever format they turn out to be."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +23,7 @@ from virgule.formats.files import (
     split_lines,
     uncompressed_name,
 )
+from virgule.formats.foreign import check_signature, check_untimed
 from virgule.formats.json_records import (
     is_comment,
     json_records,
@@ -40,10 +40,8 @@ from virgule.wire import Json
 
 _SNIFFED_LINES = 20
 _JSON = "json"
-_SUFFIXES = {".json": _JSON, ".jsonl": _JSON, ".ndjson": _JSON} | {
-    f".{name}": name for name in ("ctm", "nlp", "srt", "vtt")
-}
-_TIME_FIELD = re.compile(r"(?<![^\s,;|\"])\d+(?:\.\d+|:\d\d[\d:.,]*)(?![^\s,;|\"])")
+_SUFFIXES = dict.fromkeys((".json", ".jsonl", ".ndjson"), _JSON)
+_SUFFIXES |= {f".{name}": name for name in ("ctm", "lrc", "nlp", "sbv", "srt", "vtt")}
 
 
 def stream_name(path: Path) -> str:
@@ -75,9 +73,10 @@ def read_recording(
     """
     head, lines = _peek(iter(lines), _SNIFFED_LINES)
     check_text(head)
-    format = format or _detect(head, suffix)
+    is_named, format = bool(format), format or detect_format(head, suffix)
     if format in line_formats():
-        records = _read_lines(_in_utf8(split_lines(lines)), line_formats()[format](name))
+        checked = _checked(split_lines(lines), is_guess=format == "text" and not is_named)
+        records = _read_lines(checked, line_formats()[format](name))
     else:
         records = _read_json(json_records(lines, limits.DOCUMENT_BYTES), name, format)
     return map(_composed, records)
@@ -122,24 +121,27 @@ def _peek(lines: Iterator[Line], count: int) -> tuple[list[str], Iterator[Line]]
     return head[:count], chain(seen, lines)
 
 
-def _detect(head: Sequence[str], suffix: str) -> str:
+def detect_format(head: Sequence[str], suffix: str = "") -> str:
+    """Return `json` or a format of lines, given a file's first lines, or raise `InputError` to refuse it."""
     if head and (looks_like_json(head[0]) or 2 * sum(map(looks_like_json, head)) >= len(head)):
         return _JSON
-    if format := detect_lines(head) or _SUFFIXES.get(suffix.lower()):
+    check_signature(head)
+    if format := detect_lines(head):
         return format
-    timed_rows = sum(len(line) < 300 and len(_TIME_FIELD.findall(line)) >= 2 for line in head)
-    is_table = len(head) >= 3 and timed_rows >= 0.75 * len(head)
-    if is_table or (head and head[0].lower().startswith(("<?xml", "<!doctype", "<tt ", "{\\rtf", "%pdf"))):
-        known = f"recognisers' JSON, {', '.join(line_formats())}"
-        raise InputError(f"in no format that Virgule knows ({known}); if it is plain text, pass --from text")
-    return "text"
+    if suffix.lower() not in _SUFFIXES:
+        check_untimed(head)
+    return _SUFFIXES.get(suffix.lower(), "text")
 
 
-def _in_utf8(lines: Iterator[Line]) -> Iterator[Line]:
-    """Refuse a file in a legacy encoding once and as a whole, rather than line by line."""
+def _checked(lines: Iterator[Line], *, is_guess: bool) -> Iterator[Line]:
+    """Refuse a file as a whole if it is in a legacy encoding, or if what seemed plain text has times."""
     for line in lines:
-        if line.is_undecoded:
-            raise InputError(f"line {line.number}: {NOT_UTF8}")
+        try:
+            if line.is_undecoded:
+                raise InputError(NOT_UTF8)
+            check_untimed([line.raw] if is_guess else [])
+        except InputError as error:
+            raise InputError(f"line {line.number}: {error}") from None
         yield line
 
 

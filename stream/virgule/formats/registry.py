@@ -11,8 +11,10 @@ from typing import Any, Protocol, runtime_checkable
 from virgule.errors import InputError, SettingsError, quoted
 from virgule.formats import recognisers
 from virgule.formats.transcripts.ctm import Ctm
+from virgule.formats.transcripts.lrc import Lrc
 from virgule.formats.transcripts.nlp import Nlp
-from virgule.formats.transcripts.subtitles import Srt, WebVtt
+from virgule.formats.transcripts.subtitles import Sbv, Srt, WebVtt
+from virgule.formats.transcripts.table import Table
 from virgule.formats.transcripts.text import Text
 from virgule.formats.words import reported
 from virgule.messages import Hypothesis
@@ -51,7 +53,7 @@ class LineFormat(Protocol):
     def detect(head: Sequence[str]) -> bool:
         """`head` is the first lines that are not blank, stripped."""
 
-    def read(self, line: str) -> Iterable[Hypothesis | InputError]:
+    def read(self, line: str, /) -> Iterable[Hypothesis | InputError]:
         """Raise `InputError` to refuse the line, or yield one to refuse a part of it."""
 
     def finish(self) -> Iterable[Hypothesis | InputError]: ...
@@ -61,7 +63,17 @@ _MESSAGE_FORMATS: dict[str, MessageFormat] = {
     module.name.replace("_", "-"): import_module(f"{recognisers.__name__}.{module.name}")
     for module in iter_modules(recognisers.__path__)
 }
-_LINE_FORMATS: dict[str, type[LineFormat]] = {"vtt": WebVtt, "srt": Srt, "nlp": Nlp, "ctm": Ctm, "text": Text}
+_LINE_FORMATS: dict[str, type[LineFormat]] = {
+    "vtt": WebVtt,
+    "sbv": Sbv,
+    "srt": Srt,
+    "lrc": Lrc,
+    "nlp": Nlp,
+    "csv": Table,
+    "tsv": Table,
+    "ctm": Ctm,
+    "text": Text,
+}
 _BUILT_IN = frozenset((HYPOTHESES, CORPUS, *_MESSAGE_FORMATS, *_LINE_FORMATS))
 
 
@@ -124,8 +136,11 @@ def _is_hypothesis(message: Json) -> bool:
     """A hypothesis may have fields of its sender's own, but no speech in them."""
     if words := message.get("words"):
         return not _is_list_of_objects(words) or "word" in words[0]
-    has_speech = any(map(message.get, _TEXT_FIELDS)) or any(map(_is_list_of_objects, message.values()))
-    return not has_speech and not (_OWN_FIELDS - {"stream"}).isdisjoint(message)
+    return not has_speech(message) and not (_OWN_FIELDS - {"stream"}).isdisjoint(message)
+
+
+def has_speech(message: Json) -> bool:
+    return any(map(message.get, _TEXT_FIELDS)) or any(map(_is_list_of_objects, message.values()))
 
 
 def _is_list_of_objects(value: object) -> bool:

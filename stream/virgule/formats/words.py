@@ -1,9 +1,11 @@
 """The formats share these ways of making words out of texts, pieces and numbers in other units."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 from typing import Any
 
@@ -12,22 +14,27 @@ from rapidfuzz.distance import Levenshtein
 from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.clocks import Clock
+from virgule.formats.pacing import WORD_S
 from virgule.messages import Hypothesis, Word
 from virgule.text.words import split_token, spoken_form
-from virgule.wire import Json
+from virgule.wire import Json, word_from_json, word_to_json
+
+log = logging.getLogger(__name__)
 
 TOKEN = re.compile(r"\[[^\[\]\n]{1,60}\]\S*|\S+")
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u3040-\u9fff]")
+UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u3040-\u9fff]")
 """In Thai, Chinese and the like, joining pieces would make a whole sentence one word."""
 
 
 def number(value: Any) -> float | None:
     """Read a number that may be missing, or be written as a string, even with a decimal comma."""
-    if value is None or value == "":
-        return None
+    if value is None or type(value) is float:
+        return value
     try:
+        if isinstance(value, str):
+            return float(value.replace(",", ".")) if value else None
         if not isinstance(value, bool):
-            return float(value.replace(",", ".") if isinstance(value, str) else value)
+            return float(value)
     except (TypeError, ValueError):
         pass
     raise InputError(f"{quoted(value)} is not a number")
@@ -49,6 +56,11 @@ def flag(value: Any) -> bool:
     return spelled in ("true", "1")
 
 
+def pick(item: Json, *names: str) -> Any:
+    """Return the first of these fields that is there."""
+    return next((item[name] for name in names if item.get(name) is not None), None)
+
+
 def first(alternatives: Sequence[Json] | None) -> Json:
     """Return the best of a result's alternatives, which in silence may have none."""
     return alternatives[0] if alternatives else {}
@@ -57,6 +69,12 @@ def first(alternatives: Sequence[Json] | None) -> Json:
 def reported(error: object) -> InputError:
     """Pass on a recogniser's own error, at more length than `quoted` would, since it tells the remedy."""
     return InputError(f"the recogniser reports {str(error)[:200]!r}")
+
+
+@lru_cache(maxsize=1024)
+def warn_once(stream: str, problem: str) -> None:
+    """Say what could not be placed, where to refuse the message would lose its words."""
+    log.warning("%s: %s", quoted(stream), problem)
 
 
 def count_through(items: Sequence[object], last: object) -> int:
@@ -74,6 +92,28 @@ def channel_stream(stream: str, channel: object, counted_from: int) -> str:
     return stream if position <= 1 else f"{stream}/{position}"
 
 
+@lru_cache(maxsize=1 << 13, typed=True)
+def word_of(
+    text: str,
+    start: Any,
+    end: Any,
+    confidence: Any = None,
+    speaker: Any = None,
+    stable: Any = None,
+    per_second: int = 1,
+) -> Word:
+    """Make a word of a recogniser's own values. Each partial restates the last one's, hence the cache."""
+    times = seconds(start, per_second), seconds(end, per_second)
+    return Word(text, *times, confidence=number(confidence), speaker=speaker, stable=flag(stable) or None)
+
+
+def word_in(
+    item: Json, text: str, start: str = "start", end: str = "end", confidence: str = "confidence"
+) -> Word:
+    """Read a word from an object, given the names of its fields."""
+    return word_of(item[text], item.get(start), item.get(end), item.get(confidence), item.get("speaker"))
+
+
 def tokens(text: str) -> list[str]:
     """Split at white space, but not inside a tag such as `[door slams]`."""
     return [" ".join(token.split()) for token in TOKEN.findall(text)] if "[" in text else text.split()
@@ -89,9 +129,14 @@ def spread(text: str, start: float | None, end: float | None, speaker: str | int
         raise InputError(f"a result's text is longer than the limit of {limits.TEXT_BYTES} bytes")
     written = tokens(text)
     if start is None or end is None or not written:
-        return [Word(token, speaker=speaker) for token in written]
+        return [word_of(token, start, None, None, speaker) for token in written]
     spans = _shares(written, start, end)
     return [Word(token, *span, speaker=speaker) for token, span in zip(written, spans, strict=True)]
+
+
+def likely_end(text: str, start: float) -> float:
+    """Return when a text that has only a start would end, at an ordinary pace."""
+    return start + WORD_S * len(text.split())
 
 
 def with_times_filled(words: Sequence[Word], start: float | None, end: float | None) -> list[Word]:
@@ -139,38 +184,65 @@ def _bare(token: str) -> str:
 
 
 def joined(word: Word, piece: Word) -> Word:
-    """Make one word out of two pieces, such as `well` and `-known`."""
+    """Make one word out of two pieces, such as `well` and `-known`. A mark adds no time."""
     confidences = [part.confidence for part in (word, piece) if part.confidence is not None]
+    is_timed = piece.end is not None and any(map(str.isalnum, piece.word))
     return replace(
         word,
         word=word.word + piece.word,
         start=piece.start if word.start is None else word.start,
-        end=word.end if piece.end is None else piece.end,
+        end=piece.end if is_timed else word.end,
         confidence=min(confidences, default=None),
         speaker=piece.speaker if word.speaker is None else word.speaker,
         stable=piece.stable if word.stable is None else word.stable,
     )
 
 
+def as_pieces(words: Sequence[Word], text: str) -> list[Word]:
+    """Give a text's words their spaces back, so that `from_pieces` can join it to the texts around it."""
+    pieces = [
+        replace(word, word=f" {word.word}") if at or text[0].isspace() else word
+        for at, word in enumerate(words)
+    ]
+    return [*pieces, Word(" ")] if text[-1:].isspace() else pieces
+
+
 def from_pieces(pieces: Iterable[Word]) -> list[Word]:
-    """Join subword pieces, between which only white space starts a new word. A mark adds no time."""
+    """Join subword pieces, between which only white space starts a new word."""
     words: list[Word] = []
     is_open = False
     for piece in pieces:
         if text := piece.word.strip():
-            if is_open and not piece.word[0].isspace() and not _UNSPACED_SCRIPT.match(text):
-                is_mark = not any(map(str.isalnum, text))
-                words[-1] = joined(words[-1], replace(piece, word=text, end=None if is_mark else piece.end))
+            if is_open and not piece.word[0].isspace() and not UNSPACED_SCRIPT.match(text):
+                words[-1] = joined(words[-1], replace(piece, word=text))
             else:
                 words.append(replace(piece, word=text))
         is_open = not piece.word[-1].isspace() if piece.word else is_open
     return words
 
 
+def finished_words(
+    pieces: Iterable[Word], memory: Json, *, is_last: bool = False
+) -> tuple[list[Word], list[Word]]:
+    """Join a live message's pieces. The next may go on with the last word, so that is returned apart.
+
+    It stays `open` in `memory` until then.
+    """
+    pieces = [*map(word_from_json, memory.pop("open", ())), *pieces]
+    words = from_pieces(pieces)
+    if is_last or not words or pieces[-1].word[-1:].isspace():
+        return words, []
+    memory["open"] = [word_to_json(words[-1])]
+    return words[:-1], words[-1:]
+
+
 def add_mark(words: list[Word], mark: str) -> None:
     """Put a mark on the last word. With none it stands alone, for the core to give to an earlier one."""
     if words:
-        words[-1] = joined(words[-1], Word(mark))
+        last = words.pop()
+        words.append(
+            word_of(last.word + mark, last.start, last.end, last.confidence, last.speaker, last.stable)
+        )
     else:
         words.append(Word(mark))
 

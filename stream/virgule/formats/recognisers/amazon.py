@@ -8,13 +8,15 @@ from virgule.formats.words import (
     channel_stream,
     first,
     flag,
-    number,
     seconds,
     untimed,
     word_by_word,
+    word_of,
 )
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
+
+_ITEM_FIELDS = ("Content", "StartTime", "EndTime", "Confidence", "Speaker", "Stable")
 
 
 def detect(message: Json) -> bool:
@@ -47,18 +49,10 @@ def _stream(stream: str, channel: str | None) -> str:
 def _live_words(items: Iterable[Json]) -> list[Word]:
     words: list[Word] = []
     for item in items:
-        if not item.get("Content"):
-            continue
-        if item.get("Type") == "punctuation":
+        if item.get("Content") and item.get("Type") == "punctuation":
             add_mark(words, item["Content"])
-            continue
-        start, end = seconds(item.get("StartTime")), seconds(item.get("EndTime"))
-        confidence, stable = number(item.get("Confidence")), flag(item.get("Stable")) or None
-        words.append(
-            Word(
-                item["Content"], start, end, confidence=confidence, speaker=item.get("Speaker"), stable=stable
-            )
-        )
+        elif item.get("Content"):
+            words.append(word_of(*map(item.get, _ITEM_FIELDS)))
     return words
 
 
@@ -73,12 +67,12 @@ def _job(results: Json, stream: str) -> Iterator[Hypothesis]:
             best, start = item["alternatives"][0], item.get("start_time")
             if item.get("type") == "punctuation":
                 add_mark(words, best["content"])
-                continue
-            speaker, confidence = (
-                item.get("speaker_label", speakers.get(start)),
-                number(best.get("confidence")),
-            )
-            times = seconds(start), seconds(item.get("end_time"))
-            words.append(Word(best["content"], *times, confidence=confidence, speaker=speaker))
+            else:
+                speaker = item.get("speaker_label", speakers.get(start))
+                words.append(
+                    word_of(best["content"], start, item.get("end_time"), best.get("confidence"), speaker)
+                )
+    if not streams:
+        streams[stream] = untimed(first(results["transcripts"]).get("transcript", ""))
     for name, words in streams.items():
         yield from word_by_word(words, name, results.get("language_code"))

@@ -3,24 +3,20 @@
 from collections.abc import Iterator
 
 from virgule.errors import InputError, quoted
-from virgule.formats.words import by_channel, channel_stream, flag, number, reported, seconds, untimed
+from virgule.formats.words import by_channel, channel_stream, flag, number, reported, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 _TYPES = ("Turn", "Begin", "Termination", "SpeechStarted", "Heartbeat", "SpeakerRevision")
+_PROBLEMS = ("Warning", "Error")
 
 
 def detect(message: Json) -> bool:
     kind = message.get("type")
-    if (
-        kind in _TYPES
-        or "turn_order" in message
-        or (kind in ("Warning", "Error") and kind.lower() in message)
-    ):
+    if kind in _TYPES or "turn_order" in message or (kind in _PROBLEMS and kind.lower() in message):
         return True
-    if "audio_url" in message:
-        return "status" in message or "text" in message["words"][0]
-    return "status" in message and "text" in message["words"][0]
+    marks = {"audio_url", "status"} & message.keys()
+    return len(marks) == 2 or (bool(marks) and "text" in message["words"][0])
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
@@ -31,12 +27,8 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     elif message.get("type", "Turn") == "Turn" and not _is_second_ending(message, memory):
         is_over = flag(message.get("end_of_turn"))
         words = [_word(item, message.get("speaker_label"), is_over) for item in message.get("words") or ()]
-        yield Hypothesis(
-            words or untimed(message["transcript"]),
-            final=is_over,
-            stream=stream,
-            language=message.get("language_code"),
-        )
+        words = words or untimed(message["transcript"])
+        yield Hypothesis(words, final=is_over, stream=stream, language=message.get("language_code"))
 
 
 def _is_second_ending(turn: Json, memory: Json) -> bool:
@@ -52,14 +44,10 @@ def _is_second_ending(turn: Json, memory: Json) -> bool:
 
 
 def _word(item: Json, speaker: str | None, is_over: bool) -> Word:
-    speaker = item.get("speaker") or speaker
-    return Word(
-        item["text"],
-        seconds(item.get("start"), 1000),
-        seconds(item.get("end"), 1000),
-        confidence=number(item.get("confidence")),
-        speaker=None if speaker == "UNKNOWN" else speaker,
-        stable=(not is_over and flag(item.get("word_is_final"))) or None,
+    speaker = None if (label := item.get("speaker") or speaker) == "UNKNOWN" else label
+    stable = not is_over and item.get("word_is_final")
+    return word_of(
+        item["text"], item.get("start"), item.get("end"), item.get("confidence"), speaker, stable, 1000
     )
 
 
@@ -69,5 +57,5 @@ def _transcript(message: Json, stream: str) -> Iterator[Hypothesis]:
     language = message.get("language_code")
     return by_channel(
         (channel_stream(stream, item.get("channel"), counted_from=1), [_word(item, None, True)], language)
-        for item in message["words"]
+        for item in message["words"] or ({"text": token} for token in (message.get("text") or "").split())
     )

@@ -1,25 +1,30 @@
 """Azure Speech sends hypotheses and phrases, or a finished batch or fast transcription."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from virgule.formats.words import (
     by_channel,
     channel_stream,
     first,
-    number,
+    pick,
     plus,
     reported,
     respelled,
     seconds,
     spread,
     untimed,
+    word_of,
 )
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
-_TICKS = 10_000_000
-"""Times are in ticks of 100 ns, except that a fast transcription counts milliseconds."""
+_TIME_FIELDS = (
+    ("Offset", "Duration", 10_000_000),
+    ("offsetInTicks", "durationInTicks", 10_000_000),
+    ("offsetMilliseconds", "durationMilliseconds", 1000),
+    ("offset", "duration", 1000),
+)
+"""The fields and their ticks a second: live, in a batch, in a fast transcription, and in its preview."""
 
 _FAILURES = ("Error", "BadRequest", "Forbidden", "TooManyRequests")
 
@@ -33,11 +38,13 @@ def detect(message: Json) -> bool:
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
-    if "recognizedPhrases" in message:
-        yield from by_channel(_batch_phrase(phrase, stream) for phrase in message["recognizedPhrases"])
-    elif "combinedPhrases" in message:
+    if "recognizedPhrases" in message or "combinedPhrases" in message:
+        phrases = message.get("recognizedPhrases", message.get("phrases")) or message.get(
+            "combinedPhrases", ()
+        )
         yield from by_channel(
-            _fast_phrase(phrase, stream) for phrase in message["phrases"] or message["combinedPhrases"]
+            (_stream(stream, phrase), _words(phrase, phrase.get("speaker")), phrase.get("locale") or None)
+            for phrase in phrases
         )
     elif message.get("RecognitionStatus") in _FAILURES:
         raise reported(message["RecognitionStatus"])
@@ -48,61 +55,34 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 def _live(message: Json, stream: str) -> Hypothesis:
     speaker = None if message.get("SpeakerId") == "Unknown" else message.get("SpeakerId")
     is_phrase = "RecognitionStatus" in message
-    start, end = _span(message.get("Offset") if is_phrase else message["Offset"], message.get("Duration"))
-    words = _phrase(message, start, end, speaker) if is_phrase else untimed(message.get("Text", ""), speaker)
+    words = _words(message, speaker) if is_phrase else untimed(message.get("Text", ""), speaker)
     language = (message.get("PrimaryLanguage") or {}).get("Language")
-    return Hypothesis(
-        words,
-        final=is_phrase,
-        time=end,
-        stream=channel_stream(stream, message.get("Channel"), counted_from=0),
-        language=None if language == "Unknown" else language or None,
-    )
+    language = None if language in ("Unknown", "") else language
+    time = _span(message)[1]
+    return Hypothesis(words, final=is_phrase, time=time, stream=_stream(stream, message), language=language)
 
 
-def _span(offset: object, duration: object, per_second: int = _TICKS) -> tuple[float | None, float | None]:
-    start = seconds(offset, per_second)
-    return start, plus(start, seconds(duration, per_second))
+def _stream(stream: str, phrase: Json) -> str:
+    return channel_stream(stream, pick(phrase, "Channel", "channel"), counted_from=0)
 
 
-def _phrase(message: Json, start: float | None, end: float | None, speaker: str | None) -> list[Word]:
-    best = first(message.get("NBest"))
-    timed = [
-        Word(
-            item["Word"], *_span(item["Offset"], item["Duration"]), confidence=number(item.get("Confidence"))
-        )
-        for item in best.get("DisplayWords") or best.get("Words") or ()
-    ]
-    return _displayed(best.get("Display") or message.get("DisplayText") or "", timed, start, end, speaker)
+def _span(item: Json) -> tuple[float | None, float | None]:
+    for offset, duration, per_second in _TIME_FIELDS:
+        if offset in item:
+            start = seconds(item[offset], per_second)
+            return start, plus(start, seconds(item.get(duration), per_second))
+    return None, None
 
 
-def _displayed(
-    text: str, timed: list[Word], start: float | None, end: float | None, speaker: str | None
-) -> list[Word]:
+def _words(phrase: Json, speaker: str | None) -> list[Word]:
     """The display form has the digits and masks swearing, but it is the spoken form that has times."""
-    words = respelled(timed, text) if timed else spread(text, start, end)
-    return [replace(word, speaker=speaker) for word in words]
-
-
-def _batch_phrase(phrase: Json, stream: str) -> tuple[str, list[Word], None]:
-    best = first(phrase.get("nBest"))
+    best = phrase | first(pick(phrase, "NBest", "nBest"))
+    text = pick(best, "Display", "display", "DisplayText", "text", "Lexical", "lexical") or ""
+    items = next(filter(None, map(best.get, ("DisplayWords", "displayWords", "Words", "words"))), ())
     timed = [
-        Word(item.get("displayText") or item["word"], *_span(item["offsetInTicks"], item["durationInTicks"]))
-        for item in best.get("displayWords") or best.get("words") or ()
-    ]
-    span = _span(phrase.get("offsetInTicks"), phrase.get("durationInTicks"))
-    words = _displayed(best.get("display", ""), timed, *span, phrase.get("speaker"))
-    return channel_stream(stream, phrase.get("channel"), counted_from=0), words, None
-
-
-def _fast_phrase(phrase: Json, stream: str) -> tuple[str, list[Word], str | None]:
-    def span(item: Json) -> tuple[float | None, float | None]:
-        """The preview of this API left `Milliseconds` out of the names."""
-        offset, duration = (
-            item.get(f"{name}Milliseconds", item.get(name)) for name in ("offset", "duration")
+        word_of(
+            pick(item, "Word", "displayText", "word", "text"), *_span(item), item.get("Confidence"), speaker
         )
-        return _span(offset, duration, 1000)
-
-    timed = [Word(item["text"], *span(item)) for item in phrase.get("words") or ()]
-    words = _displayed(phrase["text"], timed, *span(phrase), phrase.get("speaker"))
-    return channel_stream(stream, phrase.get("channel"), counted_from=0), words, phrase.get("locale") or None
+        for item in items
+    ]
+    return respelled(timed, text) if timed else spread(text, *_span(phrase), speaker)

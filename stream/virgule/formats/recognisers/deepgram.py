@@ -6,12 +6,12 @@ from virgule.formats.words import (
     channel_stream,
     first,
     flag,
-    number,
     plus,
     reported,
     seconds,
     untimed,
     word_by_word,
+    word_in,
 )
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
@@ -31,10 +31,8 @@ def detect(message: Json) -> bool:
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     if "results" in message:
         for index, channel in enumerate(message["results"]["channels"]):
-            name = channel_stream(stream, index, counted_from=0)
-            yield from word_by_word(
-                _words(channel["alternatives"][0]), name, channel.get("detected_language")
-            )
+            name, words = channel_stream(stream, index, counted_from=0), _words(channel["alternatives"][0])
+            yield from word_by_word(words, name, channel.get("detected_language"))
         return
     match "Results" if isinstance(message.get("channel"), dict) else message["type"]:
         case "Results":
@@ -52,14 +50,6 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 
 def _words(alternative: Json) -> list[Word]:
-    words = [
-        Word(
-            item.get("punctuated_word") or item["word"],
-            seconds(item.get("start")),
-            seconds(item.get("end")),
-            confidence=number(item.get("confidence")),
-            speaker=item.get("speaker"),
-        )
-        for item in alternative.get("words") or ()
-    ]
+    items = alternative.get("words") or ()
+    words = [word_in(item, "punctuated_word" if item.get("punctuated_word") else "word") for item in items]
     return words or untimed(alternative.get("transcript") or "")

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from virgule.formats.words import by_channel, channel_stream, flag, number, reported, seconds, untimed
+from virgule.formats.words import by_channel, channel_stream, flag, number, reported, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 _UNTIMED = ("committed_transcript", "final_transcript")
 _TIMED = tuple(f"{kind}_with_timestamps" for kind in _UNTIMED)
 _OTHERS = ("partial_transcript", "session_started", "committed_transcript_entities", "warning")
+_TWIN_OPTIONS = ("include_timestamps", "include_language_detection")
 
 
 def detect(message: Json) -> bool:
@@ -27,7 +28,8 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     elif "error" in message:
         raise reported(message["error"])
     elif message["message_type"] == "session_started":
-        memory["untimed"] = not flag((message.get("config") or {}).get("include_timestamps", True))
+        config = message.get("config") or {}
+        memory["untimed"] = not any(flag(config.get(name, True)) for name in _TWIN_OPTIONS)
     elif message["message_type"] in ("partial_transcript", *_UNTIMED, *_TIMED):
         yield from _live(message, stream, memory)
 
@@ -39,9 +41,10 @@ def _finished(transcript: Json, stream: str) -> Iterator[tuple[str, list[Word], 
 
 
 def _live(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
-    """A segment may end twice, the second time with times, so its first ending is `held` as a partial.
+    """A segment may end twice, the second time with its times or its language.
 
-    `memory` has the last ending's `text`, and the `kinds` of message that have brought it.
+    So its first ending is `held` as a partial. `memory` has the last ending's `text`, and the `kinds` of
+    message that have brought it.
     """
     kind, text, is_held = message["message_type"], message["text"], memory.pop("held", False)
     is_same = text == memory.get("text") or (is_held and kind in _TIMED)
@@ -52,23 +55,19 @@ def _live(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
         yield Hypothesis(untimed(text), final=False, stream=stream)
         return
     memory.update(text=text, kinds=[*(memory["kinds"] if is_echo else ()), kind])
+    language = message.get("language_code")
     if is_held or not is_echo:
         memory["held"] = kind in _UNTIMED and not memory.get("untimed")
         words = _words(message.get("words") or []) or untimed(text)
-        yield Hypothesis(
-            words, final=not memory["held"], stream=stream, language=message.get("language_code")
-        )
+        yield Hypothesis(words, final=not memory["held"], stream=stream, language=language)
 
 
 def _words(items: list[Json]) -> list[Word]:
-    return [
-        Word(
-            item["text"].strip(),
-            seconds(item.get("start")),
-            seconds(item.get("end")),
-            confidence=None if (logprob := number(item.get("logprob"))) is None else math.exp(logprob),
-            speaker=item.get("speaker_id"),
-        )
-        for item in items
-        if (item.get("text") or "").strip()
-    ]
+    return [_word(item) for item in items if (item.get("text") or "").strip()]
+
+
+def _word(item: Json) -> Word:
+    confidence = None if (logprob := number(item.get("logprob"))) is None else math.exp(logprob)
+    return word_of(
+        item["text"].strip(), item.get("start"), item.get("end"), confidence, item.get("speaker_id")
+    )

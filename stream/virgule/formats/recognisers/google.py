@@ -20,6 +20,7 @@ from virgule.formats.words import (
     reported,
     seconds,
     untimed,
+    word_of,
 )
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
@@ -145,13 +146,9 @@ def _new_words(final: Hypothesis, memory: Json) -> list[Word]:
 def _word(item: Json) -> Word:
     start = _duration(field(item, "start_offset", "start_time"))
     end = _duration(field(item, "end_offset", "end_time"))
-    return Word(
-        item["word"],
-        0.0 if start is None and end is not None else start,
-        end,
-        confidence=number(item.get("confidence")) or None,
-        speaker=field(item, "speaker_label") or field(item, "speaker_tag") or None,
-    )
+    speaker = field(item, "speaker_label") or field(item, "speaker_tag") or None
+    start = 0.0 if start is None and end is not None else start
+    return word_of(item["word"], start, end, number(item.get("confidence")) or None, speaker)
 
 
 def _end_of(result: Json) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import first, flag, number, reported, seconds, untimed
+from virgule.formats.words import first, flag, reported, seconds, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -37,12 +37,6 @@ def _words(alternative: Json, speakers: dict[float | None, int]) -> list[Word]:
         return untimed(alternative.get("transcript", ""))
     confidences = dict(enumerate(confidence for _, confidence in alternative.get("word_confidence") or ()))
     return [
-        Word(
-            text.strip(),
-            seconds(start),
-            seconds(end),
-            confidence=number(confidences.get(at)),
-            speaker=speakers.get(seconds(start)),
-        )
+        word_of(text.strip(), start, end, confidences.get(at), speakers.get(seconds(start)))
         for at, (text, start, end) in enumerate(alternative["timestamps"])
     ]

@@ -7,13 +7,14 @@ session gives, and the sentences of subword tokens that parakeet-mlx writes.
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from virgule.formats.words import from_pieces, number, plus, seconds, tokens, word_by_word
+from virgule.errors import quoted
+from virgule.formats.words import from_pieces, pick, plus, seconds, spread, warn_once, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 
 def detect(message: Json) -> bool:
-    if "pred_text" in message or ("speaker_count" in message and "start_time" in message["words"][0]):
+    if _predictions(message) or ("speaker_count" in message and "start_time" in message["words"][0]):
         return True
     if "sentences" in message:
         return "text" in message and all("tokens" in sentence for sentence in message["sentences"])
@@ -21,12 +22,29 @@ def detect(message: Json) -> bool:
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
-    """Each line of a manifest is a recording of its own, such as `manifest/monday` for `monday.wav`."""
-    if "audio_filepath" in message:
-        stream = f"{stream}/{PureWindowsPath(message['audio_filepath']).stem}"  # either slash parts folders
-    yield from word_by_word(_words(message), stream)
-    if "audio_filepath" in message:
+    """Each audio file of a manifest is a recording, such as `manifest/monday` for `monday.wav`.
+
+    Lines with an `offset` are parts of their file, which stays `open` in `memory` until another follows.
+    """
+    words, path = _words(message), message.get("audio_filepath")
+    if len(names := _predictions(message)) > 1:
+        warn_once(stream, f"of several models' texts the last, {quoted(names[-1])}, is read")
+    if _word_list(message) and words[0].start is None:
+        warn_once(stream, "NeMo's words are timed only in frames, and so are read without times")
+    if (earlier := memory.pop("open", None)) and (earlier[0] != path or "offset" not in message):
+        yield Hypothesis(stream=earlier[1], close=True)
+    if path:
+        stream = f"{stream}/{PureWindowsPath(path).stem}"  # either slash parts folders
+    yield from word_by_word(words, stream)
+    if path and "offset" in message:
+        memory["open"] = [path, stream]
+    elif path:
         yield Hypothesis(stream=stream, close=True)
+
+
+def _predictions(message: Json) -> list[str]:
+    """With `append_pred`, each run adds a field that is named after its model."""
+    return [name for name in message if name.startswith("pred_text")]
 
 
 def _word_list(message: Json) -> list[Json]:
@@ -39,14 +57,13 @@ def _words(message: Json) -> list[Word]:
     offset = seconds(message.get("offset")) or 0.0
 
     def word(text: str, item: Json) -> Word:
-        start, end = (
-            plus(offset, seconds(item.get(name, item.get(f"{name}_time")))) for name in ("start", "end")
-        )
-        return Word(text, start, end, confidence=number(item.get("confidence")), speaker=item.get("speaker"))
+        start, end = (plus(offset, seconds(pick(item, name, f"{name}_time"))) for name in ("start", "end"))
+        return word_of(text, start, end, item.get("confidence"), item.get("speaker"))
 
     if items := _word_list(message):
         return [word(item["word"], item) for item in items]
     if "sentences" in message:
         pieces = (token for sentence in message["sentences"] for token in sentence["tokens"])
         return from_pieces(word(token["text"], token) for token in pieces)
-    return [*map(Word, tokens(message["pred_text"]))]
+    end = plus(offset, seconds(message.get("duration"))) if "offset" in message else None
+    return spread(message[_predictions(message)[-1]], None if end is None else offset, end)

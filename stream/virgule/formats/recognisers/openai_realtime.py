@@ -1,27 +1,41 @@
 """OpenAI's Realtime API transcribes each turn as an item: deltas add to its text, and then it is completed.
 
 Items may complete out of order. `memory` has the `open` ones in the order in which they were spoken, and
-the ids of the last that are `done`.
+the ids of the last that are `done`. GPT-Live has no turns, only timed pieces of the input's text.
 """
 
 from collections.abc import Iterator
 
-from virgule.formats.words import reported, seconds, spread, untimed
-from virgule.messages import Hypothesis
+from virgule.errors import InputError, quoted
+from virgule.formats.words import (
+    as_pieces,
+    finished_words,
+    first,
+    reported,
+    respelled,
+    seconds,
+    spread,
+    untimed,
+    warn_once,
+)
+from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 _TOPICS = """
     conversation input_audio_buffer mcp_list_tools output_audio_buffer rate_limits response session
     transcription_session
 """.split()
-_DELTA = "conversation.item.input_audio_transcription.delta"
-_COMPLETED = "conversation.item.input_audio_transcription.completed"
-_TURN_EVENTS = tuple(
-    f"input_audio_buffer.{name}" for name in ("speech_started", "speech_stopped", "committed")
-)
+_PIECE = "session.input_transcript.delta"
+_ITEM_EVENTS = {
+    *(f"input_audio_buffer.{name}" for name in ("speech_started", "speech_stopped", "committed")),
+    *(
+        f"conversation.item.input_audio_transcription.{name}"
+        for name in ("delta", "segment", "completed", "failed")
+    ),
+}
 
 _OPEN_ITEMS = 4
-"""A turn that failed never completes, so with more than this many open the oldest is taken as it stands."""
+"""A turn may never complete, so with more than this many open the oldest is taken as it stands."""
 
 
 def detect(message: Json) -> bool:
@@ -31,28 +45,77 @@ def detect(message: Json) -> bool:
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     kind = message["type"]
-    if kind == "error" or kind.endswith("transcription.failed"):
+    if kind == "error":
         raise reported(message["error"].get("message"))
-    if kind not in (_DELTA, _COMPLETED, *_TURN_EVENTS) or message["item_id"] in memory.get("done", ()):
-        return
-    items = memory.setdefault("open", {})
-    item = items.setdefault(message["item_id"], {"text": ""})
+    if kind == _PIECE:
+        yield from _piece(message, stream, memory.setdefault("pieces", {}))
+    elif kind in _ITEM_EVENTS and message["item_id"] not in memory.get("done", ()):
+        _note(message, memory.setdefault("open", {}).setdefault(message["item_id"], {"text": ""}), stream)
+        yield from () if kind.startswith("input_audio_buffer") else _turns(stream, memory)
+    elif (
+        kind not in _ITEM_EVENTS
+        and "input" in kind
+        and any(map(message.get, ("delta", "text", "transcript")))
+    ):
+        raise InputError(f"{quoted(kind)} has words, but is an event that Virgule does not know")
+
+
+def _piece(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
+    start, end = (seconds(message.get(name), 1000) for name in ("start_ms", "end_ms"))
+    words, open_words = finished_words(
+        as_pieces(spread(message["delta"], start, end), message["delta"]), memory
+    )
+    if words:
+        yield Hypothesis(words, stream=stream)
+    if open_words:
+        yield Hypothesis(open_words, final=False, stream=stream)
+
+
+def _note(message: Json, item: Json, stream: str) -> None:
+    """Add what an event says to its item."""
     item |= {
         name: seconds(message[name], 1000) for name in ("audio_start_ms", "audio_end_ms") if name in message
     }
-    if kind in _TURN_EVENTS:
-        return
-    if kind == _COMPLETED:
-        item.update(text=message["transcript"], is_completed=True)
-    else:
-        item["text"] += message.get("delta") or ""
+    match message["type"].rpartition(".")[2]:
+        case "delta":
+            item["text"] += message.get("delta") or ""
+        case "segment":
+            times = seconds(message["start"]), seconds(message["end"])
+            item.setdefault("segments", []).append([message["text"], *times, message.get("speaker")])
+        case "completed":
+            language = first(message.get("languages")).get("code")
+            item.update(text=message["transcript"], language=language, is_completed=True)
+        case "failed":  # to refuse the message would leave the item open, and hold up those after it
+            item["is_completed"] = True
+            warn_once(
+                stream, f"{quoted(message['item_id'])} failed: {reported(message['error'].get('message'))}"
+            )
 
+
+def _turns(stream: str, memory: Json) -> Iterator[Hypothesis]:
+    items = memory["open"]
     for id, oldest in list(items.items()):
         if not oldest.get("is_completed") and len(items) <= _OPEN_ITEMS:
             break
         del items[id]
         memory["done"] = [*memory.get("done", ()), id][-_OPEN_ITEMS:]
-        words = spread(oldest["text"], oldest.get("audio_start_ms"), oldest.get("audio_end_ms"))
-        yield Hypothesis(words, stream=stream)
-    if words := untimed(" ".join(item["text"] for item in items.values())):
+        yield Hypothesis(_timed(oldest), stream=stream, language=oldest.get("language"))
+    texts = (
+        item["text"] or " ".join(part[0] for part in item.get("segments", ())) for item in items.values()
+    )
+    if words := untimed(" ".join(texts)):
         yield Hypothesis(words, final=False, stream=stream)
+
+
+def _timed(item: Json) -> list[Word]:
+    """Segments that begin before their turn does are counted from its start, and not from the session's."""
+    start, segments = item.get("audio_start_ms"), item.get("segments")
+    if not segments:
+        return spread(item["text"], start, item.get("audio_end_ms"))
+    shift = start if start and segments[0][1] < start else 0.0
+    words = [
+        word
+        for text, since, until, speaker in segments
+        for word in spread(text, since + shift, until + shift, speaker)
+    ]
+    return respelled(words, item["text"]) or untimed(item["text"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import add_mark, number, seconds, word_by_word
+from virgule.formats.words import add_mark, seconds, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -31,6 +31,5 @@ def _words(elements: list[Json], speaker: int | None) -> list[Word]:
         if element["type"] == "punct":
             add_mark(words, text)
         else:
-            times = seconds(element.get("ts")), seconds(element.get("end_ts"))
-            words.append(Word(text, *times, confidence=number(element.get("confidence")), speaker=speaker))
+            words.append(word_of(text, *map(element.get, ("ts", "end_ts", "confidence")), speaker))
     return words

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from virgule.formats.recognisers.google import field, hypotheses, is_rivas
-from virgule.formats.words import number, seconds
+from virgule.formats.words import seconds, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -21,11 +21,7 @@ def _time_of(result: Json) -> float | None:
 
 
 def _word(item: Json) -> Word:
-    end = seconds(field(item, "end_time"), 1000)
-    return Word(
-        item["word"],
-        None if end is None else seconds(field(item, "start_time") or 0, 1000),
-        end,
-        confidence=number(item.get("confidence")),
-        speaker=field(item, "speaker_tag") or 0,  # JSON leaves out the first speaker's zero
-    )
+    """JSON leaves out a zero: the first word's start, and the first speaker's number."""
+    end, speaker = field(item, "end_time"), field(item, "speaker_tag") or 0
+    start = None if end is None else field(item, "start_time") or 0
+    return word_of(item["word"], start, end, item.get("confidence"), speaker, per_second=1000)

@@ -1,8 +1,20 @@
-"""sherpa-onnx sends subword tokens, each with the time at which it was decoded. Words have no ends."""
+"""sherpa-onnx sends subword tokens, each with the time at which it was decoded. Few models give ends."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
 
-from virgule.formats.words import flag, from_pieces, number, plus, seconds, untimed
+from virgule.formats.words import (
+    UNSPACED_SCRIPT,
+    flag,
+    from_pieces,
+    number,
+    plus,
+    respelled,
+    seconds,
+    untimed,
+    warn_once,
+)
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -19,9 +31,9 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
     `memory` has the open `segment`, how many of its words are `done`, and the `open` ones after them.
     """
-    words = _words(message)
+    words = _words(message, stream)
     if "segment" not in message:  # from the offline recogniser
-        yield Hypothesis(words, stream=stream)
+        yield Hypothesis(words, stream=stream, language=message.get("lang", "").strip("<|>") or None)
         return
     segment = [number(message["segment"]), number(message.get("start_time"))]
     if memory.get("segment") != segment:
@@ -41,17 +53,36 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     yield Hypothesis(words, final=False, stream=stream)
 
 
-def _words(message: Json) -> list[Word]:
-    tokens, times = message["tokens"], message["timestamps"]
-    if not tokens or len(times) != len(tokens):
-        return untimed(message["text"])
+def _words(message: Json, stream: str) -> list[Word]:
+    """The text has the spelling, since tokens may be bytes, such as `<0xC5>`, or spell out its numbers."""
+    text, tokens, times = message["text"], message["tokens"], message["timestamps"]
+    if isinstance(times, str):  # as it was written until 2023
+        times = times.strip("[]").replace(",", " ").split()
+    if not times or len(times) != len(tokens):
+        if times:
+            warn_once(stream, "sherpa-onnx's times do not match its tokens, so words are read without times")
+        return untimed(text or "".join(_spaced(tokens, "")))
     origin = seconds(message.get("start_time")) or 0.0
-    words = from_pieces(
-        Word(token.replace("▁", " "), plus(origin, seconds(time)))
-        for token, time in zip(tokens, times, strict=True)
+    starts = [plus(origin, seconds(time)) for time in times]
+    ends = (
+        plus(start, seconds(length)) for start, length in zip_longest(starts, message.get("durations") or ())
     )
-    # Letters outside a model's vocabulary come as bytes, such as `<0xC5>`, and are whole only in the text.
-    written = untimed(message.get("text", ""))
-    if len(written) == len(words):
-        return [Word(whole.word, word.start) for whole, word in zip(written, words, strict=True)]
-    return words
+    words = from_pieces(map(Word, _spaced(tokens, text), starts, ends))
+    if len(written := text.split()) == len(words):
+        return [
+            word if word.word == whole else replace(word, word=whole)
+            for word, whole in zip(words, written, strict=True)
+        ]
+    return words if UNSPACED_SCRIPT.search(text) else respelled(words, text)
+
+
+def _spaced(tokens: list[str], text: str) -> Iterator[str]:
+    """Put a space before each word's first token. Where the model marks none, the text shows the places."""
+    if any(token.startswith((" ", "▁")) for token in tokens):
+        yield from (token.replace("▁", " ") for token in tokens)
+        return
+    rest = f" {text.lower()}"
+    for token in (token.removesuffix("@@") for token in tokens):
+        before, found, after = rest.partition(token.lower() or " ")
+        yield token if found and " " not in before else f" {token}"
+        rest = after if found else rest

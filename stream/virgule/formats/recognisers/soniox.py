@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import mode
 
-from virgule.formats.words import flag, from_pieces, number, reported, seconds, word_by_word
+from virgule.formats.words import finished_words, flag, from_pieces, reported, seconds, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
-from virgule.wire import Json, word_from_json, word_to_json
+from virgule.wire import Json
 
 _LIVE_FIELDS = ("final_audio_proc_ms", "total_audio_proc_ms", "finished", "error_message")
 _MARKERS = ("<end>", "<fin>")
@@ -20,7 +20,6 @@ def detect(message: Json) -> bool:
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
-    """The next message may go on with the last final word, so that word stays `open` in `memory`."""
     if message.get("error_message"):
         raise reported(message["error_message"])
     tokens = [token for token in message["tokens"] if token.get("translation_status") != "translation"]
@@ -28,11 +27,7 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
         yield from word_by_word(from_pieces(map(_piece, tokens)), stream, _language(tokens))
         return
     final = [token for token in tokens if flag(token.get("is_final"))]
-    pieces = [*map(word_from_json, memory.pop("open", ())), *map(_piece, final)]
-    words, open_words = from_pieces(pieces), []
-    if words and not pieces[-1].word[-1:].isspace() and not flag(message.get("finished")):
-        open_words = [words.pop()]
-        memory["open"] = [word_to_json(open_words[0])]
+    words, open_words = finished_words(map(_piece, final), memory, is_last=flag(message.get("finished")))
     if words:
         yield Hypothesis(words, stream=stream, language=_language(final))
     changing = [_piece(token) for token in tokens if not flag(token.get("is_final"))]
@@ -42,13 +37,8 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 
 def _piece(token: Json) -> Word:
-    return Word(
-        " " if token["text"] in _MARKERS else token["text"],
-        seconds(token.get("start_ms"), 1000),
-        seconds(token.get("end_ms"), 1000),
-        confidence=number(token.get("confidence")),
-        speaker=token.get("speaker"),
-    )
+    text = " " if token["text"] in _MARKERS else token["text"]
+    return word_of(text, *map(token.get, ("start_ms", "end_ms", "confidence", "speaker")), per_second=1000)
 
 
 def _language(tokens: list[Json]) -> str | None:

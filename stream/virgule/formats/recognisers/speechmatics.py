@@ -6,19 +6,18 @@ Marks are results of their own.
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from virgule.formats.words import (
     add_mark,
     channel_stream,
     joined,
-    number,
     plus,
     reported,
     seconds,
     spread,
     untimed,
     word_by_word,
+    word_of,
 )
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
@@ -41,8 +40,8 @@ def detect(message: Json) -> bool:
     if "message" in message:
         return message["message"] in (*_RESULTS, *_SEGMENTS, *_OTHERS)
     if "job" in message:
-        return isinstance(message.get("results"), list) or all(
-            "name" in word for word in message["words"][:1]
+        return (
+            isinstance(message.get("results"), list) or not message["words"] or "name" in message["words"][0]
         )
     return message["results"][0]["type"] in _RESULT_TYPES
 
@@ -57,49 +56,42 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     elif kind == "RecognitionStarted":
         memory.clear()
     elif kind == "EndOfUtterance" or _is_followed(kind, memory):
-        is_final = kind in ("AddTranscript", "AddSegment")
-        words = _segments(message, is_final) if kind in _SEGMENTS else _words(message.get("results") or ())
-        yield Hypothesis(
-            words if is_final else [replace(word, confidence=None) for word in words],
-            final=is_final,
-            time=seconds((message.get("metadata") or {}).get("end_time")),
-            stream=_stream(stream, message.get("channel")),
-        )
+        is_final, metadata = kind in ("AddTranscript", "AddSegment"), message.get("metadata") or {}
+        if kind in _SEGMENTS:
+            words = [word for segment in message["segments"] for word in _segment(segment, message, is_final)]
+        else:
+            words = _words(message.get("results") or (), is_final) or untimed(metadata.get("transcript", ""))
+        time = seconds(metadata.get("end_time"))
+        yield Hypothesis(words, final=is_final, time=time, stream=_stream(stream, message.get("channel")))
 
 
 def _is_followed(kind: str, memory: Json) -> bool:
     """The Voice SDK can send the same words as results and as segments. Whichever comes first is followed."""
-    return kind in _RESULTS + _SEGMENTS and memory.setdefault("segments", kind in _SEGMENTS) == (
-        kind in _SEGMENTS
-    )
+    is_segment = kind in _SEGMENTS
+    return (is_segment or kind in _RESULTS) and memory.setdefault("segments", is_segment) == is_segment
 
 
-def _segments(message: Json, is_final: bool) -> list[Word]:
-    words: list[Word] = []
-    for segment in message["segments"]:
-        speaker = None if segment.get("speaker_id") == "UU" else segment.get("speaker_id")
-        span = segment.get("metadata") or (
-            message.get("metadata", {}) if len(message["segments"]) == 1 else {}
+def _segment(segment: Json, message: Json, is_final: bool) -> list[Word]:
+    speaker = _known(segment.get("speaker_id"))
+    if fragments := segment.get("fragments"):
+        return _words(
+            part | {"alternatives": [{"content": part["content"], "speaker": speaker}]} for part in fragments
         )
-        if fragments := segment.get("fragments"):
-            words += _words(
-                fragment | {"alternatives": [{"content": fragment["content"], "speaker": speaker}]}
-                for fragment in fragments
-            )
-        elif is_final:
-            words += spread(
-                segment["text"], seconds(span.get("start_time")), seconds(span.get("end_time")), speaker
-            )
-        else:
-            words += untimed(segment["text"], speaker)
-    return words
+    if not is_final:
+        return untimed(segment["text"], speaker)
+    span = segment.get("metadata") or (message.get("metadata", {}) if len(message["segments"]) == 1 else {})
+    return spread(segment["text"], seconds(span.get("start_time")), seconds(span.get("end_time")), speaker)
+
+
+def _known(speaker: str | None) -> str | None:
+    return None if speaker == "UU" else speaker
 
 
 def _stream(stream: str, channel: str | None) -> str:
     return channel_stream(stream, channel.removeprefix("channel_") if channel else None, counted_from=1)
 
 
-def _words(results: Iterable[Json]) -> list[Word]:
+def _words(results: Iterable[Json], is_final: bool = True) -> list[Word]:
     words: list[Word] = []
     is_open = False  # the last mark, such as `¿` or a hyphen, holds on to the next word
     for result in results:
@@ -112,20 +104,20 @@ def _words(results: Iterable[Json]) -> list[Word]:
             else:
                 words.append(Word(mark))
             is_open = side in ("next", "both")
-        elif new := _spoken(result):
+        elif new := _spoken(result, is_final):
             words += [joined(words.pop(), new[0]), *new[1:]] if is_open else new
             is_open = False
     return words
 
 
-def _spoken(result: Json) -> list[Word]:
-    """Return a word, or the words in which an entity such as `$5 million` is written."""
-    best = result["alternatives"][0]
-    start, end = seconds(result.get("start_time")), seconds(result.get("end_time"))
-    speaker = None if best.get("speaker") == "UU" else best.get("speaker")
-    if " " in best["content"]:
-        return _words(result.get("written_form") or ()) or spread(best["content"], start, end, speaker)
-    return [Word(best["content"], start, end, confidence=number(best.get("confidence")), speaker=speaker)]
+def _spoken(result: Json, is_final: bool) -> list[Word]:
+    """Return a word, or the words of an entity such as `$5 million`. A partial's confidences mean nothing."""
+    best, start, end = result["alternatives"][0], result.get("start_time"), result.get("end_time")
+    text, speaker = best["content"], _known(best.get("speaker"))
+    if " " not in text:
+        return [word_of(text, start, end, best.get("confidence") if is_final else None, speaker)]
+    written = _words(result.get("written_form") or (), is_final)
+    return written or spread(text, seconds(start), seconds(end), speaker)
 
 
 def _job(message: Json, stream: str) -> Iterator[Hypothesis]:
@@ -148,10 +140,6 @@ def _job_v1(message: Json, stream: str) -> Iterator[Hypothesis]:
             continue
         start = seconds(item["time"])
         speaker = turns[max(0, bisect_right(turn_starts, start or 0.0) - 1)]["name"] if turns else "UU"
-        end, confidence = plus(start, seconds(item["duration"])), number(item.get("confidence"))
-        words.append(
-            Word(
-                item["name"], start, end, confidence=confidence, speaker=None if speaker == "UU" else speaker
-            )
-        )
+        end = plus(start, seconds(item["duration"]))
+        words.append(word_of(item["name"], start, end, item.get("confidence"), _known(speaker)))
     return word_by_word(words, stream, message["job"].get("lang"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import first, number, seconds, untimed
+from virgule.formats.words import first, untimed, word_in
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -12,30 +12,19 @@ _FINAL_FIELDS = frozenset(("stream", "text", "result", "spk", "spk_frames"))
 def detect(message: Json) -> bool:
     if "alternatives" in message:
         return all("text" in alternative for alternative in message["alternatives"])
-    is_final = "text" in message and (
-        isinstance(message.get("result"), list) or _FINAL_FIELDS.issuperset(message)
-    )
-    return is_final or isinstance(message.get("partial"), str)
+    is_listed = isinstance(message.get("result"), list) or _FINAL_FIELDS.issuperset(message)
+    return ("text" in message and is_listed) or isinstance(message.get("partial"), str)
 
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     if "partial" in message:
-        yield Hypothesis(
-            _words(message["partial"], message.get("partial_result")), final=False, stream=stream
-        )
+        words = _words(message["partial"], message.get("partial_result"))
+        yield Hypothesis(words, final=False, stream=stream)
     else:
         best = (first(message["alternatives"]) or {"text": ""}) if "alternatives" in message else message
         yield Hypothesis(_words(best["text"], best.get("result")), stream=stream)
 
 
 def _words(text: str, items: list[Json] | None) -> list[Word]:
-    timed = [
-        Word(
-            item["word"],
-            seconds(item.get("start")),
-            seconds(item.get("end")),
-            confidence=number(item.get("conf")),
-        )
-        for item in items or ()
-    ]
+    timed = [word_in(item, "word", confidence="conf") for item in items or ()]
     return timed + untimed(text)[len(timed) :]

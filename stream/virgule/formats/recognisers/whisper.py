@@ -3,18 +3,24 @@
 A message is a whole transcript, or one segment as faster-whisper yields them.
 """
 
+import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from virgule.formats.words import (
+    as_pieces,
     from_pieces,
-    number,
+    likely_end,
+    pick,
     respelled,
     seconds,
     spread,
     tokens,
+    warn_once,
     with_times_filled,
     word_by_word,
+    word_of,
 )
 from virgule.messages import Hypothesis, Word
 from virgule.text.languages import primary_language
@@ -23,15 +29,16 @@ from virgule.wire import Json
 _LIVE_FIELDS = "uid event event_id completed final is_final isFinal partial is_partial".split()
 """A live service has these. It may well restate its segments, which would then come out many times."""
 _PLAIN_RESPONSE = frozenset(("text", "usage", "logprobs", "language", "languages", "duration", "task"))
+_SPECIAL_TOKEN = re.compile(r"\[_\w+\]|<\|.*\|>")
+_SLACK_S = 0.5
 
 
 def detect(message: Json) -> bool:
     if not message.keys().isdisjoint(_LIVE_FIELDS):
         return False
     if isinstance(message.get("segments"), list):
-        return message.keys().isdisjoint(("message", "type")) and all(
-            map(_is_segment, message["segments"][:1])
-        )
+        is_live = "message" in message or "type" in message
+        return not is_live and all(map(_is_segment, message["segments"][:1]))
     for name, times in (("chunks", "timestamp"), ("transcription", "offsets")):
         if isinstance(message.get(name), list):
             return all(times in stretch for stretch in message[name][:1])
@@ -51,7 +58,7 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     if "start" in message and not message.get("segments"):
         yield Hypothesis(segment_words(message), stream=stream, language=language)
     else:
-        yield from word_by_word(_transcript(message), stream, language)
+        yield from word_by_word(_transcript(message, stream), stream, language)
 
 
 def segment_words(segment: Json) -> list[Word]:
@@ -62,18 +69,11 @@ def segment_words(segment: Json) -> list[Word]:
     return spread(segment["text"], start, end, speaker)
 
 
-def _transcript(message: Json) -> list[Word]:
+def _transcript(message: Json, stream: str) -> list[Word]:
     if "transcription" in message:
-        return _joined(
-            [
-                _stretch(part["text"], *(seconds(part["offsets"][edge], 1000) for edge in ("from", "to")))
-                for part in message["transcription"]
-            ]
-        )
+        return _joined([*_cpp_segments(message["transcription"], stream)])
     if "chunks" in message:
-        return _joined(
-            [_stretch(part["text"], *map(seconds, part["timestamp"])) for part in message["chunks"]]
-        )
+        return _joined([*map(_chunk, message["chunks"])])
     if message.get("words"):  # OpenAI's API lists words beside the segments, and without their marks
         return respelled(_timed(message["words"], None), message.get("text", ""))
     if message.get("segments") or ("segments" in message and not message.get("text")):
@@ -83,27 +83,52 @@ def _transcript(message: Json) -> list[Word]:
 
 def _timed(items: list[Json], speaker: str | None) -> list[Word]:
     def piece(item: Json) -> Word:
-        return Word(
-            item["word"] if "word" in item else item["text"],
-            seconds(item.get("start")),
-            seconds(item.get("end")),
-            confidence=number(item.get("probability", item.get("score", item.get("confidence")))),
-            speaker=item.get("speaker", speaker),
-        )
+        confidence, voice = pick(item, "probability", "score", "confidence"), item.get("speaker", speaker)
+        return word_of(pick(item, "word", "text"), item.get("start"), item.get("end"), confidence, voice)
 
     return _joined([[piece(item)] for item in items])
 
 
-def _stretch(text: str, start: float | None, end: float | None) -> list[Word]:
-    """Split a timed text, which may be a sentence, a word or part of one. Its leading space is kept."""
-    words = spread(text, start, end)
-    return [
-        replace(word, word=f" {word.word}") if at or text[0] == " " else word for at, word in enumerate(words)
-    ]
+def _chunk(chunk: Json) -> list[Word]:
+    """Transformers gives no end to a chunk that the audio cut short."""
+    text, (start, end) = chunk["text"], map(seconds, chunk["timestamp"])
+    end = likely_end(text, start) if end is None and start is not None else end
+    return as_pieces(spread(text, start, end, chunk.get("speaker")), text)
+
+
+def _cpp_segments(segments: list[Json], stream: str) -> Iterator[list[Word]]:
+    """whisper.cpp writes bytes, and may cut a letter in two wherever a token ends."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    for segment in segments:
+        text, (start, end) = decoder.decode(_bytes(segment)), _offsets(segment)
+        items = [item for item in segment.get("tokens", ()) if not _SPECIAL_TOKEN.fullmatch(item["text"])]
+        words = spread(text, start, end)
+        if items and all("offsets" in item for item in items):
+            # With `--vad`, tokens may be timed in the audio less its silences.
+            if start - _SLACK_S <= _offsets(items[0])[0] <= _offsets(items[-1])[1] <= end + _SLACK_S:
+                pieces = (
+                    word_of(_bytes(item).decode(errors="replace"), *_offsets(item), item.get("p"))
+                    for item in items
+                )
+                words = respelled(from_pieces(pieces), text) if words else []
+            else:
+                warn_once(stream, "whisper.cpp's tokens lie outside their segment, whose own times are used")
+        speaker = None if segment.get("speaker") == "?" else segment.get("speaker")
+        yield as_pieces([replace(word, speaker=speaker) for word in words], text)
+        if segment.get("speaker_turn_next"):
+            yield [Word(" "), Word(">> ", end, end)]
+
+
+def _bytes(item: Json) -> bytes:
+    return str.encode(item["text"], errors="surrogateescape")
+
+
+def _offsets(item: Json) -> tuple[float, float]:
+    return seconds(item["offsets"]["from"], 1000) or 0.0, seconds(item["offsets"]["to"], 1000) or 0.0
 
 
 def _joined(stretches: list[list[Word]]) -> list[Word]:
     """Whisper marks a word's start with a space. WhisperX strips those, and has only whole words."""
-    if any(pieces[0].word.startswith(" ") for pieces in stretches if pieces):
+    if any(pieces[0].word.startswith(" ") and pieces[0].word.strip() for pieces in stretches if pieces):
         return from_pieces(piece for pieces in stretches for piece in pieces)
     return [word for pieces in stretches for word in from_pieces(pieces)]

@@ -37,6 +37,5 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
             memory["last"] = keys[at]
         # Shares of an open segment's time would move with each message, so its words get none.
         words = segment_words(segment) if is_final or segment.get("words") else untimed(segment["text"])
-        yield Hypothesis(
-            words, final=is_final, time=seconds(segment.get("end")), stream=stream, language=language
-        )
+        time = seconds(segment.get("end"))
+        yield Hypothesis(words, final=is_final, time=time, stream=stream, language=language)

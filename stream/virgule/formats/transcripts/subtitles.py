@@ -1,36 +1,30 @@
-"""SRT and WebVTT are read here. Styling is dropped, and a cue's time is shared out among its words.
+"""SRT, WebVTT and YouTube's SBV are read here, and so are the timed lines that recognisers print.
 
 pysubs2 cannot take this over. It mistakes a line with two inline times for a new cue and loses its words,
 drops a last line that is a number, reads notes as speech, and needs the whole file at once.
 """
 
-import html
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.files import OverlongError
-from virgule.formats.words import joined, spread, tokens, word_by_word
-from virgule.messages import Hypothesis, Word
+from virgule.formats.transcripts.cues import ADJOINING_S, CLOCK, CueReader, plain, seconds_of
+from virgule.messages import Hypothesis
 
-_TIME = r"(?:\d+:)?\d\d?:\d\d?(?:[.,]\d+)?"
-_TIMING = re.compile(rf"({_TIME})\s*-->\s*({_TIME})(?:\s.*)?")
-_PRINTED = re.compile(rf"\[({_TIME}) --> ({_TIME})\](.*)")
-"""This is a whole cue on one line, as Whisper and whisper.cpp print them."""
-_BROKEN_TIMING = re.compile(r"\S*\d\S*\s*-->.*")
-_INLINE_TIME = re.compile(rf"<({_TIME})>")
-_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>", re.IGNORECASE)
-# Styling is a tag that these formats have, or any that the cue closes. `<unk>` is a word.
-_STYLING = re.compile(
-    r"<rt>.{0,200}?(?:</rt>|(?=</ruby>))|</[a-z]+>|<(?:[bciusv]|lang|ruby|font|span)(?:[.\s][^<>]*)?>"
-    r"|\{\\[^{}]*\}|[\u200e\u200f]",
-    re.IGNORECASE,
+_TIME = rf"({CLOCK}|\d{{1,9}}\.\d{{1,20}}s?|\d{{1,9}}s)"
+_TIMING = re.compile(
+    rf"{_TIME}\s*-->\s*{_TIME}(?:\s+(?:align|line|position|size|vertical|region|X1|[ADLST]):.*)?"
 )
-_TAG = re.compile(r"<(/?)(?!v\b|rt\b)([a-z]+)(?:[.\s][^<>]*)?>", re.IGNORECASE)
-_BREAK = re.compile(r"<br\s*/?>|\\N")
+_PRINTED = re.compile(
+    rf"(?:\[\s*|(?=\S+\s*(?:--|->))){_TIME}\s*(?:--?>?|→|–)\s*{_TIME}(?:\s*\]:?|:|(?=\s)) ?\s?(.*)"
+)
+"""This is a whole cue on one line. whisper.cpp puts two spaces between the times and the text."""
+_WHISPER_STATUS = re.compile(r"Detect(?:ing language using|ed language[: ]).*")
+_BROKEN_TIMING = re.compile(r"\S*\d\S*\s*-->.*|\d+:\d\d:\S+,\d+:\S+")
 _NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 
 _SCREEN_ROWS = 15
@@ -49,23 +43,30 @@ class _Cue:
     """A blank line came straight after the times, so blank lines cannot be trusted to end it."""
 
 
-class _Subtitles:
+class Srt(CueReader):
     """Gathers lines into cues, allowing for the blank lines and labels that files lack or have astray."""
 
-    _has_notes = False
+    _timing = _TIMING
+    _has_labels, _has_notes = True, False
 
     def __init__(self, stream: str) -> None:
-        self._stream = stream
+        super().__init__(stream)
         self._cue: _Cue | None = None
         self._recent = deque[_Cue](maxlen=8)
+        self._underlined: _Cue | None = None
+        """Whisper's `--highlight_words` repeats a cue for each word, so such a cue waits to be ended."""
         self._label: str | None = None
         """A line after a blank one names the next cue if times follow, and is text otherwise."""
         self._blanks = self._blanks_before_label = 1
-        self._in_note = self._has_header = self._has_times = False
+        self._in_note = self._has_header = self._has_times = self._is_printed = False
         self._preamble: str | None = None
 
-    def read(self, line: str) -> Iterator[Hypothesis | InputError]:
-        line = line.strip()
+    @staticmethod
+    def detect(head: Sequence[str]) -> bool:
+        return any(form.fullmatch(line) for line in head for form in (_TIMING, _PRINTED, _WHISPER_STATUS))
+
+    def read(self, raw: str) -> Iterator[Hypothesis | InputError]:
+        line = raw.strip()
         blanks, self._blanks = self._blanks, 0 if line else self._blanks + 1
         if not line:
             self._in_note = False
@@ -73,34 +74,41 @@ class _Subtitles:
                 self._cue.is_spaced = True
             elif self._cue and not self._cue.is_spaced:
                 yield from self._end_cue()
-        elif printed := _PRINTED.fullmatch(line):
-            self._keep_label()
-            self._has_times = True
-            yield from self._end_cue()
-            self._cue = _Cue(_seconds(printed[1]), _seconds(printed[2]))
-            self._add(printed[3])
-            yield from self._end_cue()
-        elif (timing := _TIMING.fullmatch(line)) or _BROKEN_TIMING.fullmatch(line):
-            if blanks and not self._is_label_set_apart():
+        elif (
+            times := self._timing.fullmatch(line)
+            or _PRINTED.fullmatch(line)
+            or _BROKEN_TIMING.fullmatch(line)
+        ):
+            if not self._has_labels or (blanks and not self._is_label_set_apart()):
                 self._keep_label()
             self._label, self._in_note, self._has_times = None, False, True
             yield from self._end_cue()
-            if timing is None:
+            if times.re is _BROKEN_TIMING:
                 raise InputError(f"not a cue's times (00:00:01,000 --> 00:00:02,500): {quoted(line)}")
-            self._cue = _Cue(_seconds(timing[1]), _seconds(timing[2]))
+            start, end, text = (*times.groups(), "")[:3]
+            if text:
+                yield from self._finals(text, seconds_of(start), seconds_of(end))
+            self._cue, self._is_printed = (
+                None if text else _Cue(seconds_of(start), seconds_of(end)),
+                bool(text),
+            )
         elif self._has_notes and blanks and _NOT_A_CUE.match(line):
             self._in_note = True
             self._has_header |= line.startswith("WEBVTT")
-        elif not self._in_note:
+        elif not self._in_note and not _WHISPER_STATUS.fullmatch(line):
+            if self._is_printed and not line.isdecimal():
+                raise InputError(f"this line has no times, unlike the one before: {quoted(line)}")
             self._keep_label()
-            if blanks or (line.isdecimal() and self._cue and self._cue.lines):
-                self._label, self._blanks_before_label = line, blanks
+            if blanks or (line.isdecimal() and not (self._cue and not self._cue.lines)):
+                self._label, self._blanks_before_label = raw.rstrip(), blanks
             else:
-                self._add(line)
+                self._add(raw.rstrip())
 
     def finish(self) -> Iterator[Hypothesis]:
         self._keep_label()
         yield from self._end_cue()
+        yield from self._said(self._underlined)
+        yield from super().finish()
         if self._preamble and not self._has_header:
             raise InputError(f"not subtitles: {quoted(self._preamble)} comes before any cue; check --from")
 
@@ -108,7 +116,7 @@ class _Subtitles:
         """Tell whether a line with blank ones on both sides is the next cue's name all the same."""
         if self._cue and self._cue.is_spaced and self._blanks_before_label > 1:
             return True
-        return (self._label or "").isdecimal() and not (self._cue and not self._cue.lines)
+        return (self._label or "").strip().isdecimal() and not (self._cue and not self._cue.lines)
 
     def _keep_label(self) -> None:
         if self._label is not None:
@@ -120,8 +128,7 @@ class _Subtitles:
             self._preamble = self._preamble or line
             return
         if self._cue is None:  # text that a stray blank line, or broken times, cut off from its cue
-            time = self._recent[-1].end if self._recent else 0.0
-            self._cue = _Cue(time, time)
+            self._cue = _Cue(self._end, self._end)
         self._cue.size += len(line.encode()) + 1
         if self._cue.size > limits.TEXT_BYTES:
             raise OverlongError(f"the cue is longer than the limit of {limits.TEXT_BYTES} bytes; split it")
@@ -130,30 +137,32 @@ class _Subtitles:
     def _end_cue(self) -> Iterator[Hypothesis]:
         if self._label is not None and self._cue and not self._cue.is_spaced:
             self._keep_label()
-        cue, self._cue = self._cue, None
-        if cue and cue.lines and cue not in self._recent:  # HLS repeats a cue in each segment that it spans
-            lines = cue.lines[self._rolled_up(cue) :]
-            self._recent.append(cue)
-            yield from word_by_word(_words(" ".join(lines), cue.start, cue.end), self._stream)
+        cue, self._cue, last = self._cue, None, self._underlined
+        if not cue or (cue.start < cue.end and cue in self._recent):  # HLS repeats it in each segment
+            return
+        if last and _rows(cue) == _rows(last) and not cue.lines[0].lstrip().startswith("<u>"):
+            last.end = cue.end
+            return
+        self._underlined = cue if any("<u>" in line for line in cue.lines) else None
+        yield from self._said(last)
+        yield from self._said(None if self._underlined else cue)
+
+    def _said(self, cue: _Cue | None) -> Iterator[Hypothesis]:
+        if cue:
+            yield from self._finals(" ".join(cue.lines[self._rolled_up(cue) :]), cue.start, cue.end)
+            self._recent.extend([cue] if cue.lines else [])
 
     def _rolled_up(self, cue: _Cue) -> int:
         """Count the cue's first lines that are the previous cue's last, moved up."""
-        if not self._recent or abs(cue.start - self._recent[-1].end) > _FLASH_S:
+        if not self._recent or abs(cue.start - self._recent[-1].end) > ADJOINING_S:
             return 0
-        old, new = ([_plain(line).split() for line in lines] for lines in (self._recent[-1].lines, cue.lines))
-        most = len(new) if 0 < cue.end - cue.start <= _FLASH_S else len(new) - 1
-        return next(
-            (count for count in range(min(most, _SCREEN_ROWS), 0, -1) if new[:count] == old[-count:]), 0
-        )
+        old, new = _rows(self._recent[-1]), _rows(cue)
+        is_flash = 0 < cue.end - cue.start <= _FLASH_S and not self._has_pieces()
+        most = min(len(new) if is_flash else len(new) - 1, _SCREEN_ROWS)
+        return next((count for count in range(most, 0, -1) if new[:count] == old[-count:]), 0)
 
 
-class Srt(_Subtitles):
-    @staticmethod
-    def detect(head: Sequence[str]) -> bool:
-        return any(_TIMING.fullmatch(line) or _PRINTED.fullmatch(line) for line in head[:5])
-
-
-class WebVtt(_Subtitles):
+class WebVtt(Srt):
     _has_notes = True
 
     @staticmethod
@@ -161,34 +170,14 @@ class WebVtt(_Subtitles):
         return bool(head) and head[0].split()[0] == "WEBVTT"
 
 
-def _seconds(time: str) -> float:
-    parts = reversed(time.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60.0**power for power, part in enumerate(parts)), 3)
+class Sbv(Srt):
+    _timing = re.compile(r"(\d+:\d\d:\d\d\.\d+), ?(\d+:\d\d:\d\d\.\d+)")
+    _has_labels = False
+
+    @staticmethod
+    def detect(head: Sequence[str]) -> bool:
+        return any(map(Sbv._timing.fullmatch, head))
 
 
-def _plain(text: str) -> str:
-    return html.unescape(_STYLING.sub("", _BREAK.sub(" ", _INLINE_TIME.sub("", text))))
-
-
-def _words(text: str, start: float, end: float) -> list[Word]:
-    """Split a cue. Times inside it, as in `good<00:00:01.200> evening`, part it into shorter stretches."""
-    closed = {name.lower() for slash, name in _TAG.findall(text) if slash}
-    text = _TAG.sub(lambda tag: "" if not tag[1] and tag[2].lower() in closed else tag[0], text)
-    pieces = _INLINE_TIME.split(text)
-    edges = [start, *map(_seconds, pieces[1::2]), end]
-    words: list[Word] = []
-    speaker, is_mid_word = None, False
-    for at, piece in enumerate(pieces[::2]):
-        plain = _plain(piece)
-        stretch = spread(plain, edges[at], edges[at + 1])
-        turns = _VOICE.split(piece)
-        speakers = [speaker, *(html.unescape(name).strip() for name in turns[1::2])]
-        voices = [name for name, said in zip(speakers, turns[::2], strict=True) for _ in tokens(_plain(said))]
-        speaker = speakers[-1]
-        if speaker:
-            stretch = [replace(word, speaker=voice) for word, voice in zip(stretch, voices, strict=False)]
-        if is_mid_word and stretch and not plain[0].isspace():
-            words[-1] = joined(words[-1], stretch.pop(0))
-        words += stretch
-        is_mid_word = not plain[-1].isspace() if plain else is_mid_word
-    return words
+def _rows(cue: _Cue) -> list[list[str]]:
+    return [plain(line).split() for line in cue.lines]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from virgule.errors import InputError
+from virgule.formats.transcripts.cues import without_speaker
 from virgule.formats.words import TOKEN
 from virgule.messages import Hypothesis, Word
 
@@ -19,9 +20,10 @@ class Text:
         return False
 
     def read(self, line: str) -> Iterator[Hypothesis | InputError]:
+        speaker, line = without_speaker(line)
         for token in TOKEN.finditer(line):  # one at a time, since a line may be a whole book
             try:
-                yield Hypothesis([Word(" ".join(token[0].split()))], stream=self._stream)
+                yield Hypothesis([Word(" ".join(token[0].split()), speaker=speaker)], stream=self._stream)
             except InputError as error:
                 yield error
 
