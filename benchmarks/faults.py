@@ -17,6 +17,7 @@ import statistics
 import sys
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 import click
@@ -41,15 +42,18 @@ class Faults:
     For one that lasts, the seconds count from its end: the broker is back, or takes updates again.
     """
 
-    def __init__(self, brokers: list[Broker], deployment: Deployment, talk: studio.Studio, seed: int) -> None:
+    def __init__(
+        self, brokers: list[Broker], deployment: Deployment, talk: studio.Studio, seed: int, gated: bool
+    ) -> None:
         self.brokers, self.deployment, self.talk = brokers, deployment, talk
+        self.start_worker = partial(rigged.start, deployment, "--partitions", PARTITIONS, gated=gated)
         self.chance = random.Random(seed)
         self.workers: list[WorkerProcess] = []
 
     def staff(self, count: int) -> None:
         """Bring the group to so many workers, each with its share. None may have died unasked."""
         while len(self.workers) < count:
-            self.workers.append(rigged.start(self.deployment, "--partitions", PARTITIONS))
+            self.workers.append(self.start_worker())
         self.deployment.until_shared(self.workers, PARTITIONS)
 
     def kill(self) -> float:
@@ -68,7 +72,7 @@ class Faults:
 
     def join(self) -> float:
         """A fourth worker, timed from its assignment. Then one of the four leaves."""
-        self.workers.append(newcomer := rigged.start(self.deployment))
+        self.workers.append(newcomer := self.start_worker())
         self.deployment.read(lambda: newcomer.metric("virgule_partitions"), "the assignment")
         seconds = self.talk.until_live()
         assert self._victim().stop() == 0
@@ -141,15 +145,23 @@ class Faults:
 @click.option("--streams", default=50, show_default=True)
 @click.option("--workers", default=3, show_default=True)
 @click.option("--brokers", type=click.Choice([1, 3]), default=1, show_default=True)
+@click.option("--gate/--no-gate", default=True, help="Give the model a gate.  [default: on]")
 @click.option("--logs", type=click.Path(file_okay=False, path_type=Path), help="Keep the workers' logs here.")
 def main(
-    seed: int, count: int, minutes: float, streams: int, workers: int, brokers: int, logs: Path | None
+    seed: int,
+    count: int,
+    minutes: float,
+    streams: int,
+    workers: int,
+    brokers: int,
+    gate: bool,
+    logs: Path | None,
 ) -> None:
     resumed, started = defaultdict(list), time.monotonic()
     weights = WEIGHTS if brokers == 1 else CLUSTER_WEIGHTS
     with deployed(logs, brokers=brokers) as (nodes, deployment):
         talk = studio.Studio(deployment, streams, words_per_s=2.5, seed=seed)
-        faults = Faults(nodes, deployment, talk, seed)
+        faults = Faults(nodes, deployment, talk, seed, gate)
         faults.staff(workers)
         talk.start()
         for number, name in enumerate(faults.chance.choices(list(weights), weights.values(), k=count), 1):
@@ -162,10 +174,11 @@ def main(
             print(f"{number:3} {name:11} {resumed[name][-1]:5.1f} s", file=sys.stderr)
         faults.staff(workers)
         spent_s, where = time.monotonic() - started, machine()
-        audit = talk.finish(rigged.Rigged())
+        audit = talk.finish(rigged.Rigged(gated=gate))
     report = {
         "machine": where,
         "brokers": brokers,
+        "gate": gate,
         "minutes": round(spent_s / 60, 1),
         "faults": sum(map(len, resumed.values())),
         **audit._asdict(),

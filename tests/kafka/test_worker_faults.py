@@ -15,8 +15,8 @@ from support.rigged import Rigged
 from support.studio import audit, closing, take
 
 
-def assert_unharmed(studio):
-    result = studio.finish(Rigged())
+def assert_unharmed(studio, gated=False):
+    result = studio.finish(Rigged(gated=gated))
     assert result.is_clean, result
     assert studio.deployment.repeats == 0
     for updates in studio.deployment.updates.values():
@@ -25,16 +25,17 @@ def assert_unharmed(studio):
         ]
 
 
+@pytest.mark.parametrize("gated", [False, True], ids=["ungated", "gated"])
 @pytest.mark.parametrize("step", ["read", "inferred", "checkpointed", "sent", "committed"])
-def test_kill_9_at_any_step(deployment, studio, step):
-    doomed = rigged.start(deployment, strike="SIGKILL", step=step).until_ready()
+def test_kill_9_at_any_step(deployment, studio, step, gated):
+    doomed = rigged.start(deployment, strike="SIGKILL", step=step, gated=gated).until_ready()
     studio.start()
     assert wait_until(doomed.process.poll, "the kill") == -signal.SIGKILL
 
-    rigged.start(deployment)
+    rigged.start(deployment, gated=gated)
     studio.until_live()
 
-    assert_unharmed(studio)
+    assert_unharmed(studio, gated)
 
 
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGTERM"])
@@ -58,18 +59,18 @@ def test_an_exit_in_a_backlog_loses_nothing_of_a_stream_that_was_overtaken(deplo
     assert deployment.repeats == 0
 
 
-def test_workers_join_and_leave(deployment, studio):
-    first = rigged.start(deployment).until_ready()
+def test_gated_workers_join_and_leave(deployment, studio):
+    first = rigged.start(deployment, gated=True).until_ready()
     studio.start().until_live()
 
-    second, third = rigged.start(deployment), rigged.start(deployment)
+    second, third = (rigged.start(deployment, gated=True) for _ in range(2))
     deployment.until_shared([first, second, third])
     studio.until_live()
     for leaver, how in ((first, signal.SIGTERM), (second, signal.SIGINT)):
         assert leaver.stop(how) == 0
         studio.until_live()
 
-    assert_unharmed(studio)
+    assert_unharmed(studio, gated=True)
     assert third.metric("virgule_partitions") == 4
 
 

@@ -11,14 +11,15 @@ from support.models import Script
 from support.studio import saying
 from virgule import ModelError, Reader, Restorer, Settings, Update, api
 from virgule.config import Profile, Profiles
+from virgule.kafka.history import RecordedInput
 from virgule.pipe import Pipe
 from virgule.pipeline import bundles
 from virgule.pipeline.processor import Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Record
-from virgule.worker.partition_processor import PartitionProcessor, Rules
+from virgule.worker.checkpoints import load_checkpoints
+from virgule.worker.partition_processor import PartitionLimits, PartitionProcessor
 from virgule.worker.quarantine import Quarantine
-from virgule.worker.records import KafkaRecord, load_checkpoints
 
 
 class Shelf:
@@ -99,7 +100,7 @@ def test_the_pipe_serves_other_streams_during_a_load_and_the_wait_changes_no_tex
 
 
 def test_a_partition_serves_other_streams_during_a_load_and_its_position_waits(shelf):
-    rules = Rules(StreamConfigs(Profiles(), shelf), 60, lambda: True, lambda _: False)
+    rules = PartitionLimits(StreamConfigs(Profiles(), shelf), 60, lambda: True, lambda _: False)
     partition = PartitionProcessor("hypotheses", 0, rules, load_checkpoints({}), Quarantine())
     messages = [
         saying("mixed", "good evening"),
@@ -107,7 +108,7 @@ def test_a_partition_serves_other_streams_during_a_load_and_its_position_waits(s
         saying("english", "not held up", close=True),
     ]
     for offset, message in enumerate(messages):
-        partition.backlog.admit(KafkaRecord(offset, None, json.dumps(message).encode()))
+        partition.backlog.admit(RecordedInput(0, offset, None, json.dumps(message).encode(), {}))
 
     def closed_streams():
         batch = partition.take_batch(read_until=30)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
 
-from support.models import Chaos, Script, token_of
+from support.models import Chaos, GatedChaos, Script, token_of
 
 PROGRAM = [sys.executable, "-m", "support.rigged"]
 
@@ -34,8 +34,9 @@ class Rigged(Chaos):
     It crashes on the word `kerplunk`, and fails for good after `doomsday`.
     """
 
-    def __init__(self, window_s=0.0):
+    def __init__(self, window_s=0.0, gated=False):
         super().__init__()
+        self.gate = GatedChaos.gate if gated else None
         self._window_s = window_s
         self._is_dead = False
 
@@ -58,7 +59,15 @@ class Toy(Script):
 
 
 def rig(
-    window_s=0.0, strike=None, step=None, after=20, drop_every=None, stuck_s=None, toy=False, session_s=None
+    window_s=0.0,
+    strike=None,
+    step=None,
+    after=20,
+    drop_every=None,
+    stuck_s=None,
+    toy=False,
+    session_s=None,
+    gated=False,
 ):
     """Send ourselves the signal `strike` when `step` has been reached `after` times.
 
@@ -72,7 +81,7 @@ def rig(
     from virgule.worker.service import Worker
 
     RestoreOptions.load = lambda self: StreamConfigs(
-        self.profiles, lambda _: Toy() if toy else Rigged(window_s)
+        self.profiles, lambda _: Toy() if toy else Rigged(window_s, gated)
     )
     passes, parse = itertools.count(1), core_words.parse_words
 
@@ -87,7 +96,7 @@ def rig(
         if name == step and next(passes) == after:
             os.kill(os.getpid(), getattr(signal, strike))
 
-    submit, send, commit = Inference.submit, AIOKafkaProducer.send, AIOKafkaProducer.commit_transaction
+    submit, send, commit = Inference.submit, AIOKafkaProducer.send_batch, AIOKafkaProducer.commit_transaction
 
     async def rigged_submit(self, engine, jobs):
         if jobs:
@@ -95,9 +104,9 @@ def rig(
             await submit(self, engine, jobs)
             reach("inferred")
 
-    async def rigged_send(self, topic, value, key, **options):
-        delivery = await send(self, topic, value, key, **options)
-        if step == "checkpointed" and key == b"position":
+    async def rigged_send(self, batch, topic, **options):
+        delivery = await send(self, batch, topic, **options)
+        if step == "checkpointed" and topic.endswith(".state"):
             await delivery
             reach("checkpointed")
         return delivery
@@ -109,7 +118,7 @@ def rig(
 
     if step:
         Inference.submit = rigged_submit
-        AIOKafkaProducer.send, AIOKafkaProducer.commit_transaction = rigged_send, rigged_commit
+        AIOKafkaProducer.send_batch, AIOKafkaProducer.commit_transaction = rigged_send, rigged_commit
     if session_s:
         group_consumer._SESSION_TIMEOUT_S = session_s
     if stuck_s:

@@ -12,37 +12,38 @@ from support.studio import audit, closing, saying, take
 from virgule import Reader
 from virgule.config import Profiles
 from virgule.core import snapshot
+from virgule.kafka.history import RecordedInput
 from virgule.messages import Hypothesis, Word
 from virgule.pipeline import processor
 from virgule.pipeline.engine import Job
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.worker import partition_processor
-from virgule.worker.partition_processor import PartitionProcessor, Rules
+from virgule.worker.checkpoints import load_checkpoints
+from virgule.worker.partition_processor import PartitionLimits, PartitionProcessor
 from virgule.worker.quarantine import Quarantine
-from virgule.worker.records import KafkaRecord, load_checkpoints
 
 
 class FakePartition:
-    def __init__(self, max_streams=math.inf, state=()):
+    def __init__(self, max_streams=math.inf, state=(), gated=False):
         self.input, self.updates, self.rejected, self.state = [], [], [], dict(state)
         self.quarantine = Quarantine()
-        configs = StreamConfigs(Profiles(), lambda _: Rigged())
-        self._rules = Rules(
+        configs = StreamConfigs(Profiles(), lambda _: Rigged(gated=gated))
+        self._limits = PartitionLimits(
             configs, 60, lambda: len(self.processor.engine.streams) < max_streams, lambda _: False
         )
         self.restart()
 
     def restart(self):
         self.processor = PartitionProcessor(
-            "hypotheses", 0, self._rules, load_checkpoints(self.state), self.quarantine
+            "hypotheses", 0, self._limits, load_checkpoints(self.state), self.quarantine
         )
 
     def send(self, *messages, key=None):
         for message in messages:
-            self.input.append(KafkaRecord(len(self.input), key, json.dumps(message).encode()))
+            self.input.append(RecordedInput(0, len(self.input), key, json.dumps(message).encode(), {}))
         return self
 
-    def step(self, now=0.0, read=None, write=True):
+    def step(self, now=0.0, read=None, write=True, save_all=True):
         backlog = self.processor.backlog
         for record in self.input[backlog.next_offset :][:read]:
             backlog.admit(record)
@@ -50,7 +51,8 @@ class FakePartition:
         self.processor.engine.run(batch.jobs)
         self.processor.settle(batch, now)
         if write:
-            transaction = self.processor.take_transaction()
+            transaction = self.processor.take_transaction(save_all=save_all)
+            self.written = [key for key, _ in transaction.state]
             self.updates += [Reader().read(value) for *_, value in transaction.updates]
             self.rejected += [json.loads(value) for _, value in transaction.rejected]
             self.state = {
@@ -79,10 +81,31 @@ def channels(monkeypatch):
     monkeypatch.setattr(processor, "decode", decode_channels)
 
 
+def with_heartbeats(messages):
+    """After each hypothesis, the open partial once or twice more, a little later."""
+    for at, message in enumerate(messages):
+        yield message
+        for beat in range(1, 1 + at % 3):
+            words = [] if message["final"] else message["words"]
+            yield message | {"final": False, "words": words, "time": round(message["time"] + beat / 10, 2)}
+
+
+def test_a_heartbeat_costs_no_checkpoint_and_a_successor_applies_it_again():
+    partition = FakePartition().send(*take("a", 3), *take("b", 3)).step()
+    partition.send(take("a", 3)[-1] | {"time": take("a", 3)[-1]["time"] + 0.01}, take("b", 4)[-1])
+
+    assert sorted(partition.step(save_all=False).written) == [b"position", b"source/b", b"stream/b"]
+    assert load_checkpoints(partition.state).position == 6
+    partition.restart()
+    assert sorted(partition.step().written) == [b"position", b"source/a", b"stream/a"]
+    assert load_checkpoints(partition.state).position == 8
+
+
+@pytest.mark.parametrize("gated", [False, True], ids=["ungated", "gated"])
 @pytest.mark.parametrize("seed", range(5))
-def test_restarts_anywhere_change_nothing_while_streams_overtake_each_other(seed):
-    chance, partition = random.Random(seed), FakePartition()
-    scripts = [take(f"s{n}", words, seed=seed) for n, words in enumerate((120, 30, 6))]
+def test_restarts_anywhere_change_nothing_while_streams_overtake_each_other(seed, gated):
+    chance, partition = random.Random(seed), FakePartition(gated=gated)
+    scripts = [list(with_heartbeats(take(f"s{n}", words, seed=seed))) for n, words in enumerate((120, 30, 6))]
     scripts = [[*script, closing(script[-1]), ["no hypothesis"]] for script in scripts]
     while scripts := [script for script in scripts if script]:
         script, burst = chance.choice(scripts), chance.choice([1, 1, 40])
@@ -92,11 +115,19 @@ def test_restarts_anywhere_change_nothing_while_streams_overtake_each_other(seed
     while partition.state.keys() != {b"position"} or partition.processor.backlog.position < len(
         partition.input
     ):
-        partition.step(read=chance.choice([1, 10, 200]), write=chance.random() < 0.7)
+        partition.step(
+            read=chance.choice([1, 2, 3, 10, 200]),
+            write=chance.random() < 0.7,
+            save_all=chance.random() < 0.1,
+        )
         if chance.random() < 0.3:
             partition.restart()
     partition.step()
 
+    undisturbed = FakePartition(gated=gated)
+    undisturbed.input = partition.input
+    while undisturbed.step().processor.backlog.position < len(partition.input):
+        pass
     messages = {record.offset: json.loads(record.value) for record in partition.input}
     for name in ("s0", "s1", "s2"):
         own = {
@@ -105,7 +136,8 @@ def test_restarts_anywhere_change_nothing_while_streams_overtake_each_other(seed
             if isinstance(message, dict) and message["stream"] == name
         }
         updates = [update for update in partition.updates if update.stream == name]
-        assert audit(own, updates, Rigged()).is_clean
+        assert audit(own, updates, Rigged(gated=gated)).is_clean
+        assert updates == [update for update in undisturbed.updates if update.stream == name]
         assert [update.seq for update in updates] == list(range(len(updates)))
     assert [rejection["offset"] for rejection in partition.rejected] == [
         at for at, message in messages.items() if "stream" not in message

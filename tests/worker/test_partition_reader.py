@@ -3,14 +3,14 @@
 import pytest
 from aiokafka import ConsumerRecord, TopicPartition
 
+from virgule.kafka.history import RecordedInput
 from virgule.worker import backlog as bounds
 from virgule.worker.backlog import Backlog
 from virgule.worker.partition_reader import PartitionReader, Watermark
-from virgule.worker.records import KafkaRecord
 
 
 def record(offset, source="a", size=2):
-    return KafkaRecord(offset, source.encode(), b"{}".ljust(size))
+    return RecordedInput(0, offset, source.encode(), b"{}".ljust(size), {})
 
 
 @pytest.mark.parametrize(

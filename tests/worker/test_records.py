@@ -9,18 +9,23 @@ from virgule import Word, limits
 from virgule.core.snapshot import load_state
 from virgule.errors import BrokerError
 from virgule.kafka.compat import TopicInfo
+from virgule.kafka.history import RecordedInput
 from virgule.wire import load_json
-from virgule.worker.records import KafkaRecord, dump_position, dump_rejection, dump_stream, load_checkpoints
+from virgule.worker.checkpoints import dump_position, dump_stream, load_checkpoints
+from virgule.worker.rejections import dump_rejection
 
 MIB = 1 << 20
 
 
 def test_rejections_are_still_written_as_version_1_was():
-    records = [KafkaRecord(7, b"news", b'{"words": "hello"}'), KafkaRecord(8, None, b"\xff\xfe")]
+    records = [
+        RecordedInput(2, 7, b"news", b'{"words": "hello"}', {}),
+        RecordedInput(2, 8, None, b"\xff\xfe", {}),
+    ]
     samples = [json.loads(line) for line in (SAMPLES / "worker" / "rejected-v1.jsonl").open()]
 
     for record, sample in zip(records, samples, strict=True):
-        assert json.loads(dump_rejection(record, "virgule.hypotheses", 2, sample["reason"])) == sample
+        assert json.loads(dump_rejection(record, "virgule.hypotheses", sample["reason"])[1]) == sample
 
 
 def test_a_position_names_its_input_in_a_way_that_version_1_can_ignore():
@@ -32,8 +37,8 @@ def test_a_position_names_its_input_in_a_way_that_version_1_can_ignore():
 
 
 def test_the_largest_rejection_fits_kafkas_default_limit():
-    record = KafkaRecord(0, b"\x01" * MIB, b"\x01" * limits.RECORD_BYTES)
-    assert len(dump_rejection(record, "t" * 249, 0, "\x01\ud800" * MIB)) < MIB - 2000
+    record = RecordedInput(0, 0, b"\x01" * MIB, b"\x01" * limits.RECORD_BYTES, {})
+    assert len(dump_rejection(record, "t" * 249, "\x01\ud800" * MIB)[1]) < MIB - 2000
 
 
 def test_the_largest_checkpoint_fits_the_state_topic():

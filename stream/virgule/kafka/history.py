@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from virgule.errors import InputError, SettingsError, quoted
 from virgule.formats.live import source_of
 from virgule.messages import Update
 from virgule.wire import load_json
+
+if TYPE_CHECKING:
+    from aiokafka import ConsumerRecord
 
 _OFFSETS = re.compile(r"(?:(\d{1,9}):)?(\d{0,18})-(\d{0,18})")
 _AGO = re.compile(r"(\d{1,4}(?:\.\d+)?)([smhd])")
@@ -18,7 +21,7 @@ _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 class RecordedInput(NamedTuple):
-    """A record of the hypotheses topic."""
+    """A record of the hypotheses topic, as the worker and a replay both take it."""
 
     partition: int
     offset: int
@@ -27,6 +30,22 @@ class RecordedInput(NamedTuple):
     headers: dict[str, str]
     warm_up: bool = False
     """The record is from before the range, and only gives its stream some context."""
+    sent_at: float = 0.0
+    """Kafka's timestamp, in seconds since 1970. A saved range does not keep it."""
+
+    @classmethod
+    def of(cls, record: "ConsumerRecord", warm_up: bool = False) -> Self:
+        """Take a record that is no tombstone."""
+        headers = {}
+        for name, value in record.headers:
+            headers[name] = (value or b"").decode(errors="replace")
+        sent_at = record.timestamp / 1000
+        return cls(record.partition, record.offset, record.key, record.value, headers, warm_up, sent_at)
+
+    @property
+    def size(self) -> int:
+        size = len(self.key or b"") + len(self.value)
+        return size + len(repr(self.headers)) if self.headers else size
 
     def source(self, message: object) -> str:
         return source_of(message, self.key.decode(errors="surrogateescape") if self.key else None)

@@ -167,17 +167,7 @@ async def _inputs(consumer: AIOKafkaConsumer, extent: _Extent) -> AsyncGenerator
         async for records in batches:
             for record in records:
                 if record.value is not None:
-                    headers = {
-                        name: (value or b"").decode(errors="replace") for name, value in record.headers
-                    }
-                    yield RecordedInput(
-                        record.partition,
-                        record.offset,
-                        record.key,
-                        record.value,
-                        headers,
-                        record.offset < extent.start,
-                    )
+                    yield RecordedInput.of(record, warm_up=record.offset < extent.start)
 
 
 async def _updates(

@@ -5,6 +5,8 @@ checkpoints read after that are therefore the last word on what readers have see
 """
 
 import asyncio
+import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -12,6 +14,7 @@ from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import IllegalOperation, ProducerFenced
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from virgule.errors import BrokerError
 from virgule.kafka import clients
@@ -46,11 +49,13 @@ class GroupOffset(NamedTuple):
 
 
 class _Outgoing(NamedTuple):
-    topic: str
-    partition: int
     key: bytes | None
     value: bytes | None
-    headers: list[tuple[str, bytes]] | None = None
+    headers: tuple[tuple[str, bytes], ...] = ()
+
+
+_Records = defaultdict[tuple[str, int], list[_Outgoing]]
+"""Records by their topic and partition."""
 
 
 class StateReader:
@@ -90,23 +95,25 @@ class TransactionalWriter:
 
     async def write(self, transaction: Transaction) -> None:
         """If this raises, the transaction may have been written. Open a new writer and read to find out."""
-        await self._commit(self._records_of(transaction), transaction.offset)
+        topics, number = self._topics, self._number
+        records = _Records(list)
+        records[topics.state, number] += (_Outgoing(*record) for record in transaction.state)
+        for first, key, value in transaction.updates:
+            records[topics.updates, first].append(_Outgoing(key, value, () if first == number else (MOVED,)))
+        if transaction.rejected:
+            records[topics.rejected, number] += (_Outgoing(*record) for record in transaction.rejected)
+        await self._commit(records, transaction.offset)
 
     async def hand_over(
         self, leaving: Iterable[tuple[bytes, bytes | None]], arriving: Iterable[tuple[bytes, bytes]], to: int
     ) -> None:
         """Write to this partition's checkpoints and to those of the partition `to`, all or nothing."""
-        records = [_Outgoing(self._topics.state, self._number, *record) for record in leaving]
-        await self._commit([*records, *(_Outgoing(self._topics.state, to, *record) for record in arriving)])
+        records = _Records(list)
+        for number, own in ((self._number, leaving), (to, arriving)):
+            records[self._topics.state, number] += (_Outgoing(*record) for record in own)
+        await self._commit(records)
 
-    def _records_of(self, transaction: Transaction) -> Iterator[_Outgoing]:
-        topics, number = self._topics, self._number
-        yield from (_Outgoing(topics.state, number, *record) for record in transaction.state)
-        for first, key, value in transaction.updates:
-            yield _Outgoing(topics.updates, first, key, value, None if first == number else [MOVED])
-        yield from (_Outgoing(topics.rejected, number, *record) for record in transaction.rejected)
-
-    async def _commit(self, records: Iterable[_Outgoing], offset: int | None = None) -> None:
+    async def _commit(self, records: _Records, offset: int | None = None) -> None:
         try:
             async with asyncio.timeout(_TRANSACTION_S):
                 await self._transact(records, offset)
@@ -117,24 +124,37 @@ class TransactionalWriter:
         except (AssertionError, IllegalOperation):  # how aiokafka says that it failed between two calls
             raise BrokerError("the transaction was refused") from None
 
-    async def _transact(self, records: Iterable[_Outgoing], offset: int | None) -> None:
-        producer, deliveries = self._producer, []
+    async def _transact(self, records: _Records, offset: int | None) -> None:
+        producer, deliveries, unconfirmed_bytes = self._producer, list[asyncio.Future[object]](), 0
         await producer.begin_transaction()
-        try:
-            for topic, number, key, value, headers in records:
-                if topic != self._topics.state:  # the outputs may have fewer partitions than the input
-                    number %= len(await producer.partitions_for(topic))
-                deliveries.append(await producer.send(topic, value, key, partition=number, headers=headers))
-            if offset is not None:
-                offsets = {TopicPartition(self._topics.hypotheses, self._number): (offset, _CHECKPOINTED)}
-                await producer.send_offsets_to_transaction(offsets, self._group)
-        finally:
-            outcomes = asyncio.gather(*deliveries, return_exceptions=True)
-        # A commit would go through without a record that the broker refused, so look at each one first.
-        for outcome in await outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
+        for (topic, number), own in records.items():
+            if topic != self._topics.state:  # the outputs may have fewer partitions than the input
+                number %= len(await producer.partitions_for(topic))
+            for batch in self._batches(own):
+                if (unconfirmed_bytes := unconfirmed_bytes + batch.size()) > clients.REQUEST_BYTES:
+                    await _confirm(deliveries)
+                    unconfirmed_bytes = batch.size()
+                deliveries.append(await producer.send_batch(batch, topic, partition=number))
+        if offset is not None:
+            offsets = {TopicPartition(self._topics.hypotheses, self._number): (offset, _CHECKPOINTED)}
+            await producer.send_offsets_to_transaction(offsets, self._group)
+        await _confirm(deliveries)  # a commit would go through without a batch that the broker refused
         await producer.commit_transaction()
+
+    def _batches(self, records: Iterable[_Outgoing]) -> Iterator[BatchBuilder]:
+        """Filling batches ourselves spares a future and several calls for each record."""
+        batch, now_ms = self._producer.create_batch(), round(1000 * time.time())
+        for key, value, headers in records:
+            while not batch.append(timestamp=now_ms, key=key, value=value, headers=list(headers)):
+                yield batch  # an empty one takes a record of any size
+                batch = self._producer.create_batch()
+        if batch.record_count():
+            yield batch
+
+
+async def _confirm(deliveries: list[asyncio.Future[object]]) -> None:
+    while deliveries:
+        await deliveries.pop(0)
 
 
 @asynccontextmanager

@@ -6,19 +6,19 @@ batch, so a flood from one does not hold up the rest. Sources therefore get ahea
 position, and each source skips what its checkpoint covers.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from virgule.formats.live import parse_message
+from virgule.kafka.history import RecordedInput
 from virgule.records import Record
-from virgule.worker.records import KafkaRecord
 
 MAX_WAITING_RECORDS = 10_000
 MAX_WAITING_BYTES = 8 << 20
 """Records wait parsed, which takes about eight times their bytes."""
 
-TURN_RECORDS = 8
+TURN_RECORDS, LONGEST_TURN_RECORDS = 8, 64
 OVERLOAD_TURN_RECORDS = 128
 TURN_BYTES = 64 << 10
 BATCH_BYTES = 1 << 20
@@ -27,8 +27,9 @@ BATCH_BYTES = 1 << 20
 class Queued(NamedTuple):
     """A record as it came, for a rejection to quote, and as it was parsed to find its source."""
 
-    raw: KafkaRecord
+    raw: RecordedInput
     parsed: Record[Any]
+    size: int
 
 
 class Turn(NamedTuple):
@@ -48,7 +49,7 @@ class Backlog:
         self.waiting_records = 0
         self._waiting_bytes = 0
         self._applied = {source: offset for source, offset in applied.items() if offset >= next_offset}
-        self._queues: dict[str, deque[Queued]] = {}
+        self._queues = defaultdict[str, deque[Queued]](deque)
         self._paused: set[str] = set()
 
     @property
@@ -72,21 +73,24 @@ class Backlog:
         """The timestamp of a waiting source's oldest record."""
         return self._queues[source][0].raw.sent_at
 
-    def admit(self, raw: KafkaRecord) -> None:
+    def admit(self, raw: RecordedInput) -> None:
         """Queue a record. Records must come in order and with none left out; repeats are ignored."""
         if raw.offset < self.next_offset:
             return
         self.next_offset = raw.offset + 1
-        if raw.value is None:  # a tombstone says nothing
-            return
-        headers = {name: (value or b"").decode(errors="replace") for name, value in raw.headers}
-        record = parse_message(raw.offset, raw.value, raw.key, headers)
+        record = parse_message(raw.offset, raw.value, raw.key, raw.headers)
         if raw.offset > self._applied.get(record.source, -1):
-            self._queues.setdefault(record.source, deque()).append(Queued(raw, record))
+            self._queues[record.source].append(Queued(raw, record, size := raw.size))
             self.waiting_records += 1
-            self._waiting_bytes += raw.size
+            self._waiting_bytes += size
 
-    def take_turns(self, is_late: Callable[[KafkaRecord], bool], held: Collection[str] = ()) -> list[Turn]:
+    def skip_to(self, offset: int) -> None:
+        """Pass over what says nothing: tombstones, transactions' markers and aborted records."""
+        self.next_offset = max(self.next_offset, offset)
+
+    def take_turns(
+        self, is_late: Callable[[RecordedInput], bool], held: Collection[str] = (), most: int = TURN_RECORDS
+    ) -> list[Turn]:
         """Take one batch, from all but the `held` sources. Those left out come first in the next."""
         turns, floor = [], self._waiting_bytes - BATCH_BYTES
         self._paused = set(held)
@@ -95,7 +99,7 @@ class Backlog:
                 break
             queue = self._queues.pop(source)
             skip_inference = len(queue) > 1 and is_late(queue[0].raw)
-            records = self._take(queue, OVERLOAD_TURN_RECORDS if skip_inference else TURN_RECORDS)
+            records = self._take(queue, OVERLOAD_TURN_RECORDS if skip_inference else most)
             turns.append(Turn(source, records, skip_inference))
             if queue:
                 self._queues[source] = queue
@@ -103,16 +107,16 @@ class Backlog:
 
     def pause(self, source: str, unused: Sequence[Queued]) -> None:
         """Take back the rest of the turn of a source that is waiting for its bundle to load."""
-        self._queues.setdefault(source, deque()).extendleft(reversed(unused))
+        self._queues[source].extendleft(reversed(unused))
         self._paused.add(source)
         self.waiting_records += len(unused)
-        self._waiting_bytes += sum(record.raw.size for record in unused)
+        self._waiting_bytes += sum(record.size for record in unused)
 
     def _take(self, queue: deque[Queued], most: int) -> list[Queued]:
         records, size = list[Queued](), 0
         while queue and len(records) < most and size < TURN_BYTES:
             records.append(queue.popleft())
-            size += records[-1].raw.size
+            size += records[-1].size
         self.waiting_records -= len(records)
         self._waiting_bytes -= size
         return records

@@ -20,8 +20,8 @@ from virgule.errors import quoted
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.compat import TopicInfo
 from virgule.kafka.transactions import StateReader, open_writer
+from virgule.worker.checkpoints import SourceCheckpoint, dump_source, load_checkpoints, source_key, stream_key
 from virgule.worker.partition_processor import PartitionProcessor
-from virgule.worker.records import SourceCheckpoint, dump_source, load_checkpoints, source_key, stream_key
 
 _PRODUCERS_NOTICE_S = 600
 """Twice the time for which Kafka's clients keep a topic's number of partitions, by default."""

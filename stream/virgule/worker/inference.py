@@ -13,9 +13,11 @@ from virgule.pipeline.engine import Engine, Job
 from virgule.pipeline.engine_threads import EngineThreads
 from virgule.pipeline.processor import log_crash
 from virgule.settings import Settings
+from virgule.worker.backlog import LONGEST_TURN_RECORDS, TURN_RECORDS
 from virgule.worker.metrics import Metrics
 
 _SMOOTHING_JOBS = 300
+_TURN_S = 0.005
 
 
 def try_out(model: Model) -> None:
@@ -45,6 +47,11 @@ class Inference(EngineThreads):
         """How long ago the oldest unfinished batch was submitted."""
         now = time.monotonic()
         return now - min(self._started_at.values(), default=now)
+
+    def turn_records(self) -> int:
+        """The cheaper a record, the more that a source may take before it holds the others up."""
+        affordable = int(_TURN_S / self.job_cost_s) if self.job_cost_s else 0
+        return min(max(TURN_RECORDS, affordable), LONGEST_TURN_RECORDS)
 
     async def submit(self, engine: Engine, jobs: Sequence[Job]) -> float:
         if not jobs:

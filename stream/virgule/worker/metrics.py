@@ -1,6 +1,7 @@
 """Prometheus metrics. docs/operations.md says what to watch."""
 
 import time
+from collections import Counter as Tally
 from collections.abc import Sequence
 from typing import get_args
 
@@ -32,9 +33,11 @@ class Metrics:
 
         self.records = counter("records", "Records read from the hypotheses topic.")
         self.words = counter("words", "Words committed.")
+        self.scripted_words = counter("scripted_words", "Committed words that followed a script.")
         self.updates = counter("updates", "Updates written.", "cause")
         self.rejects = counter("rejects", "Records sent to the rejected topic.")
         self.late_revisions = counter("late_revisions", "Times that a recogniser changed committed words.")
+        self.corrections = counter("corrections", "Corrections of committed words that were sent.")
         self.skipped_partials = counter(
             "skipped_partials", "Partials that got no step of their own in overload."
         )
@@ -71,11 +74,14 @@ class Metrics:
         self.rejects.inc(len(batch.rejected))
         skipped = (job.hypothesis for job in batch.jobs if job.cause == "overload" and job.hypothesis)
         self.skipped_partials.inc(sum(not hypothesis.final for hypothesis in skipped))
+        for cause, count in Tally(update.cause for update in updates).items():
+            self.updates.labels(cause).inc(count)
+        self.words.inc(sum(len(update.committed) for update in updates))
+        self.scripted_words.inc(sum(word.scripted for update in updates for word in update.committed))
+        self.late_revisions.inc(sum(update.late_revisions for update in updates))
+        self.corrections.inc(sum(len(update.corrections) for update in updates))
         now = time.time()
         for update in updates:
-            self.updates.labels(update.cause).inc()
-            self.words.inc(len(update.committed))
-            self.late_revisions.inc(update.late_revisions)
             if record := batch.records.get(update.offset):
                 self.processing_seconds.observe(max(0.0, now - record.sent_at))
             for word in update.committed:

@@ -26,16 +26,17 @@ from virgule.kafka.topics import extend_state
 from virgule.kafka.transactions import StateReader, TransactionalWriter, group_offset, open_writer
 from virgule.pipeline.engine import JobCrashed
 from virgule.pipeline.processor import log_crash
+from virgule.worker.checkpoints import Checkpoints, load_checkpoints
 from virgule.worker.group_consumer import GroupConsumer
 from virgule.worker.handover import Handover, StreamsAdopted
 from virgule.worker.inference import Inference
 from virgule.worker.metrics import Metrics
-from virgule.worker.partition_processor import PartitionProcessor, Rules
+from virgule.worker.partition_processor import PartitionLimits, PartitionProcessor
 from virgule.worker.partition_reader import PartitionReader
 from virgule.worker.quarantine import Quarantine
-from virgule.worker.records import Checkpoints, load_checkpoints
 
 _SAVE_EVERY_S = 2.0
+"""How often the group's offset is committed, and the sources that have shown nothing are saved too."""
 _CHECK_TOPICS_S = 5.0
 _SILENT_S = 5.0
 _HELD_S = 30
@@ -55,7 +56,7 @@ class WorkerContext:
 
     cluster: Cluster
     group: str
-    rules: Rules
+    limits: PartitionLimits
     group_consumer: GroupConsumer
     inference: Inference
     metrics: Metrics
@@ -69,7 +70,7 @@ class Partition:
         self._context = context
         self._input = TopicPartition(context.cluster.topics.hypotheses, number)
         self._quarantine = Quarantine()
-        self._handover = Handover(context.cluster, context.group, number, context.rules.expire_after_s)
+        self._handover = Handover(context.cluster, context.group, number, context.limits.expire_after_s)
         self._topics: dict[str, TopicInfo] = {}
         """The topics as they were when the partition was opened."""
         self._checked_at = time.monotonic()
@@ -146,7 +147,7 @@ class Partition:
             async with open_writer(context.cluster, context.group, self.number) as writer:
                 saved = await self._restore(writer, consumer)
                 self._processor = processor = PartitionProcessor(
-                    self._input.topic, self.number, context.rules, saved, self._quarantine
+                    self._input.topic, self.number, context.limits, saved, self._quarantine
                 )
                 self._reader = reader = PartitionReader(
                     self._input,
@@ -239,17 +240,16 @@ class Partition:
                 raise
             updates = processor.settle(batch, watermark.now)
 
-            # Records that showed nobody anything can be applied again, so they need no write of their own.
             position, is_last = processor.backlog.position, self._stopping.is_set()
             is_time = is_last or time.monotonic() - saved_at > _SAVE_EVERY_S
             if processor.has_output or (is_time and (processor.has_changes or position != committed)):
-                transaction = processor.take_transaction()
+                transaction = processor.take_transaction(save_all=is_time)
                 if is_time:
                     transaction.offset = committed = position
                     saved_at = time.monotonic()
                 self._waiting_since = time.monotonic()
                 await writer.write(transaction)
-                self._quarantine.release(position)
+                self._quarantine.release(processor.saved_position)
                 self._last_error = ""
             context.metrics.count(batch, updates)
             if batch.rejected:  # the reasons quote the transcript, so they stay out of the log

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from virgule.kafka.clients import read_range
+from virgule.kafka.history import RecordedInput
 from virgule.worker.backlog import Backlog
-from virgule.worker.records import KafkaRecord
 
 _TICK_S = 0.1
 _QUIET_S = 0.4
@@ -83,11 +83,15 @@ class PartitionReader:
 
     def deliver(self, records: Sequence[ConsumerRecord]) -> None:
         """Take live records without waiting for room, so that a flood here holds up no other partition."""
+        backlog = self._backlog
+        before = backlog.next_offset
         for record in records:
-            if record.offset == self._backlog.next_offset and self._backlog.has_room:
+            if record.offset == backlog.next_offset and backlog.has_room:
                 self._admit(record)
-                self._delivered_at = time.monotonic()
-            self._passed = max(self._passed, record.offset + 1)
+        if backlog.next_offset > before:
+            self._delivered_at = time.monotonic()
+        if records:
+            self._passed = max(self._passed, records[-1].offset + 1)
         self.wake()
 
     def wake(self) -> None:
@@ -127,9 +131,11 @@ class PartitionReader:
                 count += len(batch)
                 if not backlog.has_room:
                     return count
-        backlog.next_offset = max(backlog.next_offset, end)
+        backlog.skip_to(end)
         return count
 
     def _admit(self, record: ConsumerRecord) -> None:
-        sent_at = record.timestamp / 1000
-        self._backlog.admit(KafkaRecord(record.offset, record.key, record.value, record.headers, sent_at))
+        if record.value is None:
+            self._backlog.skip_to(record.offset + 1)
+        else:
+            self._backlog.admit(RecordedInput.of(record))

@@ -13,6 +13,7 @@ from aiokafka import ConsumerRecord
 
 from virgule.errors import BrokerError
 from virgule.kafka.cluster import Cluster, TopicSettings
+from virgule.kafka.history import RecordedInput
 from virgule.kafka.topics import create_missing, extend_state, faults_in, risks_in
 from virgule.listening import listening, probe_routes
 from virgule.pipeline.stream_configs import StreamConfigs
@@ -20,8 +21,7 @@ from virgule.worker.group_consumer import GroupConsumer
 from virgule.worker.inference import Inference, try_out
 from virgule.worker.metrics import Metrics
 from virgule.worker.partition import Partition, WorkerContext
-from virgule.worker.partition_processor import Rules
-from virgule.worker.records import KafkaRecord
+from virgule.worker.partition_processor import PartitionLimits
 
 _STUCK_S = 300
 """Longer than the largest record that the limits allow takes on one core."""
@@ -125,8 +125,10 @@ class Worker:
 
     def _context(self, consumer: GroupConsumer) -> WorkerContext:
         options = self._options
-        rules = Rules(self._configs, options.expire_after_s, self._has_room, self._is_late)
-        return WorkerContext(self._cluster, options.group, rules, consumer, self._inference, self._metrics)
+        limits = PartitionLimits(
+            self._configs, options.expire_after_s, self._has_room, self._is_late, self._inference.turn_records
+        )
+        return WorkerContext(self._cluster, options.group, limits, consumer, self._inference, self._metrics)
 
     def _deliver(self, number: int, records: Sequence[ConsumerRecord]) -> None:
         if partition := self._partitions.get(number):
@@ -135,7 +137,7 @@ class Worker:
     def _has_room(self) -> bool:
         return self._open_streams() < self._options.max_streams
 
-    def _is_late(self, record: KafkaRecord) -> bool:
+    def _is_late(self, record: RecordedInput) -> bool:
         """Skip steps only if the record has waited too long and the backlog would take too long as well."""
         limit_s = self._options.overload_after_s
         return time.time() - record.sent_at > limit_s and self._lag() * self._inference.job_cost_s > limit_s

@@ -1,19 +1,17 @@
-"""What the worker stores in Kafka besides updates: checkpoints, its position, and rejected records.
+"""What the worker stores in the state topic: its position, and its sources' and streams' checkpoints.
 
 A state partition has three kinds of key. Each stream has a record to itself, so that no record grows with
 the number of channels that a recogniser sends.
 
-    position        every input record before `offset` has been dealt with; `input`, if present, has the
+    position        all is saved of the input records before `offset`; `input`, if present, has the
                     input topic's `id`, and the number of `partitions` by which its streams were placed
     source/NAME     one recogniser's last applied `offset`, and its decoder's `memory`
     stream/NAME     one open stream's `state`, and the `source` that feeds it
 """
 
-import base64
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from virgule.core import snapshot
 from virgule.core.state import StreamState
@@ -24,31 +22,8 @@ from virgule.wire import Json, dump_json, load_json
 FORMAT_VERSION = 1
 
 POSITION_KEY = b"position"
-QUOTED_KEY_BYTES = 1024
-_QUOTED_VALUE_BYTES = 128 * 1024
-"""Even if JSON takes six bytes for each, a rejection fits Kafka's default limit."""
 
 log = logging.getLogger(__name__)
-
-
-class KafkaRecord(NamedTuple):
-    """A record of the hypotheses topic, as Kafka holds it."""
-
-    offset: int
-    key: bytes | None
-    value: bytes | None
-    headers: Sequence[tuple[str, bytes | None]] = ()
-    sent_at: float = 0.0
-    """Kafka's timestamp, in seconds since 1970."""
-
-    @property
-    def size(self) -> int:
-        size = len(self.key or b"") + len(self.value or b"")
-        return (
-            size + sum(len(name) + len(value or b"") for name, value in self.headers)
-            if self.headers
-            else size
-        )
 
 
 @dataclass(slots=True)
@@ -118,18 +93,3 @@ def _load_into(checkpoints: Checkpoints, key: bytes, record: Json) -> None:
         checkpoints.sources[name] = SourceCheckpoint(int(record["offset"]), dict(record["memory"]))
     else:
         checkpoints.streams[name] = (str(record["source"]), snapshot.load_state(record["state"]))
-
-
-def dump_rejection(record: KafkaRecord, topic: str, partition: int, reason: str) -> bytes:
-    """A long record is quoted in part. The whole of it is still in its topic, at the position given."""
-    rejection: Json = {"version": FORMAT_VERSION, "reason": reason[:2000].encode(errors="replace").decode()}
-    rejection |= {"topic": topic, "partition": partition, "offset": record.offset}
-    quotes = (("key", record.key, QUOTED_KEY_BYTES), ("value", record.value, _QUOTED_VALUE_BYTES))
-    for name, content, limit in quotes:
-        if content and len(content) > limit:
-            content, rejection["truncated"] = content[:limit], True
-        try:
-            rejection[name] = None if content is None else content.decode()
-        except UnicodeDecodeError:
-            rejection[f"{name}_base64"] = base64.b64encode(content or b"").decode()
-    return dump_json(rejection)
