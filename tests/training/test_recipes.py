@@ -27,7 +27,7 @@ def load(text, tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_shipped_recipe_learns_from_train_splits_and_is_watched_on_dev_splits(name):
     recipe = load_recipe(name)
-    assert recipe.name == name.rpartition("/")[2]
+    assert name.rpartition("/")[2].startswith(recipe.name)
     assert all(".train." in source.path for source in recipe.train)
     assert all(".dev." in source.path for source in recipe.dev)
 

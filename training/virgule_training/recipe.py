@@ -91,10 +91,12 @@ class TeacherSettings(_Table):
     """A bundle, or the work folder of a run."""
     weight: Share = 0.7
     """The teacher's part of the loss. The rest is the text's own marks and capitals."""
-    lookahead_words: NonNegativeInt = 4
+    lookahead_words: NonNegativeInt = 0
     """Words after the student's window that the teacher sees."""
-    context_words: NonNegativeInt = 8
+    context_words: NonNegativeInt = 0
     """Words before it."""
+    batches: PositiveInt | None = None
+    """How many different batches the run has. Later steps read them again."""
 
 
 class BackTranslation(_Table):

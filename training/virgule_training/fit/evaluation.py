@@ -58,7 +58,7 @@ def evaluate(student: Student, corpus: Corpus, most_words: int, device: torch.de
 
 def _predictions(student: Student, excerpt: Excerpt, device: torch.device) -> list[_PredictedWord]:
     """Each word's prediction, from the window in which it is furthest from both ends."""
-    spans = list(cover(inputs_of(student, excerpt), 0, student.max_tokens))
+    spans = list(cover(inputs_of(student.vocabulary.tokens, excerpt), 0, student.max_tokens))
     best: dict[int, tuple[int, _PredictedWord]] = {}
     for start in range(0, len(spans), _BATCH_WINDOWS):
         batch = spans[start : start + _BATCH_WINDOWS]

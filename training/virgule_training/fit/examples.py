@@ -1,5 +1,6 @@
 """Excerpts turned into windows with their targets, as the live path would present them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class TrainingExample(NamedTuple):
 def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExample:
     """The window of at most `budget` tokens that ends with the excerpt."""
     excerpt = excerpt._replace(words=excerpt.words[-budget:])
-    inputs = inputs_of(student, excerpt)
+    inputs = inputs_of(student.vocabulary.tokens, excerpt)
     start = reach_back(inputs, len(inputs), min(budget, student.max_tokens))
     words = excerpt.words[start:]
     has_openers = conventions(excerpt.language).inverted_marks
@@ -42,10 +43,10 @@ def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExa
     )
 
 
-def inputs_of(student: Student, excerpt: Excerpt) -> list[WordInput]:
-    """The excerpt's words as the runtime would give them to this student."""
+def inputs_of(tokens: Callable[[str], tuple[int, ...]], excerpt: Excerpt) -> list[WordInput]:
+    """The excerpt's words as the runtime would give them to a model with this tokenizer."""
     texts = [spoken_form(word.written) for word in excerpt.words]
-    return word_inputs(texts, excerpt.words, student.vocabulary.tokens, excerpt.silence_s)
+    return word_inputs(texts, excerpt.words, tokens, excerpt.silence_s)
 
 
 def right_cases(word: LabelledWord, language: str) -> list[bool]:

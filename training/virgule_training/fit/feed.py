@@ -5,9 +5,10 @@ A batch depends only on the seed and the step's number, so it does not matter wh
 
 import multiprocessing
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, count, islice
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch.utils.data import DataLoader, Dataset
 
@@ -15,7 +16,7 @@ from virgule.errors import VirguleError
 from virgule_training.fit.batches import TrainingBatch, stack
 from virgule_training.fit.examples import make_example
 from virgule_training.fit.sampling import Sampler
-from virgule_training.fit.teacher import Teacher, TeacherBatch
+from virgule_training.fit.teacher import AnyTeacher
 from virgule_training.network.student import Student
 from virgule_training.recipe import Recipe
 
@@ -23,11 +24,14 @@ from virgule_training.recipe import Recipe
 class TrainingStep(NamedTuple):
     dropout_seed: int
     batch: TrainingBatch
-    teacher_batch: TeacherBatch | None
+    teacher_batch: Any
+    """What the teacher's `batch_for` gave."""
 
 
 class Feed(Dataset[TrainingStep | VirguleError]):
-    def __init__(self, recipe: Recipe, student: Student, sampler: Sampler, teacher: Teacher | None) -> None:
+    def __init__(
+        self, recipe: Recipe, student: Student, sampler: Sampler, teacher: AnyTeacher[Any] | None
+    ) -> None:
         self._recipe, self._student, self._sampler, self._teacher = recipe, student, sampler, teacher
 
     def steps(self, first: int, workers: int) -> Iterator[TrainingStep]:
@@ -36,6 +40,7 @@ class Feed(Dataset[TrainingStep | VirguleError]):
         loader = DataLoader(
             self,
             batch_size=None,
+            collate_fn=lambda step: step,
             sampler=count(first),
             num_workers=workers if forks else 0,
             multiprocessing_context="fork" if forks else None,
@@ -55,8 +60,9 @@ class Feed(Dataset[TrainingStep | VirguleError]):
         settings, student = self._recipe.training, self._student
         # A run that goes on from a bundle must not be shown the batches that the bundle was made from.
         lineage = f"/{student.parent.digest}" if student.parent else ""
+        lap, number = self._lap_and_batch(number)
         random = Random(f"{self._recipe.seed}/{number}{lineage}")
-        dropout_seed = random.getrandbits(63)
+        dropout_seed = random.getrandbits(63) ^ lap
         budget = min(random.choice(settings.window_tokens), student.max_tokens)
         windows = max(1, settings.batch_tokens // budget)
         passages = (self._sampler.draw(random, budget) for _ in count())
@@ -64,3 +70,16 @@ class Feed(Dataset[TrainingStep | VirguleError]):
         examples = [make_example(student, excerpt, budget) for excerpt in excerpts]
         teacher_batch = self._teacher.batch_for(excerpts, examples) if self._teacher else None
         return TrainingStep(dropout_seed, stack(examples), teacher_batch)
+
+    def _lap_and_batch(self, step: int) -> tuple[int, int]:
+        """After `teacher.batches` steps, the same batches come round again, in a new order each time."""
+        batches = self._recipe.teacher.batches if self._recipe.teacher else None
+        if not batches or step < batches:
+            return 0, step
+        lap, place = divmod(step, batches)
+        return lap, _order(self._recipe.seed, lap, batches)[place]
+
+
+@lru_cache(maxsize=1)
+def _order(seed: int, lap: int, batches: int) -> list[int]:
+    return Random(f"{seed}/lap {lap}").sample(range(batches), batches)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 from tqdm import tqdm
@@ -24,7 +25,7 @@ from virgule_training.fit.dev import DevSet
 from virgule_training.fit.evaluation import evaluate
 from virgule_training.fit.feed import Feed, TrainingStep
 from virgule_training.fit.sampling import Sampler
-from virgule_training.fit.teacher import Teacher
+from virgule_training.fit.teacher import AnyTeacher, load_teacher
 from virgule_training.network.adapters import Adapters
 from virgule_training.network.start import start_student
 from virgule_training.network.tagger import Tagger
@@ -95,7 +96,7 @@ def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: tor
     tagger.set_dropout(recipe.training.dropout)
     if device.type == "cpu":  # on short windows, the fused kernel's gradient takes over twice as long
         tagger.bert.set_attn_implementation("eager")
-    teacher = Teacher(recipe.teacher, run.student, device) if recipe.teacher else None
+    teacher = load_teacher(recipe.teacher, run.student, work, device) if recipe.teacher else None
     adapters = _adapters(run, device)
     optimizer = _optimizer(tagger, adapters)
     if run.optimizer:
@@ -171,7 +172,7 @@ def _before_and_after(progress: RunProgress) -> str:
 def _step(
     run: Checkpoint,
     steps: Iterator[TrainingStep],
-    teacher: Teacher | None,
+    teacher: AnyTeacher[Any] | None,
     optimizer: torch.optim.Optimizer,
     device: torch.device,
 ) -> float:
