@@ -122,7 +122,7 @@ def rig(
     if session_s:
         group_consumer._SESSION_TIMEOUT_S = session_s
     if stuck_s:
-        service._STUCK_S = stuck_s
+        service.STUCK_S = stuck_s
     if drop_every:
         deliver = Worker._deliver
         Worker._deliver = lambda self, number, records: deliver(

@@ -1,10 +1,10 @@
 """`virgule serve`"""
 
-import asyncio
-import signal
+from dataclasses import replace
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options, topic_options
@@ -20,6 +20,13 @@ _SECONDS = click.FloatRange(min=0.1)
 @cluster_options
 @topic_options
 @click.option("--group", default="virgule", show_default=True, help="Workers in one group share the streams.")
+@click.option(
+    "--processes",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    help="Workers to run, which share out --threads.",
+)
 @click.option("--web-port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics here.")
 @click.option("--web-host", default="127.0.0.1", show_default=True)
 @max_streams_option
@@ -52,17 +59,26 @@ _SECONDS = click.FloatRange(min=0.1)
 def command(
     restoring: RestoreOptions,
     cluster: Cluster,
+    processes: int,
     log_format: str,
     log_level: str,
     **options: Any,
 ) -> None:
     """Read hypotheses from Kafka and write updates to it, creating any topics that are missing."""
+    from virgule.model.device import usable_cores
     from virgule.worker.logs import configure_logging
-    from virgule.worker.service import Worker, WorkerOptions
+    from virgule.worker.processes import serve_in_processes
+    from virgule.worker.service import Worker, WorkerOptions, run_until_signalled
 
     configure_logging(log_format, log_level)
-    worker = Worker(cluster, restoring.load(), WorkerOptions(**options))
-    with asyncio.Runner() as runner:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            runner.get_loop().add_signal_handler(number, worker.stop)
-        runner.run(worker.run())
+    whole = WorkerOptions(**options)
+    if processes == 1:
+        worker = Worker(cluster, restoring.load(), whole)
+        run_until_signalled(worker.run(), worker.stop)
+        return
+    own = replace(whole, web_port=None)
+    if click.get_current_context().get_parameter_source("partitions") is ParameterSource.DEFAULT:
+        topics = replace(own.topic_settings, partitions=max(own.topic_settings.partitions, processes))
+        own = replace(own, topic_settings=topics)
+    share = replace(restoring, threads=max(1, (restoring.threads or usable_cores()) // processes))
+    serve_in_processes(lambda: Worker(cluster, share.load(), own), processes, whole)

@@ -17,6 +17,7 @@ class _Json(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
+            "pid": record.process,
             "message": record.getMessage().encode(errors="replace").decode(),
         }
         if record.exc_info and record.exc_info[1]:

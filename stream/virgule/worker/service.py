@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +24,8 @@ from virgule.worker.metrics import Metrics
 from virgule.worker.partition import Partition, WorkerContext
 from virgule.worker.partition_processor import PartitionLimits
 
-_STUCK_S = 300
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STUCK_S = 300
 """Longer than the largest record that the limits allow takes on one core."""
 _STOP_S = 3
 _GLOSSARY_CHECK_S = 1
@@ -45,29 +47,36 @@ class WorkerOptions:
     linger_s: float = 0.05
 
 
+def run_until_signalled(work: Coroutine[None, None, None], stop: Callable[[], None]) -> None:
+    with asyncio.Runner() as runner:
+        for number in STOP_SIGNALS:
+            runner.get_loop().add_signal_handler(number, stop)
+        runner.run(work)
+
+
 class Worker:
     """One member of a consumer group, which restores the streams of the partitions that it is assigned."""
 
     def __init__(self, cluster: Cluster, configs: StreamConfigs, options: WorkerOptions) -> None:
         self._cluster, self._configs, self._options = cluster, configs, options
-        self._metrics = Metrics()
-        self._inference = Inference(self._metrics)
+        self.metrics = Metrics()
+        self._inference = Inference(self.metrics)
         self._partitions: dict[int, Partition] = {}
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._stopping = asyncio.Event()
         self._consumer: GroupConsumer | None = None
         self._failure: BaseException | None = None
-        self._metrics.streams.set_function(self._open_streams)
-        self._metrics.partitions.set_function(lambda: len(self._partitions))
-        self._metrics.lag.set_function(self._lag)
-        self._metrics.ready.set_function(lambda: not self._unready())
+        self.metrics.streams.set_function(self._open_streams)
+        self.metrics.partitions.set_function(lambda: len(self._partitions))
+        self.metrics.lag.set_function(self._lag)
+        self.metrics.ready.set_function(lambda: not self.unready())
 
     async def run(self) -> None:
         """Serve until `stop`. Trouble with Kafka after the start is ridden out."""
         options = self._options
         async with AsyncExitStack() as stack:
             if options.web_port:
-                routes = probe_routes(self._unhealthy, self._unready, self._metrics.registry)
+                routes = probe_routes(self.unhealthy, self.unready, self.metrics.registry)
                 await stack.enter_async_context(listening(routes, options.web_host, options.web_port))
             await self._prepare()
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="virgule-")))
@@ -91,7 +100,7 @@ class Worker:
         self._stopping.set()
 
     async def until_ready(self) -> None:
-        while self._unready():  # noqa: ASYNC110 - Faust has no event for it
+        while self.unready():  # noqa: ASYNC110 - Faust has no event for it
             await asyncio.sleep(0.05)
 
     async def _prepare(self) -> None:
@@ -109,6 +118,8 @@ class Worker:
         if self._stopping.is_set() or self._consumer is None:
             return
         log.info("assigned partitions %s", sorted(numbers))
+        if not numbers:
+            log.warning("this worker is idle, as the group has more workers than the input has partitions")
         for number in self._partitions.keys() - numbers:
             self._give_up(number)
         for number in numbers - self._partitions.keys():
@@ -128,7 +139,7 @@ class Worker:
         limits = PartitionLimits(
             self._configs, options.expire_after_s, self._has_room, self._is_late, self._inference.turn_records
         )
-        return WorkerContext(self._cluster, options.group, limits, consumer, self._inference, self._metrics)
+        return WorkerContext(self._cluster, options.group, limits, consumer, self._inference, self.metrics)
 
     def _deliver(self, number: int, records: Sequence[ConsumerRecord]) -> None:
         if partition := self._partitions.get(number):
@@ -145,7 +156,7 @@ class Worker:
     async def _watch_glossaries(self) -> None:
         while True:
             await asyncio.sleep(_GLOSSARY_CHECK_S)
-            self._metrics.glossary_errors.inc(await asyncio.to_thread(self._configs.refresh_files))
+            self.metrics.glossary_errors.inc(await asyncio.to_thread(self._configs.refresh_files))
 
     def _stop_with(self, task: asyncio.Task[None]) -> None:
         """None of our tasks ends of its own accord, so one that does takes the worker with it."""
@@ -174,17 +185,17 @@ class Worker:
     def _lag(self) -> int:
         return sum(partition.lag for partition in self._partitions.values())
 
-    def _unhealthy(self) -> list[str]:
+    def unhealthy(self) -> list[str]:
         """The problems that a restart would cure. A broker that is down is not one of them."""
         problems = []
-        if self._inference.busy_s > _STUCK_S:
-            problems.append(f"the engine has been on one batch for over {_STUCK_S} s")
-        if self._consumer and self._consumer.silent_s > _STUCK_S:
-            problems.append(f"the consumer has not asked for records for over {_STUCK_S} s")
+        if self._inference.busy_s > STUCK_S:
+            problems.append(f"the engine has been on one batch for over {STUCK_S} s")
+        if self._consumer and self._consumer.silent_s > STUCK_S:
+            problems.append(f"the consumer has not asked for records for over {STUCK_S} s")
         return problems
 
-    def _unready(self) -> list[str]:
-        problems = self._unhealthy()
+    def unready(self) -> list[str]:
+        problems = self.unhealthy()
         if self._stopping.is_set():
             problems.append("the worker is stopping")
         if self._consumer is None or not self._consumer.is_member:
