@@ -255,9 +255,11 @@ def test_output_never_replaces_an_input(punctuate, tmp_path):
 
 def test_an_output_that_cannot_be_written_stops_nothing(punctuate, tmp_path):
     write(tmp_path, {"in/a.ctm": ctm(), "in/b.ctm": ctm(), "out/a.txt/in the way": ""})
+    write(tmp_path, {f"in/{'z' * 255}": ctm()})
     done = punctuate("in", "--out-dir", "out")
 
     assert done.stderr.startswith("in/a.ctm: cannot write its output")
+    assert "File name too long" in done.stderr
     assert (done.returncode, sorted(contents(tmp_path / "out"))) == (1, ["a.txt/in the way", "b.txt"])
 
 

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from virgule.archive.planning import FileTask, Input, Plan, Survey, Target, survey
+from virgule.archive.planning import FileTask, Input, Plan, Survey, Target, survey, unwritable
 from virgule.archive.reading import FileReader
 from virgule.archive.restoring import OnWords, restore
 from virgule.archive.writing import Output
@@ -67,8 +67,7 @@ class Restoration:
                 with self.outputs.writing(*target) as file:
                     file.writelines(pieces)
             except (OSError, VirguleError) as error:
-                cause = describe_os_error(error) if isinstance(error, OSError) else error
-                faults.append(Rejection(None, f"cannot write its output: {cause}", path=task.path))
+                faults.append(unwritable(task.path, error))
                 return 0
             return 1
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from virgule.archive.reading import FileReader, Recording, reported
 from virgule.captions.names import file_stem
-from virgule.errors import SettingsError, VirguleError
+from virgule.errors import SettingsError, VirguleError, describe_os_error
 from virgule.formats.files import uncompressed_name
 from virgule.formats.recordings import stream_name
 from virgule.records import Rejection
@@ -176,18 +176,21 @@ class Plan:
 
     def _is_due(self, target: Target, source: Path) -> bool:
         outputs, path = self._outputs, target.path
-        if not path.exists():
-            return True
-        if not outputs.force and (receipt := outputs.receipt(path)) and _is_same(receipt.made_from, target):
-            self.up_to_date += 1
-            return False
         try:
-            outputs.check(path)
-        except VirguleError as error:
+            if (
+                not outputs.force
+                and (receipt := outputs.receipt(path))
+                and _is_same(receipt.made_from, target)
+            ):
+                self.up_to_date += 1
+                return False
+            if path.exists():
+                outputs.check(path)
+        except (OSError, VirguleError) as error:
             if isinstance(error, ForeignFileError) and self._was_done(target, source):
                 self.kept.append(path)
             else:
-                self.rejections.append(Rejection(None, f"cannot write its output: {error}", path=source))
+                self.rejections.append(unwritable(source, error))
             return False
         return True
 
@@ -208,6 +211,11 @@ class Plan:
         for share in filter(None, (longest_first[core :: self._cores] for core in range(self._cores))):
             targets = {recording: due[recording] for recording in share}
             yield FileTask(path, targets, sum(words.get(recording, 0) for recording in share))
+
+
+def unwritable(source: Path, error: OSError | VirguleError) -> Rejection:
+    cause = describe_os_error(error) if isinstance(error, OSError) else error
+    return Rejection(None, f"cannot write its output: {cause}", path=source)
 
 
 def _is_same(made_from: dict[str, str], target: Target) -> bool:

@@ -41,7 +41,7 @@ class _Commands(click.Group):
         if sum(param.name == "model" for param in given) > 1:
             raise click.UsageError(
                 "--model is given more than once; to compare two models, replay with each "
-                "and give both outputs to `virgule agreement`"
+                "and give both outputs to `virgule evaluate --baseline`"
             )
         return name, command, rest
 

@@ -16,7 +16,8 @@ from virgule.scoring.slots import slots_of
 from virgule.scoring.transcripts import SystemOutput, usable
 from virgule.wire import Json
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
+"""It is told the share of the input that has been read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,20 +27,20 @@ class TopicSource:
     cluster: Cluster
     chosen: Range
 
-    def events(self, progress: Progress) -> Iterator[Event]:
+    def events(self, progress: OnProgress) -> Iterator[Event]:
         from virgule.kafka.range_reader import reread
 
         with closing(reread(self.cluster, self.chosen, progress)) as events:
             yield from events
 
-    def written(self, progress: Progress) -> SystemOutput:
+    def written(self, progress: OnProgress) -> SystemOutput:
         """Read what went on air."""
         output = SystemOutput("on air", self.about())
         for event in self.events(progress):
             add_event(output, event)
         return output
 
-    def replayed(self, configs: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
+    def replayed(self, configs: StreamConfigs, progress: OnProgress) -> tuple[SystemOutput, SystemOutput]:
         """Replay the range, and return that with what went on air."""
         aired = SystemOutput("on air", self.about())
         return rerun(self.events(progress), configs, aired), aired
@@ -69,16 +70,16 @@ class FileSource:
         if self.chosen.is_bounded:
             raise SettingsError("--since, --until and --offsets are for a topic; a file is read whole")
 
-    def events(self, progress: Progress) -> Iterator[Event | DecodedRecord]:
+    def events(self, progress: OnProgress) -> Iterator[Event | DecodedRecord]:
         with opened(self.path, self.encoding) as file:
             if file.is_updates:
                 raise InputError("these are updates; give hypotheses, a recording or a saved range")
             yield from self._events(file, progress)
 
-    def written(self, progress: Progress) -> SystemOutput:
+    def written(self, progress: OnProgress) -> SystemOutput:
         return read_system_output(self.path, self.format, self.encoding).only(self.chosen.has_stream)
 
-    def replayed(self, configs: StreamConfigs, progress: Progress) -> tuple[SystemOutput, SystemOutput]:
+    def replayed(self, configs: StreamConfigs, progress: OnProgress) -> tuple[SystemOutput, SystemOutput]:
         """Restore the file's words, and return that with the file's own text."""
         own = SystemOutput(str(self.path), self.about())
         with opened(self.path, self.encoding) as file:
@@ -98,7 +99,7 @@ class FileSource:
     def about(self) -> Json:
         return describe(self.path)
 
-    def _events(self, file: TranscriptFile, progress: Progress) -> Iterator[Event | DecodedRecord]:
+    def _events(self, file: TranscriptFile, progress: OnProgress) -> Iterator[Event | DecodedRecord]:
         for event in filter(self.chosen.has_event, file.events()) if file.is_range else self._records(file):
             yield event
             progress(file.share_read())
