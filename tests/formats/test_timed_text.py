@@ -62,6 +62,8 @@ def test_whispers_tsv_quotes_nothing_and_a_csv_may():
 
 def test_whole_seconds_are_told_from_milliseconds_by_the_pace_and_a_mixture_is_reported():
     assert spans(heard(read("start,end,text\n0,2,hello\n60,90,you\n"))) == [("hello", 0, 2), ("you", 60, 90)]
+    assert spans(heard(read("start,end,text\n0.0,30.0,you\n"))) == [("you", 0, 30)]
+    assert spans(heard(read("start,end,text\n0.0,900.0,you\n"))) == [("you", 0, 0.9)]
     assert [line for line, _ in problems("start,end,text\n0,900,hello\n0.9,2.1,you\n")] == [3]
 
 
@@ -70,6 +72,8 @@ def test_whole_seconds_are_told_from_milliseconds_by_the_pace_and_a_mixture_is_r
     [
         ("start,end,text\n0,900,one\nsoon,,two\n", 3),
         ("[00:01.000 --> 00:02.000]  one\nLoading the model\n", 2),
+        ("start,end,text\n0,900,one\n#N/A,1200,two\n", 3),
+        ("start;end;text\n380;2.760;one\n", 2),
         ("[00:01.00]one\n[00:02.00][00:09.00]chorus\n", 2),
         ("[offset:+500]\n[00:01.00]one\n", 1),
         ("0:00:01.000,0:00:02.000\none\n\n0:00:0x.000,0:00:04.000\n", 4),
@@ -183,6 +187,8 @@ def test_another_format_is_refused_by_name(name, content):
         "<|0.00|> good evening<|2.14|>\n",
         '"Good news.",0.38,2.76\n',
         "good,380,900\nnews,900,1400\n",
+        "start\ttext\n0\tgood evening\n",
+        "0\tgood evening\n2140\there is the news\n",
         "2691 4399 good evening\n4399 6100 here is the news\n",
         "news A anna 0.30 2.14 good evening\nnews A anna 2.14 4.00 here is the news\n",
         "Segment(id=1, start=0.0, end=2.14, text=' Good news.')\n",

@@ -139,7 +139,7 @@ def _as_utf8(data: io.BufferedReader, encoding: str | None) -> Iterator[bytes]:
     `encoding` gives way to a byte-order mark, and to JSON, which is Unicode by its standard.
     """
     try:
-        form = json.detect_encoding(head := data.peek(4))
+        form: str = json.detect_encoding(head := data.peek(4))
         if encoding and form == "utf-8" and not _OPENS_JSON.match(head):
             form = encoding
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(form)("surrogateescape"), True)

@@ -32,11 +32,12 @@ _SURE_TIME = re.compile(
     | \d[.:,]\d{{1,9}}s?\s*(?:-+>|→)\s*\d{{1,9}}[.:]\d       # 0.50 --> 2.14
     | {_DECIMAL}[\t,;|]\d{{1,9}}\.\d                       # 0.50,2.14
     | \bstart\w{{0,9}}['"]?\s?[=:]\s?\d.{{1,60}}\bend      # start=0.5, end=2.14
+    | (?:^|[\t,;])"?(?i:start|time|timestamp)"?[\t,;]\S      # a table's header
     """,
     re.VERBOSE,
 )
 _LIKELY_TIME = re.compile(
-    rf"^[\[(]?{CLOCK}|^{_LABEL}\(?{CLOCK}(?:\)|:|$)|^\d+[\s;|]+\d+\s|^\d+,\d+,\D|\t\d+\t\d+|,\d+,\d+$"
+    rf"^[\[(]?{CLOCK}|^{_LABEL}\(?{CLOCK}(?:\)|:|$)|^\d+[\s;|]+\d+\s|^\d+,\d+,\D|^\d+\t|\t\d+\t\d+|,\d+,\d+$"
     rf"|{_DECIMAL}s?\W{{1,5}}{_DECIMAL}|^[\[(]?{_DECIMAL}s?[\]):\t]"
 )
 """Speech may have these too, but not on many lines."""

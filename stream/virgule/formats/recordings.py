@@ -76,10 +76,8 @@ def read_recording(
     is_named, format = bool(format), format or detect_format(head, suffix)
     if format in line_formats():
         checked = _checked(split_lines(lines), is_guess=format == "text" and not is_named)
-        records = _read_lines(checked, line_formats()[format](name))
-    else:
-        records = _read_json(json_records(lines, limits.DOCUMENT_BYTES), name, format)
-    return map(_composed, records)
+        return _read_lines(checked, line_formats()[format](name))
+    return map(_composed, _read_json(json_records(lines, limits.DOCUMENT_BYTES), name, format))
 
 
 def read_pipe(
@@ -142,7 +140,7 @@ def _checked(lines: Iterator[Line], *, is_guess: bool) -> Iterator[Line]:
             check_untimed([line.raw] if is_guess else [])
         except InputError as error:
             raise InputError(f"line {line.number}: {error}") from None
-        yield line
+        yield line._replace(raw=unicodedata.normalize("NFC", line.raw))
 
 
 def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[DecodedRecord]:

@@ -18,7 +18,9 @@ _TIME = re.compile(rf"{CLOCK}|\d{{1,12}}(?:[.,]\d{{1,20}})?")
 _BARE_ROW = re.compile(rf'(?:{_TIME.pattern})(\t|, ?)(?:{_TIME.pattern})(?:\t[^\t]*|, ?".*")')
 """Audacity's labels have no header, and nor did whisper.cpp's first CSV."""
 
-_SLOWEST_WORD_S = 10
+_FASTEST_WORD_MS = 10
+_SLOWEST_WORD_S = 100
+"""Times that could be either are milliseconds if they are whole, as Whisper's are."""
 
 
 class Table(CueReader):
@@ -38,7 +40,7 @@ class Table(CueReader):
         )
 
     def read(self, line: str) -> Iterator[Hypothesis]:
-        if not line.strip(' \t,;|"') or line.lstrip().startswith(("#", "//")):
+        if not line.strip(' \t,;|"') or line.lstrip().startswith(("# ", "//")):
             return
         if header := _header(line):
             self._delimiter, self._columns, self._per_second = header
@@ -62,11 +64,19 @@ class Table(CueReader):
         if not all(map(_TIME.fullmatch, times)):
             raise InputError(f"the row has no start and end ({', '.join(self._columns)}): {quoted(line)}")
         start, end = map(seconds_of, times)
-        is_whole = start.is_integer() and end.is_integer() and ":" not in times[1]
-        if self._per_second is None and (not is_whole or (text.strip() and end > start)):
-            self._per_second = 1000 if is_whole and end - start >= _SLOWEST_WORD_S * len(text.split()) else 1
-        if (per_second := self._per_second or 1000) == 1000 and not is_whole:
-            raise InputError(f"the times are not whole milliseconds, as those before were: {quoted(line)}")
+        words, is_whole = len(text.split()), "".join(times).isdecimal()
+        if words and end > start:
+            is_ms = ":" not in times[1] and end - start >= words * (
+                _FASTEST_WORD_MS if is_whole else _SLOWEST_WORD_S
+            )
+            self._per_second = self._per_second or (1000 if is_ms else 1)
+            if self._per_second == 1000 and not (is_ms or is_whole):
+                raise InputError(f"the times are not milliseconds, as those before were: {quoted(line)}")
+        per_second = self._per_second or (1000 if is_whole else 1)
+        if (start - end) / per_second > _SLOWEST_WORD_S:
+            raise InputError(
+                f"the row ends long before it starts; take out any thousands marks: {quoted(line)}"
+            )
         speaker = row.get("speaker", "").strip(" ?") or None
         return self._finals(text, start / per_second, end / per_second, speaker)
 
