@@ -38,3 +38,6 @@ PENDING_WORDS = 300
 
 COMMITTED_BYTES = 250_000
 """Committed words in one update. With the limits above, an update fits Kafka's default of 1 MiB."""
+
+SCRIPT_WORDS = 500_000
+"""Words in a script, with its directions."""

@@ -33,6 +33,8 @@ class Conventions:
     """Marks set off from their word by a no-break space."""
     inverted_marks: bool = False
     """A question opens with `¿`, and an exclamation with `¡`."""
+    capital_nouns: bool = False
+    """Every noun takes a capital, so a capital is no sign of a name."""
     ordinal_dot: bool = False
     """A dot after digits can make an ordinal, as in `am 3. Oktober`, and then it ends no sentence."""
     percent: str = "%"

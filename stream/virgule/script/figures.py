@@ -1,0 +1,103 @@
+"""Whether some heard words are a figure as the script writes it: its value, and nothing more or less."""
+
+import re
+from functools import lru_cache
+
+from virgule.display import NumberPart, continues_number, is_negation, number_part, same_value
+from virgule.script.typed import key_of
+
+NUMBERS = (NumberPart.NUMERAL, NumberPart.FIGURE)
+
+_LETTERS = re.compile(r"(\d?)([^\W\d_]+)")
+_PIECE = re.compile(r"^-[\d.,]*\d|[^\W\d_]+|[\d.,]*\d|[^\w\s.,'’:/()-]")
+_SEPARATOR = re.compile(r"(?<=\d)[-–:.,](?=\d)|[/&°]")
+_ABBREVIATION = re.compile("[^aeiou]{1,3}")
+
+
+@lru_cache(maxsize=1 << 12)
+def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
+    """`written` is in small letters. Each of its words and signs must be said, and each heard word be in it.
+
+    >>> says_figure(("six", "a", "m"), "6am", "en"), says_figure(("six", "p", "m"), "6am", "en")
+    (True, False)
+    """
+    words = [piece for word in heard for piece in _pieces(word, written, language)]
+    spelled = re.sub(r"(?<![a-z])([mk])ph\b", r"\1/h", written)
+    spare = _without_letters(words, spelled, language)
+    if spare is None or not same_value(words, written.split(), language):
+        return False
+    if _has_sign(written.split(), language):
+        spare = _without_signs(words, spare, language)
+    if spare is None or any(is_negation(words[at], language) for at in spare):
+        return False
+    # What is left must be a number, or change one as `minus` does.
+    spare = {
+        at
+        for at in spare
+        if number_part(words[at], language) not in NUMBERS
+        and same_value(words[:at] + words[at + 1 :], written.split(), language)
+    }
+    if len(words) - 1 in spare:
+        return False
+    if 0 in spare and not continues_number(words[0], words[1], language):  # as the `a` of `a hundred` does
+        is_zero = written.startswith("0") and same_value(
+            [words[0], *words[1:2]], ["0", *words[1:2]], language
+        )
+        if not is_zero:
+            return False
+    # One word may stand for each separator, as in `five for thirty two` and `drei zu zwei`.
+    links = [words[at] for at in spare if number_part(words[at], language) is not NumberPart.LINK]
+    return len(links) <= len(_SEPARATOR.findall(spelled)) and not _has_sign(["1", *links], language)
+
+
+def _pieces(word: str, written: str, language: str) -> list[str]:
+    """Part `forty-two-year-old`, `q3` and `zweiundvierzigjähriger` into numbers and the rest."""
+    if number_part(word, language) is NumberPart.NUMERAL and "'" not in word:
+        return [word]
+    if (ending := re.search(r"\d-([^\W\d_]+)$", written)) and word.endswith(ending[1]):
+        word = f"{word.removesuffix(ending[1])} {ending[1]}"
+    return _PIECE.findall(word)
+
+
+def _without_letters(words: list[str], written: str, language: str) -> set[int] | None:
+    """The places of the words that do not say the figure's letters, or None if any of those is not said."""
+    spare, keys = set(range(len(words))), [key_of(word) for word in words]
+    parts = [number_part(word, language) for word in words]
+    for digit, letters in _LETTERS.findall(written):
+        run = key_of(letters)
+        spans = (range(at, end) for at in sorted(spare) for end in range(at + 1, len(words) + 1))
+        said = next((span for span in spans if "".join(keys[span.start : span.stop]) == run), None)
+        for at in sorted(spare - {0}) if _ABBREVIATION.fullmatch(run) else ():
+            is_unit = len(run) > 1 or parts[at] is not NumberPart.NONE or run == "h"
+            is_short_for = is_unit and re.match(".*".join(map(re.escape, run)), keys[at])
+            if not said and (
+                is_short_for or (run == "h" and at == len(words) - 1 and parts[at] is NumberPart.UNIT)
+            ):
+                said = range(at, at + 1)
+        numerals = (key for key, part in zip(keys, parts, strict=True) if part is NumberPart.NUMERAL)
+        if not said and not (digit and any(key.endswith(run) for key in numerals)):  # an ordinal's ending
+            return None
+        spare -= set(said or ())
+    return spare
+
+
+def _without_signs(words: list[str], spare: set[int], language: str) -> set[int] | None:
+    """The same without the words for its percent sign or currency."""
+    said = set()
+    for at in range(len(words)):
+        for end in range(at + 1, min(at + 2, len(words)) + 1):
+            if _has_sign(["1", *words[at:end]], language) and not _has_sign(
+                ["1", *words[at + 1 : end]], language
+            ):
+                said |= set(range(at, end))
+                break
+    if not said:
+        return None
+    ending = [number_part(word, language) for word in words[max(said) + 1 :][-2:]]
+    has_cents = len(ending) == 2 and ending[0] in NUMBERS and ending[1] is NumberPart.UNIT
+    return spare - said - ({len(words) - 1} if has_cents else set())
+
+
+def _has_sign(words: list[str], language: str) -> bool:
+    """Whether there is a percent sign or a currency, since only then can other ones make a difference."""
+    return not same_value(words, [*words, "¥", "₹"], language)

@@ -1,0 +1,227 @@
+"""What the script says of each pending word of a stream. The same words always give the same hints."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from virgule.display import NumberPart, continues_number, number_part
+from virgule.script.figures import NUMBERS
+from virgule.script.hints import DOUBTFUL, Hint, hint_at, hint_for, spelled_like, written
+from virgule.script.index import Script
+from virgule.script.names import name_heard
+from virgule.script.pairing import EDGE_WORDS, Kind, Pair, pairs_around
+from virgule.script.tracking import LONGEST_GAP_WORDS, Beam, Place, Run, advance, after_edit, runs, save_place
+from virgule.script.typed import is_figure, key_of
+from virgule.text.labels import Label
+from virgule.text.languages import conventions
+from virgule.text.words import spoken_form
+
+_CONTEXT_WORDS = 2 * LONGEST_GAP_WORDS
+_NAMES_WORDS = 1000
+"""A story's names serve for this many words after it."""
+_BESIDE_ANCHOR, _AT_A_SLIP, _INSIDE_GAP = 0.8, 0.6, 0.4
+"""The trust in a mark next to a misheard word, next to one that is added or left out, and further in."""
+_NO_HINT = Hint()
+
+
+class _Name(NamedTuple):
+    """A name of the last story, and how many heard words say it."""
+
+    shown: str
+    words: int
+
+
+class Follower:
+    """Follows one stream. A new one, made from `place` and the last committed words, carries on the same."""
+
+    def __init__(
+        self, script: Script, language: str, place: Place | None = None, committed: Sequence[str] = ()
+    ) -> None:
+        self.script, self.language = script, language
+        self._words, self._keys, self._beams = ["", ""], ["", ""], [Beam(), Beam()]
+        self._names: list[_Name | None] = [None, None]
+        self._first = 2
+        """The place in those lists of the first pending word."""
+        if place and place.digest != script.digest:
+            self._beams[-1] = after_edit(script, place)
+        self._hear(committed[-_CONTEXT_WORDS:])
+        if place and place.digest == script.digest:
+            self._beams[-1] = place.beam
+        self._first = len(self._words)
+
+    @property
+    def place(self) -> Place:
+        """Where the committed words have left off."""
+        return save_place(self.script, self._beams[self._first - 1])
+
+    def commit(self, count: int) -> None:
+        """Move past the first words of those that `hints` was last given."""
+        self._first += count
+        if (old := self._first - _CONTEXT_WORDS) > 0:
+            del self._words[:old], self._keys[:old], self._beams[:old], self._names[:old]
+            self._first -= old
+
+    def hints(self, pending: Sequence[str]) -> list[Hint | None]:
+        """A hint or None for each pending word, given their spoken forms."""
+        self._hear(pending)
+        hints: list[Hint | None] = [None] * len(self._words)
+        found = runs(self.script, self._beams, self._keys, self._first)
+        for number, run in enumerate(found):
+            start = found[number - 1].anchors[-1][0] + 1 if number else self._first
+            end = found[number + 1].anchors[0][0] if number + 1 < len(found) else len(hints)
+            self._hint_run(hints, run, range(start, end))
+        if any(self._names[self._first :]):
+            self._hint_names(hints)
+        return hints[self._first :]
+
+    def _hear(self, pending: Sequence[str]) -> None:
+        """Track the words that are new or changed."""
+        script, words, keys, beams, same = self.script, self._words, self._keys, self._beams, self._first
+        for word in pending:
+            if same == len(words) or words[same] != word:
+                break
+            same += 1
+        del words[same:], keys[same:], beams[same:], self._names[same:]
+        for word in pending[same - self._first :]:
+            words.append(word)
+            keys.append(key_of(word))
+            beams.append(beam := advance(script, beams[-1], keys[-3:], word, self.language))
+            is_after_story = beam.left >= 0 and 0 < beam.words_since < _NAMES_WORDS
+            found = name_heard(words[-2:], script, beam.left, self.language) if is_after_story else None
+            self._names.append(found and _Name(written(script, found[0], self.language), found[1]))
+
+    def _hint_run(self, hints: list[Hint | None], run: Run, room: range) -> None:
+        """Give hints to a run's words, and to those around it that are in `room`."""
+        script, words = self.script, self._words
+        anchors = [Pair(heard, heard + 1, at, at + 1) for heard, at in run.anchors]
+        pairs = pairs_around(anchors, words, room, script, self.language) if run.trust else anchors
+        for pair, following in zip_longest(pairs, pairs[1:]):
+            if pair.end > self._first:
+                hints[pair.start : pair.end] = self._hints_of(pair, pairs)
+            if not following or following.start != pair.end or following.first != pair.stop:
+                self._hint_gap(hints, pair, following, room.stop, run.trust)
+        before = hints[pairs[0].start - 1] or _NO_HINT
+        if script.starts_sentence(pairs[0].first) and not before.label.ends_sentence:
+            hints[pairs[0].start - 1] = before._replace(
+                label=Label("."), trust=run.trust / 2, waits=not run.trust
+            )
+        if not run.trust:
+            hints[pairs[0].start :] = [Hint(waits=True)] * (len(words) - pairs[0].start)
+        elif run.is_open:
+            self._hint_waits(hints, anchors, pairs)
+
+    def _hints_of(self, pair: Pair, pairs: list[Pair]) -> list[Hint]:
+        script, language = self.script, self.language
+        if pair.kind is Kind.WORD:
+            return [hint_for(self._words[pair.start], script, pair.first, language)]
+        heard = self._words[pair.start : pair.end]
+        first, last = hint_at(script, pair.first, language), hint_at(script, pair.stop - 1, language)
+        is_number = pair.kind is Kind.FIGURE
+        shown = [written(script, at, language, in_figure=is_number) for at in range(pair.first, pair.stop)]
+        hints = [Hint(trust=1.0, spelling=spelled_like(word, " ".join(shown), language)) for word in heard]
+        if pair.start >= self._first and (not is_number or self._is_whole(pair, pairs)):
+            spans, at = [[shown[0]]] + [[] for _ in heard[1:]], 0
+            for word in shown[1:]:  # one that was heard as typed, as `million` is, stays where it was said
+                at = heard.index(word, at + 1) if word in heard[at + 1 :] else at
+                spans[at].append(word)
+            hints = [
+                hint._replace(display=" ".join(span), is_tied=True)
+                for hint, span in zip(hints, spans, strict=True)
+            ]
+        if_name = pair.kind is Kind.NAME and not script.shows_case(pair.stop - 1)
+        hints[0] = hints[0]._replace(opens=first.opens, if_name=if_name)
+        hints[-1] = hints[-1]._replace(label=last.label, trust=last.trust, is_tied=False)
+        return hints
+
+    def _number_around(self, start: int, end: int) -> range:
+        """The run of words that could all be one number with those from `start` to `end`."""
+        words, fillers = self._words, conventions(self.language).fillers
+
+        def belongs(word: str) -> bool:
+            return word in fillers or number_part(word, self.language) is not NumberPart.NONE
+
+        while start and belongs(words[start - 1]):
+            start -= 1
+        while end < len(words) and belongs(words[end]):
+            end += 1
+        return range(start, end)
+
+    def _is_whole(self, figure: Pair, pairs: list[Pair]) -> bool:
+        """Whether the script has all of the number that was said: `forty` is not its 40 if `two` follows."""
+        paired = {at for pair in pairs for at in range(pair.start, pair.end)}
+        paired |= set(range(min(pairs[0].start, self._first))) if pairs[0].kind is Kind.WORD else set()
+        words, language, end = self._words, self.language, figure.end
+        around = self._number_around(figure.start, end)
+        is_link = end < len(words) and number_part(words[end], language) is NumberPart.LINK
+        if is_link and not continues_number(words[end - 1], words[end], language):
+            around = range(around.start, end)
+        return all(at in paired or number_part(words[at], language) not in NUMBERS for at in around)
+
+    def _hint_gap(
+        self, hints: list[Hint | None], pair: Pair, following: Pair | None, end: int, scale: float
+    ) -> None:
+        """Share out the marks after a pair, where the words up to the next are not the typed ones."""
+        script, language, fillers = self.script, self.language, conventions(self.language).fillers
+        between = range(pair.end, following.start if following else end)
+        heard = [at for at in between if self._words[at] not in fillers]
+        typed = [
+            hint_at(script, at, language).label
+            for at in range(pair.stop, following.first if following else 0)
+        ]
+        label, trust = hint_at(script, pair.stop - 1, language)[:2]
+        if heard and typed:
+            trust *= _BESIDE_ANCHOR
+            for number, at in enumerate(heard) if abs(len(heard) - len(typed)) <= EDGE_WORDS else ():
+                share = typed[number * len(typed) // len(heard) : (number + 1) * len(typed) // len(heard)]
+                hints[at] = Hint(max(share, key=lambda each: each.mark, default=Label()), _INSIDE_GAP * scale)
+            ends = [each for each in typed[len(heard) - 1 :] if each.ends_sentence]
+            hints[heard[-1]] = Hint([*ends, typed[-1]][0], _BESIDE_ANCHOR * scale)
+        elif typed:  # a sentence that is cut short still ends
+            label, trust = next((each for each in (label, *typed) if each.ends_sentence), label), _AT_A_SLIP
+        elif following and heard:
+            trust *= _AT_A_SLIP
+            for at in heard if len(heard) <= 2 and not label.mark else ():
+                hints[at] = Hint(trust=DOUBTFUL * scale)
+        elif not following:
+            if pair.stop in script.stories[pair.first]:
+                trust *= _AT_A_SLIP if heard else _BESIDE_ANCHOR
+            elif label.ends_sentence:
+                scale = max(scale, _AT_A_SLIP)
+        if hint := hints[pair.end - 1]:
+            hints[pair.end - 1] = hint._replace(label=label, trust=trust * scale)
+
+    def _hint_waits(self, hints: list[Hint | None], anchors: list[Pair], pairs: list[Pair]) -> None:
+        """The words since the last anchor wait for the next one, and a figure waits for its end."""
+        script, end, anchor = self.script, len(self._words), anchors[-1]
+        story, start = script.stories[anchor.first], anchor.start
+        if pairs[-1].stop == story.stop and pairs[-1].end < end - (pairs[-1].kind is Kind.FIGURE):
+            return
+        held = range(0)
+        if any(map(is_figure, script.keys[max(0, anchor.first - EDGE_WORDS) : anchor.stop + EDGE_WORDS])):
+            held = self._number_around(end, end)
+            held = range(
+                max(held.start, *(pair.end for pair in pairs[:-1] if pair.kind is Kind.WORD), 0), end
+            )
+            start = min(start, held.start, anchors[-2].end if anchors[1:] else start)
+        for at in range(max(start, self._first), end):
+            hint = hints[at] or _NO_HINT
+            is_held = at in held and at + 1 < end and len(held) <= LONGEST_GAP_WORDS
+            hints[at] = hint._replace(waits=True, is_tied=hint.is_tied or is_held)
+
+    def _hint_names(self, hints: list[Hint | None]) -> None:
+        """Give unscripted words the spelling of the rare names in the story that was last followed."""
+        for end in range(len(hints), self._first, -1):
+            if not (name := self._names[end - 1]) or (start := end - name.words) < self._first:
+                continue
+            if any(hint and (hint.spelling or hint.display is not None) for hint in hints[start:end]):
+                continue
+            for at in range(start, end):
+                spelling = spelled_like(self._words[at], name.shown, self.language)
+                display = (
+                    None
+                    if self._words[start:end] == [spoken_form(name.shown)]
+                    else name.shown * (at == start)
+                )
+                hints[at] = (hints[at] or _NO_HINT)._replace(
+                    spelling=spelling, display=display, if_name=at == start, is_tied=at + 1 < end
+                )

@@ -1,0 +1,177 @@
+"""Where in the script a speaker is, judged by the *anchors*: the words that are heard as they were typed.
+
+A *track* is one guess. Its score is the log of its odds against the speech being unscripted: an anchor adds
+its weight, and any other word costs a little. While the best track is in step, it is the only one. Otherwise
+the index proposes new ones, which start from the odds against any one place.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from virgule.display import NumberPart, number_part
+from virgule.script.index import Script
+from virgule.script.typed import is_figure
+from virgule.text.languages import conventions
+
+LONGEST_GAP_WORDS = 24
+
+_LOWEST, _PROMISING, _SURE, _HIGHEST = -6.0, 1.0, 7.0, 14.0
+"""A new track is dropped below the first score, waited for from the second, and followed from the third.
+None grows past the last, so that a track is let go some ten words after the speaker leaves it."""
+_MISS, _SPELLED, _SLIP, _SKIP = 1.2, 0.2, 1.0, 0.7
+"""The costs of a word that is out of place, of one that may be part of a figure or an acronym, of getting
+back in step, and of a typed word that is not said."""
+_REACH_WORDS = 6
+_NEAR_WORDS = 200
+_MOST_TRACKS = 5
+
+
+class Track(NamedTuple):
+    score: float
+    at: int
+    """The place of the last anchor."""
+    gap: int
+    """How many words have been heard since."""
+    peak: float
+    """The highest score that it has had in this story."""
+    parent: int
+    """Which of the previous word's tracks this continues, or -1 if it is new."""
+
+
+class Beam(NamedTuple):
+    """All that is known after a word."""
+
+    tracks: tuple[Track, ...] = ()
+    """The best comes first."""
+    left: int = -1
+    """Where the script was last followed."""
+    words_since: int = 0
+
+
+class Place(NamedTuple):
+    """A stream's beam as it is saved. It has none of the script's words."""
+
+    digest: str
+    beam: Beam
+    opening: int
+    """How the story that was last followed opens."""
+    offset: int
+    """Where in that story it was left."""
+
+
+class Run(NamedTuple):
+    """The words that one track accounts for."""
+
+    anchors: list[tuple[int, int]]
+    """Each one's place among the heard words, and in the script."""
+    trust: float
+    """It is 1 once the track has had the highest score, and 0 while it is only promising."""
+    is_open: bool
+    """It is still the best."""
+
+
+def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, language: str) -> Beam:
+    """The beam after one more word, `spoken`. `keys` are those of the last three words, with this one's."""
+    key, typed = keys[-1], script.keys
+    if beam.tracks:
+        score, at, gap, peak, _ = beam.tracks[0]
+        if not gap and score >= _SURE and at + 1 in script.stories[at] and typed[at + 1] == key:
+            score = min(score + script.weights[key], _HIGHEST)
+            return Beam((Track(score, at + 1, 0, max(peak, score), 0),), at + 1)
+
+    found: list[Track] = []
+    for parent, (score, at, gap, peak, _) in enumerate(beam.tracks):
+        ahead = typed[at + 1 : at + 2 + gap + _REACH_WORDS]
+        if key in ahead:
+            skipped = ahead.index(key)
+            gain = script.weights[key] - _SLIP * bool(gap or skipped) - _SKIP * max(0, skipped - gap)
+            story = script.stories[at]
+            if at + 1 + skipped not in story and script.words[story[-1]].ends_sentence:
+                # The next story is a likely one to be read next, and no more than that.
+                found.append(Track(min(score, _PROMISING) + gain, at + 1 + skipped, 0, 0.0, -1))
+            else:
+                found.append(Track(score + gain, at + 1 + skipped, 0, max(peak, score + gain), parent))
+                if not (gap or skipped):
+                    continue
+        if gap < (LONGEST_GAP_WORDS if peak >= _SURE else 2):
+            cost = _cost_of_miss(spoken, ahead, language) if peak >= _SURE else _MISS
+            found.append(Track(score - cost, at, gap + 1, peak, parent))
+    for at in script.find(*keys):
+        count = 3 if at > 1 and typed[at - 2] == keys[0] else 2
+        score = sum(map(script.weights.__getitem__, keys[-count:]))
+        found.append(Track(score - _cost_of_entry(script, at + 1 - count, beam.left), at, 0, 0.0, -1))
+
+    tracks = _best(found) if found else ()
+    if tracks and tracks[0].peak >= _SURE and not tracks[0].gap and tracks[0].score >= _SURE:
+        return Beam(tracks, tracks[0].at)
+    return Beam(tracks, beam.left, beam.words_since + 1)
+
+
+def _best(found: list[Track]) -> tuple[Track, ...]:
+    """The best few tracks, one for each place, and all lowered alike if the first is past the highest."""
+    found.sort(reverse=True)
+    excess = max(0.0, found[0].score - _HIGHEST)
+    best: dict[int, Track] = {}
+    for track in found:
+        if track.score >= (0.0 if track.peak >= _SURE else _LOWEST) and len(best) < _MOST_TRACKS:
+            best.setdefault(track.at, track._replace(score=track.score - excess) if excess else track)
+    return tuple(best.values())
+
+
+def _cost_of_miss(spoken: str, ahead: Sequence[str], language: str) -> float:
+    if spoken in conventions(language).fillers:
+        return 0.0
+    is_number = number_part(spoken, language) is not NumberPart.NONE and any(map(is_figure, ahead))
+    return _SPELLED if is_number or len(spoken) == 1 else _MISS
+
+
+def _cost_of_entry(script: Script, at: int, left: int) -> float:
+    """The log of the odds against a speaker taking up the script at a place, having left it at another."""
+    story = script.stories[at]
+    if at == story.start:
+        return math.log(len(script.openings)) + 2.0
+    is_near = left in story and -_REACH_WORDS < at - left < _NEAR_WORDS
+    choices = _NEAR_WORDS / 10 if is_near else max(len(script), 10 * _NEAR_WORDS)
+    return math.log(choices) + (2.0 if script.starts_sentence(at) else 4.0)
+
+
+def runs(script: Script, beams: Sequence[Beam], keys: Sequence[str], first: int) -> list[Run]:
+    """Trace the best tracks back over the heard words from `first` on. Each word has its beam and its key."""
+    found: list[Run] = []
+    heard = last = len(beams) - 1
+    while heard >= first:
+        track = beams[heard].tracks[0] if beams[heard].tracks else None
+        if track and (track.peak >= _SURE or (heard == last and not track.gap and track.score >= _PROMISING)):
+            trust = 1.0 if track.peak >= _HIGHEST else 0.5 if track.peak >= _SURE else 0.0
+            run = Run([], trust, heard == last)
+            while heard >= first:
+                # Anchors after which the track never recovered were there by chance.
+                if not track.gap and (run.anchors or track.score >= _SURE or heard == last):
+                    run.anchors.append((heard, track.at))
+                if track.parent < 0:
+                    break
+                heard, track = heard - 1, beams[heard - 1].tracks[track.parent]
+            else:
+                run.anchors.append((heard - track.gap, track.at))
+            at = track.at
+            while heard >= first and at and script.keys[at - 1] == keys[heard - 1]:
+                heard, at = heard - 1, at - 1
+                run.anchors.append((heard, at))
+            run.anchors.reverse()
+            found += [run] if run.anchors else []
+        heard -= 1
+    return found[::-1]
+
+
+def save_place(script: Script, beam: Beam) -> Place:
+    if beam.left < 0:
+        return Place(script.digest, beam, -1, 0)
+    offset = beam.left - script.stories[beam.left].start
+    return Place(script.digest, beam, script.opening_of(beam.left), offset)
+
+
+def after_edit(script: Script, place: Place) -> Beam:
+    """What still holds of a place in another version of the script: the story that was last followed."""
+    story = script.openings.get(place.opening)
+    return Beam((), story[min(place.offset, len(story) - 1)], place.beam.words_since) if story else Beam()

@@ -1,0 +1,89 @@
+"""Copy as a newsroom types it, read into the words that are meant to be said."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from anyascii import anyascii
+
+from virgule.text.labelling import written_words
+from virgule.text.labels import Label
+from virgule.text.languages import conventions
+from virgule.text.words import spoken_form
+
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_DIRECTION = re.compile(
+    r"\[[^\[\]]{0,300}\]|\{[^{}]{0,300}\}|<[^<>]{0,300}>|\(\([^()]{0,300}\)\)|\*\*+[^*\n]{0,300}\*\*+"
+    r"|(?<!\S)\([^()a-z\n]{2,60}\)(?!\S)|^ *\([^()\n]*\) *$",
+    re.MULTILINE,
+)
+_SLUG = re.compile(r"\s*([^\W\d_][\w.'’/-]*(?: [\w.'’/-]+){0,2}) ?:(?!\S)")
+_LAYOUT = re.compile(r"^\s*(?:>>+|[•*#]+(?= ))|(?<!\S)[/|*=_~+#]+(?!\S)|[\u00ad\u200b\ufeff]")
+_RUN_ON = re.compile(r"(\.{2,}|…|--+|—)(?=\w)")
+_NOT_A_LETTER = re.compile("[^a-z]")
+
+
+class TypedWord(NamedTuple):
+    before: str
+    word: str
+    after: str
+    is_cased: bool
+    """Its line has both capitals and small letters, so its case means something."""
+    ends_line: bool
+
+    @property
+    def ends_sentence(self) -> bool:
+        return bool(self.after) and Label(self.after).ends_sentence
+
+
+def read_stories(text: str) -> Iterator[list[TypedWord]]:
+    """Yield each story's words, without directions and slugs. A story that is typed twice comes once."""
+    text = unicodedata.normalize("NFC", "\n".join(text.splitlines()))
+    for story in dict.fromkeys(_BLANK_LINE.split(text)):
+        if words := _read_story(story):
+            yield words
+
+
+def _read_story(story: str) -> list[TypedWord]:
+    tokens: list[str] = []
+    is_cased: list[bool] = []
+    line_ends = set()
+    for line in _DIRECTION.sub(" ", story).split("\n"):
+        line = _LAYOUT.sub("", line)
+        if not tokens or Label(tokens[-1][-3:]).ends_sentence:
+            line = line.lstrip(" -–—")
+            if (slug := _SLUG.match(line)) and slug[1].isupper():
+                line = line[slug.end() :]
+        tokens += _RUN_ON.sub(r"\1 ", line).split()
+        in_capitals = sum(map(str.isupper, line)) > 2 * sum(map(str.islower, line))
+        is_cased += [not in_capitals] * (len(tokens) - len(is_cased))
+        line_ends.add(len(tokens) - 1)
+    has_capitals = not story.islower()
+    return [
+        TypedWord(
+            word.before, word.word, word.after, has_capitals and is_cased[word.at], word.at in line_ends
+        )
+        for word in written_words(tokens, "")
+    ]
+
+
+@lru_cache(maxsize=1 << 15)
+def key_of(word: str) -> str:
+    """What is compared. Prompter copy often lacks accents, and recognisers differ over dots and hyphens."""
+    spoken = spoken_form(word)
+    return spoken if is_figure(spoken) else _NOT_A_LETTER.sub("", anyascii(spoken).lower()) or spoken
+
+
+@lru_cache(maxsize=1 << 15)
+def is_figure(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
+@lru_cache(maxsize=1 << 14)
+def is_small(key: str, language: str) -> bool:
+    """Whether a word is an article, a preposition or the like, and so no name."""
+    known = conventions(language)
+    lists = (known.function_words, known.articles, known.prepositions, known.conjunctions, known.titles)
+    return any(key in words for words in lists)

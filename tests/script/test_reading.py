@@ -1,0 +1,108 @@
+"""Scripts as newsrooms have them, in a text, a file or a folder."""
+
+import os
+
+import pytest
+
+from virgule import limits
+from virgule.errors import InputError
+from virgule.formats.script import ScriptFiles, read_script
+from virgule.script import Script
+
+STORY = "The bridge is closed. Drivers face long delays."
+CUES = (
+    "1\n00:00:01,000 --> 00:00:02,000\n- The bridge\n\n2\n00:00:02,000 --> 00:00:04,000\n<i>is closed.</i>\n"
+)
+
+
+def words_of(script):
+    return " ".join(typed.before + typed.word + typed.after for typed in script.words)
+
+
+def save(path, content):
+    """Write a file with a later time than it had, however coarse the file system's clock is."""
+    earlier = path.stat().st_mtime_ns if path.exists() else 0
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    os.utime(path, ns=(earlier + 10**9,) * 2)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "PRESENTER: The bridge is closed. [VT]\nREPORTER 2: Drivers face long delays.",
+        "[TAKE SOT\nIN: the bridge] The bridge is closed. {CAM 2} Drivers face long delays. ((pause))",
+        "***LIVE***\n(turn to camera)\nThe bridge is closed. (OOV) Drivers face long delays. //",
+        "The bridge is\r\nclosed. Drivers face\r\nlong delays.\r\n",
+        ">> The bridge is closed.\n- Drivers face long delays.",
+        f"{STORY}\n\n{STORY}",
+    ],
+)
+def test_only_what_is_to_be_said_is_read(typed):
+    assert words_of(Script(typed)) == STORY
+
+
+def test_a_wrapped_line_that_ends_in_a_colon_is_no_slug():
+    assert words_of(Script("AND THEN\nHE SAID:\nNO.")) == "AND THEN HE SAID: NO."
+
+
+def test_a_blank_line_parts_stories():
+    assert list(Script("One two.\n \n\nThree.\r\n\r\nFour\nfive.").openings.values()) == [
+        range(2),
+        range(2, 3),
+        range(3, 5),
+    ]
+
+
+def test_a_script_past_the_limit_is_refused_by_name(tmp_path):
+    save(path := tmp_path / "archive.txt", "word " * (limits.SCRIPT_WORDS + 1))
+    with pytest.raises(InputError, match=r"archive\.txt: the script has more than 500,000 words"):
+        read_script(path)
+
+
+def test_a_folder_gives_its_text_and_subtitle_files(tmp_path):
+    (tmp_path / "sport").mkdir()
+    save(tmp_path / "a.srt", CUES)
+    save(tmp_path / "b.TXT", "Rain is due in Łódź.".encode("utf-16"))
+    save(tmp_path / "sport" / "c.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Tom>Leeds won.\n")
+    for other in ("logo.png", ".b.txt", "~$b.txt"):
+        save(tmp_path / other, b"\x00\x01")
+    script = read_script(tmp_path)
+    assert words_of(script) == "The bridge is closed. Rain is due in Łódź. Leeds won."
+    assert len(script.openings) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "half saved"),
+        (STORY[:30], "half saved"),
+        ("Caf\xe9s are closed.".encode("latin-1"), "not valid UTF-8"),
+        (b"PK\x03\x04\x00\x00", "not a text file"),
+        (r"{\rtf1\ansi The bridge}", "RTF"),
+    ],
+)
+def test_a_broken_file_keeps_its_last_good_text_and_holds_up_no_other(tmp_path, content, reason):
+    save(tmp_path / "a.txt", STORY)
+    files = ScriptFiles(tmp_path)
+    save(tmp_path / "a.txt", content)
+    save(tmp_path / "b.txt", "Leeds won.")
+    [fault] = files.refresh()
+    assert "a.txt" in fault
+    assert reason in fault
+    assert words_of(files.script) == f"{STORY} Leeds won."
+    assert files.refresh() == []
+
+    save(tmp_path / "a.txt", "The bridge is closed.")
+    (tmp_path / "b.txt").unlink()
+    assert files.refresh() == []
+    assert words_of(files.script) == "The bridge is closed."
+
+
+def test_a_missing_script_is_an_error_at_first_and_is_reported_once_later(tmp_path):
+    with pytest.raises(InputError, match=r"cannot read the script .*a\.txt"):
+        read_script(tmp_path / "a.txt")
+    save(tmp_path / "a.txt", STORY)
+    files = ScriptFiles(tmp_path / "a.txt")
+    (tmp_path / "a.txt").unlink()
+    assert [len(files.refresh()), len(files.refresh())] == [1, 0]
+    assert words_of(files.script) == STORY
