@@ -11,8 +11,8 @@ from support.commands import SAMPLES
 from support.messages import timed
 from virgule import Word
 from virgule.errors import InputError
+from virgule.formats.fields import warn_once
 from virgule.formats.registry import claims, message_formats
-from virgule.formats.words import warn_once
 
 HELLO, CAFE, BUSY = PHRASES
 

@@ -15,8 +15,8 @@ from typing import NamedTuple, TypeVar
 from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.clocks import Clock
+from virgule.formats.fields import plus, seconds
 from virgule.formats.files import read_lines
-from virgule.formats.words import plus, seconds
 from virgule.messages import Hypothesis, Word
 from virgule.records import DecodedRecord, Record
 

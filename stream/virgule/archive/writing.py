@@ -7,7 +7,7 @@ from itertools import chain
 from virgule.captions.files import CAPTION_FORMATS, render
 from virgule.captions.profiles import CaptionProfile
 from virgule.errors import SettingsError, quoted
-from virgule.formats.words import plus
+from virgule.formats.fields import plus
 from virgule.messages import Update
 from virgule.reader import TextJoiner
 from virgule.wire import dump_json, restored_to_json, update_to_json

@@ -24,16 +24,14 @@ class Clock:
 
     def time_of(self, words: Sequence[Word], time: float | None = None, final: bool = True) -> float | None:
         """Move on to the end of these words, or to the recogniser's own `time` if that is later."""
-        # A word that has only one of its times is taken to have no length.
-        ends = [end for word in words if (end := word.start if word.end is None else word.end) is not None]
-        if (latest := max(ends if time is None else [*ends, time], default=None)) is None:
+        start, end = _span(words)
+        if (latest := time if end is None else max(end, time or 0.0)) is None:
             return None
-        start = min([word.start for word in words if word.start is not None] or ends, default=None)
         # Only words are evidence, since some recognisers put a zero in messages that have none.
         if words and self.floor is not None and self._has_restarted(start, latest, self.floor):
             self.time, self.floor = 0.0, None
         self.time = max(self.time, latest)
-        self.floor = self._next_floor(start, max(ends) if final and ends else None)
+        self.floor = self._next_floor(start, end if final else None)
         return self.time
 
     def steadied(self, hypothesis: Hypothesis) -> Hypothesis:
@@ -63,3 +61,10 @@ class LiveClock(Clock):
 
     def _next_floor(self, start: float | None, final_end: float | None) -> float | None:
         return max(self.floor or 0.0, final_end or start or 0.0)
+
+
+def _span(words: Sequence[Word]) -> tuple[float | None, float | None]:
+    """Return the words' first start and last end. A word with only one of its times has no length."""
+    ends = [end for word in words if (end := word.start if word.end is None else word.end) is not None]
+    starts = [word.start for word in words if word.start is not None]
+    return (min(starts or ends), max(ends)) if ends else (None, None)

@@ -10,13 +10,13 @@ from typing import Any, Protocol, runtime_checkable
 
 from virgule.errors import InputError, SettingsError, quoted
 from virgule.formats import recognisers
+from virgule.formats.fields import reported
 from virgule.formats.transcripts.ctm import Ctm
 from virgule.formats.transcripts.lrc import Lrc
 from virgule.formats.transcripts.nlp import Nlp
 from virgule.formats.transcripts.subtitles import Sbv, Srt, WebVtt
 from virgule.formats.transcripts.table import Table
 from virgule.formats.transcripts.text import Text
-from virgule.formats.words import reported
 from virgule.messages import Hypothesis
 from virgule.wire import Json
 

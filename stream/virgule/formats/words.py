@@ -1,6 +1,5 @@
-"""The formats share these ways of making words out of texts, pieces and numbers in other units."""
+"""Words are made here, from a recogniser's values or from texts, and given out as finals."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,91 +11,22 @@ from typing import Any
 from rapidfuzz.distance import Levenshtein
 
 from virgule import limits
-from virgule.errors import InputError, quoted
+from virgule.errors import InputError
 from virgule.formats.clocks import Clock
+from virgule.formats.fields import flag, number, plus, seconds
 from virgule.formats.pacing import WORD_S
 from virgule.messages import Hypothesis, Word
 from virgule.text.words import split_token, spoken_form
-from virgule.wire import Json, word_from_json, word_to_json
-
-log = logging.getLogger(__name__)
+from virgule.wire import Json
 
 TOKEN = re.compile(r"\[[^\[\]\n]{1,60}\]\S*|\S+")
-UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u3040-\u9fff]")
-"""In Thai, Chinese and the like, joining pieces would make a whole sentence one word."""
-
-
-def number(value: Any) -> float | None:
-    """Read a number that may be missing, or be written as a string, even with a decimal comma."""
-    if value is None or type(value) is float:
-        return value
-    try:
-        if isinstance(value, str):
-            return float(value.replace(",", ".")) if value else None
-        if not isinstance(value, bool):
-            return float(value)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{quoted(value)} is not a number")
-
-
-def seconds(value: Any, per_second: int = 1) -> float | None:
-    return None if (count := number(value)) is None else round(count / per_second, 6)
-
-
-def plus(start: float | None, length: float | None) -> float | None:
-    return None if start is None or length is None else round(start + length, 6)
-
-
-def flag(value: Any) -> bool:
-    """Read a true or false, which may be missing or have been saved as a string."""
-    spelled = str(value).lower()
-    if spelled not in ("true", "1", "false", "0", "none"):
-        raise InputError(f"{quoted(value)} is neither true nor false")
-    return spelled in ("true", "1")
-
-
-def pick(item: Json, *names: str) -> Any:
-    """Return the first of these fields that is there."""
-    return next((item[name] for name in names if item.get(name) is not None), None)
-
-
-def first(alternatives: Sequence[Json] | None) -> Json:
-    """Return the best of a result's alternatives, which in silence may have none."""
-    return alternatives[0] if alternatives else {}
-
-
-def reported(error: object) -> InputError:
-    """Pass on a recogniser's own error, at more length than `quoted` would, since it tells the remedy."""
-    return InputError(f"the recogniser reports {str(error)[:200]!r}")
-
-
-@lru_cache(maxsize=1024)
-def warn_once(stream: str, problem: str) -> None:
-    """Say what could not be placed, where to refuse the message would lose its words."""
-    log.warning("%s: %s", quoted(stream), problem)
-
-
-def count_through(items: Sequence[object], last: object) -> int:
-    """Count the items that are restated: those up to the latest that equals `last`, if any does."""
-    return next((at for at in range(len(items), 0, -1) if items[at - 1] == last), 0)
-
-
-def channel_stream(stream: str, channel: object, counted_from: int) -> str:
-    """Each channel is a stream: `news` for the first, then `news/2`, or `news/guest` if it has a label."""
-    if channel is None:
-        return stream
-    if not str(channel).isdecimal():
-        return f"{stream}/{channel}"
-    position = int(str(channel)) - counted_from + 1
-    return stream if position <= 1 else f"{stream}/{position}"
 
 
 @lru_cache(maxsize=1 << 13, typed=True)
 def word_of(
     text: str,
-    start: Any,
-    end: Any,
+    start: Any = None,
+    end: Any = None,
     confidence: Any = None,
     speaker: Any = None,
     stable: Any = None,
@@ -107,11 +37,9 @@ def word_of(
     return Word(text, *times, confidence=number(confidence), speaker=speaker, stable=flag(stable) or None)
 
 
-def word_in(
-    item: Json, text: str, start: str = "start", end: str = "end", confidence: str = "confidence"
-) -> Word:
-    """Read a word from an object, given the names of its fields."""
-    return word_of(item[text], item.get(start), item.get(end), item.get(confidence), item.get("speaker"))
+def word_in(item: Json, text: str, confidence: str = "confidence") -> Word:
+    """Read a word from an object that has a `start` and an `end`, given the names of its other fields."""
+    return word_of(item[text], item.get("start"), item.get("end"), item.get(confidence), item.get("speaker"))
 
 
 def tokens(text: str) -> list[str]:
@@ -136,7 +64,7 @@ def spread(text: str, start: float | None, end: float | None, speaker: str | int
 
 def likely_end(text: str, start: float) -> float:
     """Return when a text that has only a start would end, at an ordinary pace."""
-    return start + WORD_S * len(text.split())
+    return plus(start, WORD_S * len(text.split())) or start
 
 
 def with_times_filled(words: Sequence[Word], start: float | None, end: float | None) -> list[Word]:
@@ -147,9 +75,7 @@ def with_times_filled(words: Sequence[Word], start: float | None, end: float | N
         until = runs[at + 1][0].start if at + 1 < len(runs) else end
         if run[0].start is None and run[0].end is None and since is not None and until is not None:
             shares = _shares([word.word for word in run], since if at else min(since, until), until)
-            run[:] = (
-                replace(word, start=span[0], end=span[1]) for word, span in zip(run, shares, strict=True)
-            )
+            run[:] = (replace(word, start=a, end=b) for word, (a, b) in zip(run, shares, strict=True))
     return [word for run in runs for word in run]
 
 
@@ -161,8 +87,10 @@ def _shares(written: Sequence[str], start: float, end: float) -> Iterator[tuple[
 def respelled(words: Sequence[Word], text: str) -> list[Word]:
     """Return the words of `text`, with the times of `words`, which may lack marks and spell numbers out."""
     written = tokens(text)
-    if not words or not written:
+    if not written or written == [word.word for word in words]:
         return list(words)
+    if not words:
+        return untimed(text)
     result: list[Word] = []
     keys = ([_bare(word.word) for word in words], [_bare(token) for token in written])
     for is_same, group in groupby(Levenshtein.opcodes(*keys), lambda block: block.tag == "equal"):
@@ -181,70 +109,6 @@ def respelled(words: Sequence[Word], text: str) -> list[Word]:
 
 def _bare(token: str) -> str:
     return spoken_form(split_token(token, "").word)
-
-
-def joined(word: Word, piece: Word) -> Word:
-    """Make one word out of two pieces, such as `well` and `-known`. A mark adds no time."""
-    confidences = [part.confidence for part in (word, piece) if part.confidence is not None]
-    is_timed = piece.end is not None and any(map(str.isalnum, piece.word))
-    return replace(
-        word,
-        word=word.word + piece.word,
-        start=piece.start if word.start is None else word.start,
-        end=piece.end if is_timed else word.end,
-        confidence=min(confidences, default=None),
-        speaker=piece.speaker if word.speaker is None else word.speaker,
-        stable=piece.stable if word.stable is None else word.stable,
-    )
-
-
-def as_pieces(words: Sequence[Word], text: str) -> list[Word]:
-    """Give a text's words their spaces back, so that `from_pieces` can join it to the texts around it."""
-    pieces = [
-        replace(word, word=f" {word.word}") if at or text[0].isspace() else word
-        for at, word in enumerate(words)
-    ]
-    return [*pieces, Word(" ")] if text[-1:].isspace() else pieces
-
-
-def from_pieces(pieces: Iterable[Word]) -> list[Word]:
-    """Join subword pieces, between which only white space starts a new word."""
-    words: list[Word] = []
-    is_open = False
-    for piece in pieces:
-        if text := piece.word.strip():
-            if is_open and not piece.word[0].isspace() and not UNSPACED_SCRIPT.match(text):
-                words[-1] = joined(words[-1], replace(piece, word=text))
-            else:
-                words.append(replace(piece, word=text))
-        is_open = not piece.word[-1].isspace() if piece.word else is_open
-    return words
-
-
-def finished_words(
-    pieces: Iterable[Word], memory: Json, *, is_last: bool = False
-) -> tuple[list[Word], list[Word]]:
-    """Join a live message's pieces. The next may go on with the last word, so that is returned apart.
-
-    It stays `open` in `memory` until then.
-    """
-    pieces = [*map(word_from_json, memory.pop("open", ())), *pieces]
-    words = from_pieces(pieces)
-    if is_last or not words or pieces[-1].word[-1:].isspace():
-        return words, []
-    memory["open"] = [word_to_json(words[-1])]
-    return words[:-1], words[-1:]
-
-
-def add_mark(words: list[Word], mark: str) -> None:
-    """Put a mark on the last word. With none it stands alone, for the core to give to an earlier one."""
-    if words:
-        last = words.pop()
-        words.append(
-            word_of(last.word + mark, last.start, last.end, last.confidence, last.speaker, last.stable)
-        )
-    else:
-        words.append(Word(mark))
 
 
 def word_by_word(words: Iterable[Word], stream: str, language: str | None = None) -> Iterator[Hypothesis]:

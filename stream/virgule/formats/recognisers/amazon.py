@@ -3,16 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from virgule.formats.words import (
-    add_mark,
-    channel_stream,
-    first,
-    flag,
-    seconds,
-    untimed,
-    word_by_word,
-    word_of,
-)
+from virgule.formats.fields import channel_stream, first, flag, seconds
+from virgule.formats.pieces import add_mark
+from virgule.formats.words import untimed, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -68,10 +61,8 @@ def _job(results: Json, stream: str) -> Iterator[Hypothesis]:
             if item.get("type") == "punctuation":
                 add_mark(words, best["content"])
             else:
-                speaker = item.get("speaker_label", speakers.get(start))
-                words.append(
-                    word_of(best["content"], start, item.get("end_time"), best.get("confidence"), speaker)
-                )
+                end, speaker = item.get("end_time"), item.get("speaker_label", speakers.get(start))
+                words.append(word_of(best["content"], start, end, best.get("confidence"), speaker))
     if not streams:
         streams[stream] = untimed(first(results["transcripts"]).get("transcript", ""))
     for name, words in streams.items():

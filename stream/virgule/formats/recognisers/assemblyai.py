@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from virgule.errors import InputError, quoted
-from virgule.formats.words import by_channel, channel_stream, flag, number, reported, untimed, word_of
+from virgule.formats.fields import channel_stream, flag, number, reported
+from virgule.formats.words import by_channel, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -46,9 +47,7 @@ def _is_second_ending(turn: Json, memory: Json) -> bool:
 def _word(item: Json, speaker: str | None, is_over: bool) -> Word:
     speaker = None if (label := item.get("speaker") or speaker) == "UNKNOWN" else label
     stable = not is_over and item.get("word_is_final")
-    return word_of(
-        item["text"], item.get("start"), item.get("end"), item.get("confidence"), speaker, stable, 1000
-    )
+    return word_of(item["text"], *map(item.get, ("start", "end", "confidence")), speaker, stable, 1000)
 
 
 def _transcript(message: Json, stream: str) -> Iterator[Hypothesis]:

@@ -2,19 +2,8 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import (
-    by_channel,
-    channel_stream,
-    first,
-    pick,
-    plus,
-    reported,
-    respelled,
-    seconds,
-    spread,
-    untimed,
-    word_of,
-)
+from virgule.formats.fields import channel_stream, first, pick, plus, reported, seconds
+from virgule.formats.words import by_channel, respelled, spread, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -26,6 +15,7 @@ _TIME_FIELDS = (
 )
 """The fields and their ticks a second: live, in a batch, in a fast transcription, and in its preview."""
 
+_TEXTS = ("Word", "displayText", "word", "text")
 _FAILURES = ("Error", "BadRequest", "Forbidden", "TooManyRequests")
 
 
@@ -39,9 +29,7 @@ def detect(message: Json) -> bool:
 
 def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
     if "recognizedPhrases" in message or "combinedPhrases" in message:
-        phrases = message.get("recognizedPhrases", message.get("phrases")) or message.get(
-            "combinedPhrases", ()
-        )
+        phrases = pick(message, "recognizedPhrases", "phrases") or message.get("combinedPhrases", ())
         yield from by_channel(
             (_stream(stream, phrase), _words(phrase, phrase.get("speaker")), phrase.get("locale") or None)
             for phrase in phrases
@@ -79,10 +67,5 @@ def _words(phrase: Json, speaker: str | None) -> list[Word]:
     best = phrase | first(pick(phrase, "NBest", "nBest"))
     text = pick(best, "Display", "display", "DisplayText", "text", "Lexical", "lexical") or ""
     items = next(filter(None, map(best.get, ("DisplayWords", "displayWords", "Words", "words"))), ())
-    timed = [
-        word_of(
-            pick(item, "Word", "displayText", "word", "text"), *_span(item), item.get("Confidence"), speaker
-        )
-        for item in items
-    ]
+    timed = [word_of(pick(item, *_TEXTS), *_span(item), item.get("Confidence"), speaker) for item in items]
     return respelled(timed, text) if timed else spread(text, *_span(phrase), speaker)

@@ -2,17 +2,8 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import (
-    channel_stream,
-    first,
-    flag,
-    plus,
-    reported,
-    seconds,
-    untimed,
-    word_by_word,
-    word_in,
-)
+from virgule.formats.fields import channel_stream, first, flag, plus, reported, seconds
+from virgule.formats.words import untimed, word_by_word, word_in
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from virgule.formats.words import by_channel, channel_stream, flag, number, reported, untimed, word_of
+from virgule.formats.fields import channel_stream, flag, number, reported
+from virgule.formats.words import by_channel, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

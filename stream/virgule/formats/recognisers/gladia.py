@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from virgule.formats.fields import channel_stream, flag, reported
 from virgule.formats.recognisers.whisper import segment_words
-from virgule.formats.words import by_channel, channel_stream, flag, reported
+from virgule.formats.words import by_channel
 from virgule.messages import Hypothesis
 from virgule.wire import Json
 

@@ -10,18 +10,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from virgule.formats.words import (
-    channel_stream,
-    count_through,
-    first,
-    flag,
-    number,
-    plus,
-    reported,
-    seconds,
-    untimed,
-    word_of,
-)
+from virgule.formats.fields import channel_stream, count_through, first, flag, number, plus, reported, seconds
+from virgule.formats.words import untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

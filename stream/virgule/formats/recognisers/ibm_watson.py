@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import first, flag, reported, seconds, untimed, word_of
+from virgule.formats.fields import first, flag, reported, seconds
+from virgule.formats.words import untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

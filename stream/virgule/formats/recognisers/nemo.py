@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
 from virgule.errors import quoted
-from virgule.formats.words import from_pieces, pick, plus, seconds, spread, warn_once, word_by_word, word_of
+from virgule.formats.fields import pick, plus, seconds, warn_once
+from virgule.formats.pieces import from_pieces
+from virgule.formats.words import spread, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import add_mark, seconds, word_by_word, word_of
+from virgule.formats.fields import seconds
+from virgule.formats.pieces import add_mark
+from virgule.formats.words import word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from virgule.formats.fields import seconds
 from virgule.formats.recognisers.google import field, hypotheses, is_rivas
-from virgule.formats.words import seconds, word_of
+from virgule.formats.words import word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

@@ -1,20 +1,11 @@
 """sherpa-onnx sends subword tokens, each with the time at which it was decoded. Few models give ends."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, repeat
 
-from virgule.formats.words import (
-    UNSPACED_SCRIPT,
-    flag,
-    from_pieces,
-    number,
-    plus,
-    respelled,
-    seconds,
-    untimed,
-    warn_once,
-)
+from virgule.formats.fields import flag, number, plus, seconds, warn_once
+from virgule.formats.pieces import UNSPACED_SCRIPT, from_pieces
+from virgule.formats.words import respelled, untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -64,15 +55,8 @@ def _words(message: Json, stream: str) -> list[Word]:
         return untimed(text or "".join(_spaced(tokens, "")))
     origin = seconds(message.get("start_time")) or 0.0
     starts = [plus(origin, seconds(time)) for time in times]
-    ends = (
-        plus(start, seconds(length)) for start, length in zip_longest(starts, message.get("durations") or ())
-    )
-    words = from_pieces(map(Word, _spaced(tokens, text), starts, ends))
-    if len(written := text.split()) == len(words):
-        return [
-            word if word.word == whole else replace(word, word=whole)
-            for word, whole in zip(words, written, strict=True)
-        ]
+    ends = map(plus, starts, chain(map(seconds, message.get("durations") or ()), repeat(None)))
+    words = from_pieces(map(word_of, _spaced(tokens, text), starts, ends))
     return words if UNSPACED_SCRIPT.search(text) else respelled(words, text)
 
 

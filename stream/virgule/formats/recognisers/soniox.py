@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from statistics import mode
 
-from virgule.formats.words import finished_words, flag, from_pieces, reported, seconds, word_by_word, word_of
+from virgule.formats.fields import flag, reported, seconds
+from virgule.formats.pieces import finished_words, from_pieces
+from virgule.formats.words import word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

@@ -7,18 +7,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from virgule.formats.words import (
-    add_mark,
-    channel_stream,
-    joined,
-    plus,
-    reported,
-    seconds,
-    spread,
-    untimed,
-    word_by_word,
-    word_of,
-)
+from virgule.formats.fields import channel_stream, plus, reported, seconds
+from virgule.formats.pieces import add_mark, joined
+from virgule.formats.words import spread, untimed, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

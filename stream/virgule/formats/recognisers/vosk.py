@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from virgule.formats.words import first, untimed, word_in
+from virgule.formats.fields import first
+from virgule.formats.words import untimed, word_in
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 

@@ -6,18 +6,14 @@ A message is a whole transcript, or one segment as faster-whisper yields them.
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
+from virgule.formats.fields import pick, seconds, warn_once
+from virgule.formats.pieces import as_pieces, from_pieces
 from virgule.formats.words import (
-    as_pieces,
-    from_pieces,
     likely_end,
-    pick,
     respelled,
-    seconds,
     spread,
     tokens,
-    warn_once,
     with_times_filled,
     word_by_word,
     word_of,
@@ -101,22 +97,27 @@ def _cpp_segments(segments: list[Json], stream: str) -> Iterator[list[Word]]:
     decoder = codecs.getincrementaldecoder("utf-8")()
     for segment in segments:
         text, (start, end) = decoder.decode(_bytes(segment)), _offsets(segment)
-        items = [item for item in segment.get("tokens", ()) if not _SPECIAL_TOKEN.fullmatch(item["text"])]
-        words = spread(text, start, end)
-        if items and all("offsets" in item for item in items):
-            # With `--vad`, tokens may be timed in the audio less its silences.
-            if start - _SLACK_S <= _offsets(items[0])[0] <= _offsets(items[-1])[1] <= end + _SLACK_S:
-                pieces = (
-                    word_of(_bytes(item).decode(errors="replace"), *_offsets(item), item.get("p"))
-                    for item in items
-                )
-                words = respelled(from_pieces(pieces), text) if words else []
-            else:
-                warn_once(stream, "whisper.cpp's tokens lie outside their segment, whose own times are used")
         speaker = None if segment.get("speaker") == "?" else segment.get("speaker")
-        yield as_pieces([replace(word, speaker=speaker) for word in words], text)
+        timed = from_pieces(_cpp_tokens(segment, speaker)) if text.strip() else []
+        since, until = (timed[0].start or 0.0, timed[-1].end or 0.0) if timed else (start, end)
+        # With `--vad`, tokens may be timed in the audio less its silences.
+        if not (is_placed := start - _SLACK_S <= since and until <= end + _SLACK_S):
+            warn_once(stream, "whisper.cpp's tokens lie outside their segment, whose own times are used")
+        words = respelled(timed, text) if timed and is_placed else spread(text, start, end, speaker)
+        yield as_pieces(words, f"{text} " if len(words) > 1 and not text[-1].isalnum() else text)
         if segment.get("speaker_turn_next"):
             yield [Word(" "), Word(">> ", end, end)]
+
+
+def _cpp_tokens(segment: Json, speaker: str | None) -> list[Word]:
+    """Return a segment's tokens, if they all have times."""
+    items = [item for item in segment.get("tokens", ()) if not _SPECIAL_TOKEN.fullmatch(item["text"])]
+    if not all("offsets" in item and min(_offsets(item)) >= 0 for item in items):
+        return []
+    return [
+        word_of(_bytes(item).decode(errors="replace"), *_offsets(item), item.get("p"), speaker)
+        for item in items
+    ]
 
 
 def _bytes(item: Json) -> bytes:

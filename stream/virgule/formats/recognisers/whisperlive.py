@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from virgule.formats.fields import count_through, flag, reported, seconds
 from virgule.formats.recognisers.whisper import segment_words
-from virgule.formats.words import count_through, flag, reported, seconds, untimed
+from virgule.formats.words import untimed
 from virgule.messages import Hypothesis
 from virgule.wire import Json
 

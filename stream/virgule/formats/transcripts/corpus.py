@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from virgule import limits
 from virgule.errors import InputError, quoted
+from virgule.formats.fields import number
 from virgule.formats.files import (
     check_text,
     open_input,
@@ -24,7 +25,7 @@ from virgule.formats.files import (
 from virgule.formats.json_records import json_records, looks_like_json, parse_record
 from virgule.formats.recognisers import nemo, soniox
 from virgule.formats.registry import claims
-from virgule.formats.words import number, tokens, word_by_word
+from virgule.formats.words import tokens, word_by_word
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json, word_from_json
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from virgule import limits
 from virgule.errors import InputError, quoted
-from virgule.formats.words import number, plus, seconds
+from virgule.formats.fields import number, plus, seconds
 from virgule.messages import Hypothesis, Word
 
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from virgule.formats.words import joined, spread, tokens, word_by_word
+from virgule.formats.pieces import joined
+from virgule.formats.words import spread, tokens, word_by_word
 from virgule.messages import Hypothesis, Word
 
 CLOCK = r"(?:\d{1,4}:)?\d{1,4}:\d\d?(?:[.,]\d{1,9})?"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from virgule.errors import InputError, quoted
-from virgule.formats.words import number, seconds
+from virgule.formats.fields import number, seconds
 from virgule.messages import Hypothesis, Word
 
 _USUAL_COLUMNS = ("token", "speaker", "ts", "endts", "punctuation")
