@@ -9,7 +9,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -95,6 +95,21 @@ def holds(
     return percentiles[18] < LIMIT_S
 
 
+def most_held(trial: Callable[[int], bool], start: int, growth: float) -> int:
+    """The most streams for which the trial passes, to within an eighth."""
+    held, failed, streams = 0, math.inf, start
+    while failed - held > max(1, held // 8):
+        if trial(streams):
+            held = streams
+        else:
+            failed = streams
+        if failed == math.inf:
+            streams = math.ceil(held * growth)
+        else:
+            streams = int((held + failed) / 2 if held else max(1, failed / growth))
+    return held
+
+
 @click.command(help=__doc__)
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("serve_options", nargs=-1)
@@ -119,16 +134,7 @@ def main(
         trial = partial(holds, deployment, consumer, worker, corpora, seconds=seconds)
         delays(deployment, consumer, Workload.read(corpora, start, 50), 1)  # the broker compiles its code
         click.echo("| Streams | p50 | p95 | Mean work on a batch |\n| ---: | ---: | ---: | ---: |")
-        held, failed, streams = 0, math.inf, start
-        while failed - held > max(1, held // 8):
-            if trial(streams):
-                held = streams
-            else:
-                failed = streams
-            if failed == math.inf:
-                streams = math.ceil(held * growth)
-            else:
-                streams = int((held + failed) / 2 if held else max(1, failed / growth))
+        held = most_held(trial, start, growth)
         consumer.close()
     click.echo(f"\nOne worker holds {held} streams ({machine()}).")
 

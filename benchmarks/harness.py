@@ -16,8 +16,9 @@ from broker import Broker, running_cluster  # noqa: E402
 from support import rigged, studio  # noqa: E402
 from support.commands import wait_until  # noqa: E402
 from support.kafka import Deployment, WorkerProcess  # noqa: E402
+from support.web import Api  # noqa: E402
 
-__all__ = ["Broker", "Deployment", "WorkerProcess", "rigged", "studio", "wait_until"]
+__all__ = ["Api", "Broker", "Deployment", "WorkerProcess", "rigged", "studio", "wait_until"]
 
 
 @contextmanager

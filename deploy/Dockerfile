@@ -6,6 +6,7 @@ FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY stream stream
+COPY docs/schema docs/schema
 COPY models models
 COPY training training
 RUN python -m venv /opt/virgule \

@@ -27,7 +27,7 @@ PROBES = ("/healthz", "/readyz", "/metrics")
 _PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".home.arpa", ".svc")
 """Nobody can register a name under these."""
 
-_CONTENT_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "json": "application/json"}
+_CONTENT_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -124,6 +124,12 @@ async def listening(
         yield runner.addresses[0][1]
     finally:
         await runner.cleanup()
+
+
+def url_of(host: str, port: int, *, is_secure: bool = False) -> str:
+    return str(
+        URL.build(scheme="https" if is_secure else "http", host=host or "localhost", port=port, path="/")
+    )
 
 
 def _guard(app: web.Application, origins: Origins) -> None:

@@ -233,7 +233,7 @@ def test_bytes_give_what_the_command_prints(punctuate, to):
         Profiles(Profile(Settings(preset="offline"))), lambda name: Encoder(name, "cpu", 1)
     )
 
-    output, [rejection] = restore_bytes(content, configs, to)
+    output, [rejection] = restore_bytes(content, configs.profiles, configs, to)
 
     done = punctuate("--to", to, stdin=content)
     assert (output.decode(), f"{rejection}\n") == (done.stdout, done.stderr)

@@ -1,4 +1,4 @@
-"""The same records give the same outcomes through the worker, replay, the pipe and the library."""
+"""The same records give the same outcomes through the worker, replay, the pipe, the library and a socket."""
 
 import asyncio
 import json
@@ -8,6 +8,7 @@ import pytest
 
 from formats import dialects
 from support.commands import json_lines, virgule
+from support.web import Api
 from virgule import InputError, Reader, Settings, limits
 
 OPTIONS = ("--model", "fast", "--max-wait", 3600)
@@ -72,8 +73,15 @@ def through_asyncio(restorer, records):
     return comparable(asyncio.run(follow())), list(map(str, errors))
 
 
+def through_socket(records, log, *options):
+    with Api(log, *options) as api:
+        answers = api.converse("stream=news", records)
+    updates = (Reader().read(answer) for answer in answers if "rejected" not in answer)
+    return comparable(updates), [answer["rejected"] for answer in answers if "rejected" in answer]
+
+
 @pytest.mark.slow
-def test_every_driver_gives_the_same_updates_and_rejections(deployment, restorer):
+def test_every_driver_gives_the_same_updates_and_rejections(deployment, restorer, tmp_path):
     before, last = [*RECORDS[:-1], INTRUDER], RECORDS[-1]
     records, bad = [*before, last], 1 + sum(kind == BAD for kind, _ in SCRIPT)
     deployment.create_topics()
@@ -98,4 +106,5 @@ def test_every_driver_gives_the_same_updates_and_rejections(deployment, restorer
     piped = virgule("stream", "--stream", "news", *options, stdin=b"\n".join(records))
     assert from_command(piped) == (updates, reasons)
     assert through_asyncio(restorer, records) == (updates, reasons)
+    assert through_socket(records, tmp_path / "api.log", *options) == (updates, reasons)
     assert through_session(restorer, RECORDS) == (updates, reasons[:-1])

@@ -13,6 +13,7 @@ COMMANDS = {
     "punctuate": "Restore whole files.",
     "stream": "Restore hypotheses from standard input as they come.",
     "serve": "Run the Kafka worker.",
+    "api": "Run the web service, for files by HTTP and streams by WebSocket.",
     "feed": "Send a recording, or standard input, to Kafka.",
     "captions": "Turn updates into caption files, live feeds and a web page.",
     "replay": "Run saved hypotheses again, with any model and settings.",

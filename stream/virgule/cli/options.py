@@ -49,7 +49,11 @@ class RestoreOptions:
 
 
 def restoring_options(
-    preset: PresetName, *, messages_only: bool = False, whole_files: bool = False, display: str | None = None
+    preset: PresetName | None,
+    *,
+    messages_only: bool = False,
+    whole_files: bool = False,
+    display: str | None = None,
 ) -> Decorator:
     """Add the options, and pass the command their values as `restoring`.
 

@@ -21,7 +21,7 @@ SPAN_WORDS = 24
 Visibility = Literal["keep", "hide"]
 Mask = Literal["off", "stars", "bleep", "hide"]
 
-_SHIPPED = {path.stem: path for path in (Path(__file__).parent / "styles").glob("*.toml")}
+SHIPPED = {path.stem: path for path in (Path(__file__).parent / "styles").glob("*.toml")}
 _CHOICES = {"fillers": get_args(Visibility), "sound_tags": get_args(Visibility), "mask": get_args(Mask)}
 _LONGEST_TEXT = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -93,12 +93,12 @@ class _BadKeyError(Exception):
 
 
 def is_shipped(name: object) -> bool:
-    return isinstance(name, str) and name in _SHIPPED
+    return isinstance(name, str) and name in SHIPPED
 
 
 def read_style(source: str | Path) -> HouseStyle:
     """Read a shipped style by its name, or a station's own from its file."""
-    path = _SHIPPED[str(source)] if is_shipped(source) else Path(source)
+    path = SHIPPED[str(source)] if is_shipped(source) else Path(source)
     text = _read_text(path)
     try:
         style = _from_table(tomllib.loads(text))
@@ -116,7 +116,7 @@ def _read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise SettingsError(
-            f"cannot read the style {path}: {error.strerror}; give a file or one of: {', '.join(_SHIPPED)}"
+            f"cannot read the style {path}: {error.strerror}; give a file or one of: {', '.join(SHIPPED)}"
         ) from None
     try:
         is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -138,7 +138,7 @@ def _from_table(table: dict[str, Any]) -> HouseStyle:
     parent = table.pop("extends", None)
     if parent is not None and not is_shipped(parent):
         raise _BadKeyError(
-            "extends", f"there is no style {quoted(parent)}; choose from: {', '.join(_SHIPPED)}"
+            "extends", f"there is no style {quoted(parent)}; choose from: {', '.join(SHIPPED)}"
         )
     base = read_style(parent) if parent else HouseStyle()
     return replace(base, **{key: _checked(key, value, base) for key, value in table.items()})

@@ -45,27 +45,17 @@ class EngineThreads:
 
         It raises `JobCrashed` for one of them, or what the model raised.
         """
-        if not jobs:
-            return 0.0
-        self._to_advance.append(submission := _Submission(engine.task(jobs)))
+        return await self.run(engine.task(jobs)) if jobs else 0.0
+
+    async def run(self, task: Task) -> float:
+        """The same for any work that needs a model."""
+        self._to_advance.append(submission := _Submission(task))
         submission.done.set_running_or_notify_cancel()  # a caller that is cancelled leaves its jobs to finish
         try:
             await asyncio.sleep(0)  # let the other callers that have just woken join in
         finally:
             self._step_thread.submit(self._advance_waiting)
         return await asyncio.wrap_future(submission.done)
-
-    def wait_for_scores(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
-        """Have the windows scored in the model's next batch, for a caller on a thread of its own."""
-        scores: list[Scores] = []
-
-        def task() -> Task:
-            scores.extend((yield ScoreRequest(model, list(windows))))
-
-        self._to_advance.append(submission := _Submission(task()))
-        self._step_thread.submit(self._advance_waiting)
-        submission.done.result()
-        return scores
 
     def score(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
         """Score one batch, on the model's thread. A subclass may guard this."""

@@ -9,10 +9,9 @@ from typing import NoReturn
 
 import msgspec
 from aiohttp import web
-from yarl import URL
 
 from virgule.captions.page.model import KEPT_WORDS, PageModel, StreamView
-from virgule.listening import Origins, listening, page_routes
+from virgule.listening import Origins, listening, page_routes, url_of
 from virgule.wire import Json
 
 _FRAME_S = 0.05
@@ -44,7 +43,7 @@ async def serving(
     async with listening(routes, host, port, origins) as open_port:
         clock = asyncio.create_task(keep_time())
         try:
-            yield str(URL.build(scheme="http", host=host or "localhost", port=open_port, path="/"))
+            yield url_of(host, open_port)
         finally:
             clock.cancel()
             closing.set()

@@ -1,0 +1,1 @@
+"""The web service: files by POST and live streams by WebSocket. docs/web-service.md is its manual."""

@@ -1,0 +1,129 @@
+"""`POST /v1/restore`: a body in, and out what `virgule punctuate` would print for it."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from aiohttp import web
+from xopen import xopen
+
+from virgule.archive.printing import restore_bytes
+from virgule.archive.writing import SUFFIXES, Output
+from virgule.captions.profiles import PROFILES
+from virgule.web.choices import Chosen
+
+CONTENT_TYPES = {
+    ".json": "application/json",
+    ".jsonl": "application/x-ndjson",
+    ".vtt": "text/vtt",
+    ".srt": "application/x-subrip",
+    ".ttml": "application/ttml+xml",
+}
+"""By an output's suffix. The rest are plain text."""
+
+_SHORT_BYTES = 128 * 1024
+"""A longer body waits on disk, since reading it takes many times its size in memory."""
+_LONG_AT_ONCE = 2
+_STALLED_S = 30
+_MOST_WARNINGS = 5
+
+_warnings: ContextVar[list[str]] = ContextVar("warnings")
+
+
+class Files:
+    """Restores bodies on threads. `is_abandoned` says when the service can wait for them no longer."""
+
+    def __init__(self, max_requests: int, max_body_bytes: int, is_abandoned: Callable[[], bool]) -> None:
+        self.in_hand = 0
+        """The number of requests that are being read, are waiting or are being restored."""
+        self._max_requests, self._max_bytes, self._is_abandoned = max_requests, max_body_bytes, is_abandoned
+        self._short = ThreadPoolExecutor(max_requests, "virgule-short-files")
+        self._long = ThreadPoolExecutor(_LONG_AT_ONCE, "virgule-long-files")
+
+    async def answer(self, request: web.Request, chosen: Chosen) -> web.Response:
+        to = Output(request.query.get("to") or "text", PROFILES["bbc"]).format
+        if request.content_type.startswith("multipart/"):
+            raise web.HTTPBadRequest(
+                text="send the file itself as the body, not a form: curl --data-binary @FILE"
+            )
+        self._check_size(request.content_length or 0)
+        if self.in_hand >= self._max_requests:
+            raise web.HTTPTooManyRequests(
+                text=f"{self.in_hand} requests are in hand; wait, or raise --max-requests"
+            )
+
+        def go_on(_: int = 0) -> None:
+            if request.transport is None or self._is_abandoned():
+                raise web.HTTPServiceUnavailable(text="the service is stopping")
+
+        def restore(body: IO[bytes]) -> Any:
+            go_on()
+            _warnings.set(warnings)
+            body.seek(0)
+            return restore_bytes(body.read(), chosen.profiles, chosen.config_for, to, go_on)
+
+        self.in_hand, warnings = self.in_hand + 1, list[str]()
+        try:
+            with SpooledTemporaryFile(_SHORT_BYTES) as body:
+                threads = self._long if await self._receive(request, body) > _SHORT_BYTES else self._short
+                printed, rejections = await asyncio.wrap_future(
+                    threads.submit(copy_context().run, restore, body)
+                )
+        finally:
+            self.in_hand -= 1
+        if rejections:
+            rejected = [{"line": line, "reason": reason} for line, reason, *_ in rejections]
+            first = rejections[0].reason if rejections[0].offset is None else str(rejections[0])
+            return web.json_response({"error": first, "rejected": rejected}, status=400)
+        headers = {"Virgule-Warnings": json.dumps(warnings)} if warnings else {}
+        is_lines = to == "json" and printed.count(b"\n") != 1  # each recording has a line
+        content_type = CONTENT_TYPES.get(".jsonl" if is_lines else SUFFIXES[to], "text/plain")
+        return web.Response(body=printed, content_type=content_type, charset="utf-8", headers=headers)
+
+    async def _receive(self, request: web.Request, body: IO[bytes]) -> int:
+        """Copy the body, and return its size, which for a compressed one is its size when unpacked."""
+        try:
+            while True:
+                async with asyncio.timeout(_STALLED_S):
+                    if not body.write(await request.content.readany()):
+                        break
+                self._check_size(body.tell())
+        except TimeoutError:
+            raise web.HTTPRequestTimeout(text=f"none of the body has come for {_STALLED_S} s") from None
+        except (ConnectionError, web.RequestPayloadError):
+            raise web.HTTPBadRequest(text="the body is damaged or cut short") from None
+        size = await asyncio.wrap_future(self._short.submit(_unpacked_size, body, self._max_bytes))
+        self._check_size(size)
+        return size
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_bytes:
+            text = f"the body, unpacked, is over {self._max_bytes} bytes; split it or raise --max-body"
+            raise web.HTTPRequestEntityTooLarge(self._max_bytes, size, text=text)
+
+
+def _unpacked_size(body: Any, most: int) -> int:
+    """Count no further than just past `most`."""
+    packed_size, size = body.tell(), 0
+    body.seek(0)
+    with suppress(Exception):  # each decompressor has errors of its own, and the reader will report them
+        data = xopen(body, "rb", threads=0)
+        while size <= most and (piece := data.read(1 << 16)):
+            size += len(piece)
+    return max(size, packed_size)
+
+
+def divert_warnings(record: logging.LogRecord) -> bool:
+    """A filter for the log. A warning about a body may quote it, and is for its sender and nobody else."""
+    warnings = _warnings.get(None)
+    if warnings is None or record.levelno != logging.WARNING:
+        return True
+    if len(warnings) < _MOST_WARNINGS:
+        warnings.append(record.getMessage().removeprefix("standard input: ")[:300])
+    return False

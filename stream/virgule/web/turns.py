@@ -1,0 +1,63 @@
+"""Sharing the model's batches between live streams and long files, so that no file holds a stream up."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from virgule.core.config import Model, ScoreRequest, Scores
+from virgule.features.windows import Window
+from virgule.pipeline.batching import Task, advance
+from virgule.pipeline.engine_threads import EngineThreads
+
+
+class Turns(EngineThreads):
+    """A request for more than `size` windows is scored in turns, and a batch holds one such turn at most."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self._size, self._turn = size, asyncio.Lock()
+
+    async def run(self, task: Task) -> float:
+        large: list[ScoreRequest] = []
+
+        def until_large(scores: list[Scores] | None) -> Task:
+            while request := advance(task, scores):
+                if len(request.windows) > self._size:
+                    large.append(request)
+                    return
+                scores = yield request
+
+        spent_s = await super().run(until_large(None))
+        while large:
+            spent_s += await super().run(until_large(await self.scores(*large.pop())))
+        return spent_s
+
+    async def scores(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
+        scores: list[Scores] = []
+
+        def turn() -> Task:
+            scores.extend((yield ScoreRequest(model, list(windows[len(scores) :][: self._size]))))
+
+        if 0 < len(windows) <= self._size:
+            await super().run(turn())
+        while len(scores) < len(windows):
+            async with self._turn:
+                started = time.monotonic()
+                spent_s = await super().run(turn())
+                # The rest of the time went on others' work. The busier they are, the longer we stand aside.
+                await asyncio.sleep(time.monotonic() - started - spent_s)
+        return scores
+
+
+class ModelInTurns:
+    """A model for work on a thread of its own, whose windows join the shared batches."""
+
+    def __init__(self, model: Model, turns: Turns, loop: asyncio.AbstractEventLoop) -> None:
+        self._model, self._turns, self._loop = model, turns, loop
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def score(self, windows: Sequence[Window], /) -> list[Scores]:
+        return asyncio.run_coroutine_threadsafe(self._turns.scores(self._model, windows), self._loop).result()
