@@ -19,6 +19,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "The {{ $labels.output }} output of {{ $labels.stream }} cannot be reached."}
 
+      - alert: VirguleEncoderRefusing
+        expr: virgule_captions_output_up == 0 and increase(virgule_captions_output_refusals_total[5m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "The encoder at {{ $labels.target }} refuses {{ $labels.stream }}'s captions."}
+
       - alert: VirguleOutputDropping
         expr: increase(virgule_captions_output_dropped_words_total[5m]) > 0
         labels: {severity: warning}

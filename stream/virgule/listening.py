@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from functools import lru_cache
 from importlib import resources
 from importlib.resources.abc import Traversable
+from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -39,6 +40,16 @@ def is_loopback(host: str) -> bool:
     """Whether a name or address, with no port, can only be this machine. No name is looked up."""
     address = _address(host)
     return address.is_loopback if address else host.lower().removesuffix(".") == "localhost"
+
+
+def proxy_for(url: URL) -> str | None:
+    """The proxy that `HTTPS_PROXY` and its like name for a request, if any.
+
+    aiohttp's `trust_env` would also take a login from .netrc, and send loopback's secrets to a proxy.
+    """
+    host = url.host or ""
+    proxy = None if is_loopback(host) or proxy_bypass(host) else getproxies().get(url.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

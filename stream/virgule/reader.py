@@ -83,6 +83,12 @@ class CorrectedWords:
                 self._places[start + 1 : stop] = [()] * max(0, stop - start - 1)
                 self._places[start] = [*self._places[start], *correction.words]
 
+    def take(self, count: int) -> list[RestoredWord]:
+        """Return and forget what stands for the first `count` committed words, which can change no more."""
+        taken, self._places[: 2 * count] = self._places[: 2 * count], []
+        self._first_index += count
+        return list(chain.from_iterable(taken))
+
     def __iter__(self) -> Iterator[RestoredWord]:
         return chain.from_iterable(self._places)
 

@@ -7,6 +7,7 @@ tests:
       - {series: 'virgule_captions_ready{instance="a"}', values: 1x100}
       - {series: 'virgule_captions_silence_seconds{stream="news"}', values: 0x77 15 30 45}
       - {series: 'virgule_captions_output_up{output="encoder",stream="news"}', values: 1x78 0 1}
+      - {series: 'virgule_captions_output_refusals_total{output="encoder",stream="news"}', values: 3x100}
       - {series: 'virgule_captions_output_dropped_words_total{output="encoder"}', values: 7x100}
       - {series: 'virgule_captions_input_losses_total{instance="a"}', values: 1x100}
     promql_expr_test:
@@ -18,6 +19,7 @@ tests:
       - {series: 'virgule_captions_ready{instance="a"}', values: 0x20}
       - {series: 'virgule_captions_silence_seconds{stream="news"}', values: 0+15x20}
       - {series: 'virgule_captions_output_up{output="encoder",stream="news"}', values: 0x20}
+      - {series: 'virgule_captions_output_refusals_total{output="encoder",stream="news"}', values: 0+7x20}
       - {series: 'virgule_captions_output_dropped_words_total{output="encoder"}', values: 0+9x20}
       - {series: 'virgule_captions_input_losses_total{instance="a"}', values: 1x20}
     promql_expr_test:
@@ -27,6 +29,7 @@ tests:
           - {labels: '{alertname="VirguleCaptionsDown"}', value: 1}
           - {labels: '{alertname="VirguleStreamSilent"}', value: 1}
           - {labels: '{alertname="VirguleOutputFailing"}', value: 1}
+          - {labels: '{alertname="VirguleEncoderRefusing"}', value: 1}
           - {labels: '{alertname="VirguleOutputDropping"}', value: 1}
           - {labels: '{alertname="VirguleUpdatesLost"}', value: 1}
 

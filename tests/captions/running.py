@@ -50,10 +50,11 @@ class Captions:
         assert self.process.poll() is not None
         return wait_until(condition, what)
 
-    def get(self, path):
+    def get(self, path, **headers):
         """The status, headers and text of an answer from the web port."""
         try:
-            with urllib.request.urlopen(self.address + path, timeout=PATIENCE_S) as response:
+            request = urllib.request.Request(self.address + path, headers=headers)
+            with urllib.request.urlopen(request, timeout=PATIENCE_S) as response:
                 return response.status, response.headers, response.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.headers, error.read().decode()

@@ -12,12 +12,11 @@ import pytest
 from captions.parsers import by_ttconv
 from captions.speech import BBC, NEWS, Run, as_lines, plain, rendered, said, untimed
 from support.commands import SAMPLES, VIRGULE, environment, error_line, virgule
-from virgule.captions.files import CAPTION_FORMATS
+from virgule.captions.files import CAPTION_FORMATS, file_stem
 from virgule.captions.live.files import GrowingFile
 from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.live.store import opened_store
 from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState, load_state, state_name
-from virgule.captions.names import file_stem
 
 ALL_FORMATS = [option for format in CAPTION_FORMATS for option in ("--to", format)]
 
@@ -109,7 +108,7 @@ def test_a_bad_line_is_reported_and_the_rest_is_captioned():
         (["--to", "hls"], "name a folder with --out"),
         (["--to", "srt", "--to", "vtt"], "name a folder with --out"),
         (["--start-timecode", "10:00:00:30"], "write it as 10:00:00:00"),
-        (["--encoder", "news=127.0.0.1:1", "--encoder-args", "2\r\x016"], "give letters and digits"),
+        (["--encoder", "news=127.0.0.1:1", "--encoder-args", "2\r\x016"], "give a channel, a number of rows"),
         (["--lines", 9], "--lines must be from 1 to 4"),
         (["--hls-anchor", "2026-03-01T18:00:00=5"], "as 2026-03-01T18:00:00Z=900000"),
         (["--zoom", "news=http://127.0.0.1/cc?signature=s3cr3t"], "keep the URL in that file"),
@@ -151,16 +150,6 @@ def test_any_stream_name_gives_its_own_file_inside_the_folder(tmp_path):
         f"{at}." for at in range(12)
     ]
     assert file_stem("a-b") == "a-b"
-
-
-def test_a_file_that_is_not_ours_is_left_alone(tmp_path):
-    (tmp_path / "news.vtt").write_text("mine")
-
-    done = captions("--out", tmp_path, updates=[Run().close(said("Hello."))])
-
-    assert (tmp_path / "news.vtt").read_text() == "mine"
-    assert spoken((tmp_path / "news+2.vtt").read_text()) == "Hello."
-    assert "these captions go to news+2.vtt" in done.stderr
 
 
 def test_a_file_grows_in_mid_sentence_is_always_whole_and_can_be_rotated(start, tmp_path):
@@ -213,7 +202,7 @@ def test_a_crash_on_either_side_of_the_write_leaves_each_cue_once(tmp_path, monk
         with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
             patch.setattr(GrowingFile, "publish", crash)
             stream.push(updates[0], None, 0)
-        LiveStream(load_state(store, state_name("news")), options, store, CaptionMetrics()).publish()
+        LiveStream(load_state(store, state_name("news")), options, store, CaptionMetrics())
 
     assert (tmp_path / "news.ttml").read_text() == rendered(updates, "ttml")
 
@@ -232,33 +221,71 @@ def test_another_programme_under_the_same_run_name_is_not_taken_for_a_repeat(tmp
     assert "8 updates are in" in done.stderr
 
 
-@pytest.mark.parametrize("sample", ["state-v1", "state-v2"])
+@pytest.mark.parametrize("sample", ["state-v1", "state-v2", "state-v3"])
 @pytest.mark.slow
 def test_saved_state_still_resumes(tmp_path, sample):
     """Each sample was saved after the first 20 updates, with words held and a segment still to come."""
     shutil.copytree(SAMPLES / "captions" / sample, tmp_path, dirs_exist_ok=True)
     updates = Run().whole(said(NEWS))
 
-    done = captions("--out", tmp_path, *ALL_FORMATS, "--to", "hls", updates=updates[20:])
+    done = captions("--out", tmp_path, *ALL_FORMATS, "--to", "hls", updates=updates)
 
     assert (done.returncode, spoken((tmp_path / "news.vtt").read_text())) == (0, plain(NEWS))
     assert (tmp_path / "news.txt").read_text() == rendered(updates, "paragraphs")
     assert "north of England." in (tmp_path / "news.hls" / "1.vtt").read_text()
+    assert not list(tmp_path.glob("*+*"))
     rows = by_ttconv((tmp_path / "news.scc").read_text(), "scc")
     assert " ".join(text.split("\n")[-1] for _, _, text in rows) == plain(NEWS)
 
 
+@pytest.mark.parametrize("sample", ["state-v1", "state-v2", "state-v3"])
+@pytest.mark.slow
+def test_files_that_were_edited_since_any_release_saved_its_state_are_kept(tmp_path, sample):
+    shutil.copytree(SAMPLES / "captions" / sample, tmp_path, dirs_exist_ok=True)
+    edits = {
+        "news.vtt": ("Heavy", "Havy"),
+        "news.srt": ("Heavy", "Very heavy"),
+        "news.hls/index.m3u8": (":4", ":6"),
+    }
+    edited = {tmp_path / name: (tmp_path / name).read_text().replace(*edit) for name, edit in edits.items()}
+    for path, text in edited.items():
+        path.write_text(text)
+
+    captions("--out", tmp_path, *ALL_FORMATS, "--to", "hls", updates=Run().whole(said(NEWS))[20:])
+
+    assert {path: path.read_text() for path in edited} == edited
+    assert spoken((tmp_path / "news+2.vtt").read_text()) == plain(NEWS).partition("England. ")[2]
+    assert (tmp_path / "news+2.srt").read_text().startswith("1\n")
+    assert (tmp_path / "news+2.hls" / "index.m3u8").read_text().endswith("ENDLIST\n")
+
+
 @pytest.mark.parametrize(
-    ("content", "advice"),
+    "content",
     [
-        ("", "is damaged; delete it"),
-        ('{"version": 1, "state": {"stream": 5}}', "is damaged"),
-        ('{"version": 3}', "upgrade"),
+        b"",
+        b"\0\xff" * 9,
+        b"[]",
+        b'{"version": 1, "state": {"stream": 5}}',
+        b'{"version": 3, "state": {"stream": "news", "files": {"srt": {"writer": {"count": "x"}}}}}',
     ],
 )
 @pytest.mark.slow
-def test_state_that_cannot_be_read_gets_one_line_of_advice(tmp_path, content, advice):
-    (tmp_path / ".virgule").mkdir()
-    (tmp_path / ".virgule" / f"{state_name('news')}.json").write_text(content)
+def test_damaged_state_is_set_aside_and_stops_no_stream(tmp_path, content):
+    news, sport = Run(), Run("sport")
+    captions("--out", tmp_path, updates=[news.update(said("One.")), sport.update(said("Goal."))])
+    (damaged := tmp_path / ".virgule" / f"{state_name('news')}.json").write_bytes(content)
 
-    assert advice in error_line(captions("--out", tmp_path, updates=[]))
+    done = captions("--out", tmp_path, updates=[news.close(said("Two.", 5)), sport.close(said("Foul.", 5))])
+
+    texts = {path.stem: spoken(path.read_text()) for path in tmp_path.glob("*.vtt")}
+    assert (done.returncode, texts) == (0, {"news": "One.", "news+2": "Two.", "sport": "Goal. Foul."})
+    assert damaged.with_suffix(".json.damaged").read_bytes() == content
+    assert f"{damaged} was damaged" in done.stderr
+
+
+def test_state_from_a_later_release_is_left_as_it_is(tmp_path):
+    (tmp_path / ".virgule").mkdir()
+    (later := tmp_path / ".virgule" / f"{state_name('news')}.json").write_text('{"version": 99}')
+
+    assert "upgrade" in error_line(captions("--out", tmp_path, updates=[]))
+    assert later.read_text() == '{"version": 99}'

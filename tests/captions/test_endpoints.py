@@ -7,6 +7,7 @@ from yarl import URL
 
 from captions.running import SIGNED
 from captions.speech import NEWS, Run, cues_of, plain, said
+from support.commands import error_line, virgule
 from virgule.captions.live.endpoints import Caption, YouTube
 
 
@@ -152,3 +153,30 @@ def test_an_endpoint_whose_stream_never_came_is_pointed_out(start, stand_in):
     live.finish()
 
     assert live.log == "Warning: Zoom got nothing: there was no stream 'nwes'\n"
+
+
+@pytest.mark.parametrize("option", ["--zoom", "--youtube"])
+def test_a_url_is_reached_through_the_proxy_and_in_the_clear_only_if_allowed(
+    start, stand_in, monkeypatch, option
+):
+    proxy = stand_in()
+    monkeypatch.setenv("http_proxy", proxy.file.read_text().partition("/closedcaption")[0])
+    proxy.file.write_text(f"http://captions.invalid/closedcaption?{SIGNED}")
+
+    refused = error_line(virgule("captions", option, f"news={proxy.file}"))
+    start(option, f"news={proxy.file}", "--allow-cleartext").send(Run().close(said("Hello."))).finish()
+
+    assert f"use https:// for {option}, or --allow-cleartext" in refused
+    assert "s3cr3t" not in refused
+    assert [(post.path.partition("?")[0], proxy.text) for post in proxy.posts] == [
+        ("http://captions.invalid/closedcaption", "Hello.")
+    ]
+
+
+def test_a_loopback_url_is_kept_from_the_proxy(start, stand_in, monkeypatch):
+    proxy, zoom = stand_in(), stand_in()
+    monkeypatch.setenv("http_proxy", proxy.file.read_text().partition("/closedcaption")[0])
+
+    start("--zoom", f"news={zoom.file}").send(Run().close(said("Hello."))).finish()
+
+    assert (zoom.text, proxy.posts) == ("Hello.", [])

@@ -1,5 +1,7 @@
 import subprocess
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from random import Random
 
 import pytest
 
@@ -63,7 +65,7 @@ def test_ffmpeg_reads_every_cue_once_with_its_times(ffmpeg, tmp_path, speech):
 
 
 def test_a_cue_is_in_every_segment_that_it_touches(tmp_path):
-    air = OnAir(tmp_path, anchor=Anchor(900_000)).at(
+    air = OnAir(tmp_path, anchors=[Anchor(900_000)]).at(
         100, Run(origin=SIX).close(said("Good evening to you.", 7))
     )
 
@@ -92,7 +94,7 @@ def test_silence_gives_empty_segments_and_the_window_slides(tmp_path):
     ]
     assert [segment.count("-->") for segment in air.segments] == [0, 0, 0]
     assert sorted(path.name for path in air.folder.iterdir()) == [
-        *(f"{number}.vtt" for number in range(4, 10)),
+        *(f"{number}.vtt" for number in range(3, 10)),
         "index.m3u8",
     ]
 
@@ -153,13 +155,61 @@ def test_the_web_port_serves_playlists_and_segments_and_no_other_file(start, ffm
 
     command = [*ffmpeg, "-i", f"{live.address}news.hls/index.m3u8", "-c", "copy", "-f", "webvtt", "-"]
     assert "Good evening." in subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    headers = live.get("news.hls/index.m3u8")[1]
-    assert (headers["Content-Type"], headers["Access-Control-Allow-Origin"]) == (
-        "application/vnd.apple.mpegurl",
-        "*",
-    )
+    assert live.get("news.hls/index.m3u8")[1]["Content-Type"] == "application/vnd.apple.mpegurl"
     for path in ("news.vtt", "news.hls/9.vtt", "news.hls/..%2Fnews.vtt", ".virgule/lock", "..%2Fx.hls/0.vtt"):
         assert live.get(path)[0] == 404
+
+
+def test_a_page_from_another_origin_reads_captions_only_if_it_is_allowed(start, tmp_path):
+    live = start("--to", "hls", "--out", tmp_path, "--web-port", 0, "--allow-origin", "https://tv.example")
+    live.send(Run().close(said("Private."))).until(lambda: live.get("news.hls/0.vtt")[0] == 200, "it")
+
+    refused, allowed = (
+        live.get("news.hls/0.vtt", Origin=f"https://{name}.example") for name in ("other", "tv")
+    )
+
+    assert (refused[0], refused[1]["Access-Control-Allow-Origin"]) == (403, None)
+    assert "--allow-origin" in refused[2]
+    assert (allowed[1]["Access-Control-Allow-Origin"], "Private." in allowed[2]) == (
+        "https://tv.example",
+        True,
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_live_playlist_grows_every_half_to_one_and_a_half_segments_whatever_the_speech_does(tmp_path, seed):
+    """There are sentences, silences, words that stay pending, and a recogniser's clock that leaps ahead."""
+    air, run, random = OnAir(tmp_path), Run(), Random(seed)
+    grew_at, lead, next_at, count = {}, 0, 3, 0
+    for tick in range(3000):
+        now, updates = tick / 10, []
+        if now >= next_at:
+            words, lead = said(f"Item{count} is next.", now + lead - 2), lead + random.choice([0, 0, 0, 9])
+            is_pending = random.random() < 0.2
+            updates = [run.update(*([[], words] if is_pending else [words]), time=now + lead)]
+            next_at, count = now + random.choice([1.5, 1.5, 3, 8, 20]), count + (not is_pending)
+        air.at(1000 + now, *updates)
+        if air.folder.exists():
+            grew_at.setdefault(air.playlist[-1], now)
+
+    waits = [later - earlier for earlier, later in pairwise(grew_at.values())]
+    assert len(waits) > 60
+    assert 2 <= min(waits) <= max(waits) <= 6
+    air.at(1301, run.close())
+    assert all(f"Item{number} " in "".join(air.segments) for number in range(count))
+
+
+def test_each_later_anchor_is_a_discontinuity_which_is_still_counted_when_it_has_left_the_window(tmp_path):
+    anchors = [Anchor(900_000, SIX), Anchor(0, SIX + timedelta(seconds=8))]
+    air = OnAir(tmp_path, anchors=anchors, discontinuity=5, window_s=12)
+
+    air.at(100, Run(origin=SIX).update(said("Hello."))).at(118)
+
+    assert air.playlist[4] == "#EXT-X-DISCONTINUITY-SEQUENCE:5"
+    assert air.playlist[-4:] == ["1.vtt", "#EXT-X-DISCONTINUITY", "#EXTINF:4.000,", "2.vtt"]
+    ticks = [segment.splitlines()[1].rpartition(":")[2] for segment in air.segments]
+    assert ticks == ["900000", "900000", str(2**33 - 8 * 90_000)]
+    assert [line for line in air.at(130).playlist if "DISC" in line] == ["#EXT-X-DISCONTINUITY-SEQUENCE:6"]
 
 
 @pytest.mark.slow
@@ -203,14 +253,16 @@ def test_words_that_miss_their_segment_show_late_and_not_never(tmp_path, caplog)
     ],
 )
 def test_the_map_ties_origin_to_the_video_and_wraps(tmp_path, anchor, start, line):
-    air = OnAir(tmp_path, anchor=Anchor.parse(anchor)).at(100, Run(origin=SIX).close(said("Hello.", start)))
+    air = OnAir(tmp_path, anchors=[Anchor.parse(anchor)]).at(
+        100, Run(origin=SIX).close(said("Hello.", start))
+    )
 
     [segment] = air.segments
     assert segment.splitlines()[1] == f"X-TIMESTAMP-MAP={line}"
 
 
 def test_with_no_origin_the_anchor_goes_by_arrival_and_says_so(tmp_path, caplog):
-    air = OnAir(tmp_path, anchor=Anchor(0, SIX)).at(SIX.timestamp() + 10.4, Run().close(said("Hello.")))
+    air = OnAir(tmp_path, anchors=[Anchor(0, SIX)]).at(SIX.timestamp() + 10.4, Run().close(said("Hello.")))
 
     assert "MPEGTS:900000" in air.segments[0]
     assert 'the stream has no "origin"' in caplog.text

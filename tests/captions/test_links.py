@@ -8,16 +8,17 @@ import pytest
 
 from captions.devices import EbuTtNode, Encoder
 from captions.speech import AWKWARD, Run, plain, roll_up_rows, said
+from support.commands import wait_until
 from virgule import SettingsError
-from virgule.captions.live.ebu_tt_live import EbuTtLiveAddress
-from virgule.captions.live.encoder import EncoderAddress
+from virgule.captions.live import encoder as encoders
+from virgule.captions.live.ebu_tt_live import EbuTtLiveNode
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def encoder():
-    with closing(Encoder()) as made:
+def encoder(request):
+    with closing(Encoder(*getattr(request, "param", ()))) as made:
         yield made
     assert made.faults == []
 
@@ -41,34 +42,121 @@ def test_each_word_airs_before_the_next_is_committed_on_the_same_rows_as_in_scc(
     rows = ["Heavy snow has closed many roads", "across Scotland.", ">> Is it still falling?"]
     assert encoder.all_rows == rows == roll_up_rows(Run().whole(words))
     assert node.rows == rows[1:]
-    assert encoder.received.startswith(b"\x03\x012 cc1 2 b15 word\rHeavy snow has closed many roads\racross ")
+    assert (encoder.commands, encoder.positions) == (["7 F1", "3 F1"], {(15, 0)})
     assert live.finish() == 0
     live.until_ended(lambda: encoder.rows == node.rows == [], "the end of input to clear both")
 
 
-def test_a_break_clears_the_encoder_and_hands_its_channel_back(start, encoder):
-    live, run = start("--encoder", f"news={encoder.address}", "--encoder-args", "C1 2 B15"), Run()
+@pytest.mark.parametrize("encoder", [("evertz",), ("eeg",)], indirect=True)
+def test_a_break_clears_the_encoder_and_lets_upstream_captions_pass(start, encoder):
+    live, run = start("--encoder", f"news={encoder.address}", "--web-port", 0), Run()
 
     live.send(run.update(said("Back soon."), cause="break")).until(lambda: encoder.erased_at, "the erasure")
-    live.until(lambda: encoder.mode is None, "the end of the mode")
+    live.until(lambda: encoder.state == "transparent", "the advert's captions to pass")
     live.send(run.update(said("Welcome back.", 60))).until(lambda: encoder.rows == ["Welcome back."], "more")
 
-    assert encoder.commands == ["2 C1 2 B15", "3", "2 C1 2 B15"]
+    assert encoder.commands == ["7 F1", "3 F1", "7 F1", "3 F1"]
     assert encoder.erased_at[0] - encoder.aired[1][1] > 1
+    assert live.metric("output_errors_total", output="encoder") == 0
     live.process.send_signal(signal.SIGTERM)
     assert live.process.wait() == 0
-    live.until_ended(lambda: encoder.rows == [], "the screen to be left empty")
+    live.until_ended(lambda: (encoder.rows, encoder.state) == ([], "transparent"), "the channel's return")
+
+
+@pytest.mark.parametrize(
+    ("encoder", "arguments", "row"),
+    [
+        (("eeg", 1), "cc1 2 b15 word", 15),
+        (("evertz", 2), "C2 3 B4", 4),
+        (("eeg", 3), "b11 4 CC3", 11),
+        (("evertz", 4), "cc4 b1", 2),
+    ],
+    indirect=["encoder"],
+)
+def test_accents_and_signs_reach_the_screen_on_any_channel(start, encoder, arguments, row):
+    text = "¿Cuántos años? £5, 20°, ♪♪ «Ça» Größe São f***"
+
+    live = start("--encoder", f"news={encoder.address}", "--encoder-args", arguments)
+    live.send(Run().update(said(text))).until(lambda: encoder.text.endswith("f***"), "the last word")
+
+    assert (encoder.text, encoder.positions, live.log) == (text, {(row, 0)}, "")
 
 
 def test_a_word_or_a_name_can_never_become_a_command(start, encoder):
-    words = said("a\x03\x016\rb \x08\x18\x029 \x14,\x81ÿ f*** café £5 ♪")
+    words = said("a\x03\x016\rb \x08\x18\x029 \x14,\x81ÿ Łódź ♪")
     words = [replace(word, source=replace(word.source, speaker=1), speaker_name="Zoë\x03") for word in words]
 
     live = start("--encoder", f"news={encoder.address}").send(Run().update(words))
 
-    live.until(lambda: encoder.text.endswith("#"), "the last word")
-    assert encoder.text == "Zoe?: a??6 b ???9 ?,?y f--- cafe GBP5 #"
-    assert encoder.commands == ["2 cc1 2 b15 word"]
+    live.until(lambda: encoder.text.endswith("♪"), "the last word")
+    assert encoder.text == "Zoë?: a??6 b ???9 ?,?y Lódz ♪"
+    assert encoder.commands == ["7 F1", "3 F1"]
+    assert "CEA-608 has no 'Ł', so it is written 'L'" in live.log
+
+
+def test_a_refusal_is_an_error_and_a_metric_and_costs_no_word(start, encoder):
+    encoder.refusal = "E9"
+    live = start("--encoder", f"news={encoder.address}", "--web-port", 0, "--max-age", 600)
+
+    live.send(Run().update(said("Good evening.")))
+    live.until(lambda: (live.metric("output_refusals_total", output="encoder") or 0) >= 2, "two refusals")
+
+    assert (live.metric("output_up", output="encoder"), encoder.text) == (0, "")
+    assert live.log.count("Error: encoder at") == live.log.count("E9 (another port has the channel") == 1
+    encoder.refusal = None
+    live.until(lambda: live.metric("output_up", output="encoder") == 1, "the link to return")
+    assert (encoder.text, live.finish()) == ("Good evening.", 0)
+
+
+def test_a_refused_link_is_not_taken_for_mended_when_it_has_nothing_to_send(start, encoder):
+    encoder.refusal = "E2"
+    live = start("--encoder", f"news={encoder.address}", "--web-port", 0, "--max-age", 1)
+
+    live.send(Run().update(said("Hello.")))
+    live.until(lambda: (live.metric("silence_seconds", stream="news") or 0) > 6, "an idle connection")
+
+    assert (live.metric("output_up", output="encoder"), live.finish()) == (0, 1)
+
+
+def test_nothing_is_sent_between_xoff_and_xon(start, encoder, node):
+    links = ["--encoder", f"news={encoder.address}", "--ebu-tt-live", f"news=ws://127.0.0.1:{node.port}/"]
+    live, run = start(*links, "--web-port", 0), Run()
+    live.send(run.update(said("One"))).until(lambda: encoder.text == "One", "the first word")
+
+    encoder.say(b"\x13")
+    live.get("healthz")  # by the time that it answers, it has read the XOFF
+    before = encoder.received
+    live.send(run.update(said("two", 1))).until(lambda: node.rows == ["One two"], "the other link")
+    live.send(run.update(said("three.", 2))).until(lambda: node.rows == ["One two three."], "the other link")
+
+    assert encoder.received == before
+    encoder.say(b"\x11")
+    live.until(lambda: encoder.all_rows == ["One two three."], "the words that waited")
+
+
+def test_words_that_were_waiting_at_a_kill_air_once_after_the_restart(start, encoder, tmp_path):
+    options = ["--encoder", f"news={encoder.address}", "--out", tmp_path, "--max-age", 600, "--web-port", 0]
+    text = " ".join(f"word{number}" for number in range(24))
+    live = start(*options).send(Run().update(said(text)))
+    live.until(lambda: encoder.text, "the first rows")
+    encoder.say(b"\x13")
+    live.get("healthz")
+    live.kill()
+    assert 0 < len(encoder.text) < len(text)
+
+    assert start(*options).finish() == 0
+
+    assert encoder.text == text
+    wait_until(lambda: (encoder.rows, encoder.state) == ([], "transparent"), "the channel's return")
+
+
+def test_rows_that_a_killed_process_left_on_screen_are_erased(start, encoder, tmp_path):
+    options = ["--encoder", f"news={encoder.address}", "--out", tmp_path, "--web-port", 0]
+    live = start(*options).send(Run().update(said("Hello.")))
+    live.until(lambda: live.metric("output_delay_seconds_count", output="encoder"), "the word")
+    live.kill()
+
+    start(*options).until(lambda: (encoder.rows, encoder.state) == ([], "transparent"), "the erasure")
 
 
 def test_an_encoder_that_stalls_drops_and_returns_holds_up_nothing_and_gets_no_stale_words(
@@ -137,6 +225,14 @@ def test_ebu_tt_live_keeps_one_rising_sequence_through_a_stall_and_a_restart(sta
 )
 def test_an_address_that_is_not_whole_is_refused(setting):
     with pytest.raises(SettingsError, match="--encoder takes STREAM=HOST:PORT"):
-        EncoderAddress.parse(setting)
+        encoders.Encoder.parse(setting)
     with pytest.raises(SettingsError, match="--ebu-tt-live takes STREAM=URL"):
-        EbuTtLiveAddress.parse(setting)
+        EbuTtLiveNode.parse(setting)
+
+
+@pytest.mark.parametrize("address", ["user:s3cr3t@node.invalid/", "node.invalid/?token=s3cr3t"])
+def test_a_nodes_secret_is_not_sent_in_the_clear(address):
+    with pytest.raises(SettingsError, match=r"use wss:// for --ebu-tt-live, or --allow-cleartext"):
+        EbuTtLiveNode.parse(f"news=ws://{address}").refuse_cleartext()
+    for safe in (f"wss://{address}", "ws://node.invalid/"):
+        EbuTtLiveNode.parse(f"news={safe}").refuse_cleartext()

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from captions.speech import Run, cues_of
 from virgule import RestoredWord, Word
-from virgule.captions.captioner import Captioner, CaptionerState
-from virgule.captions.fault_log import FaultLog
+from virgule.captions.captioner import Captioner, CaptionerState, FaultLog
 from virgule.captions.profiles import PROFILES
 
 NOUNS = [
@@ -114,23 +113,32 @@ def test_cues_keep_the_profiles_limits_and_every_word(words, profile):
 @given(speech(speakers="A"), profiles)
 @pytest.mark.slow
 def test_a_cue_is_in_step_with_its_speech(words, profile):
-    for cue in cues_of(Run().whole(words), profile):
+    cues = cues_of(Run().whole(words), profile)
+
+    assert cues
+    for cue in cues:
         assert 0 <= cue.start - cue.words[0].start <= 1000 + 200 + profile.gap_ms
 
 
 @given(speech(), profiles)
 def test_every_cue_that_cannot_be_read_in_time_is_reported_and_no_other(caplog, words, profile):
-    for cue in cues_of(Run().whole(words), profile):
+    cues = cues_of(Run().whole(words), profile)
+
+    assert cues
+    for cue in cues:
         caplog.clear()
         fault_log = FaultLog("news", profile)
-        fault_log.note(cue)
+        fault_log.note([cue])
         fault_log.warn()
         assert bool(caplog.messages) != is_readable(cue, profile)
 
 
 @given(speech(lengths=[0.8], pauses=[2.0], speakers="A"), st.sampled_from(list(PROFILES.values())))
 def test_slow_speech_is_always_readable(words, profile):
-    assert all(is_readable(cue, profile) for cue in cues_of(Run().whole(words), profile))
+    cues = cues_of(updates := Run().whole(words), profile)
+
+    assert_every_word_once_in_order(cues, updates, profile)
+    assert all(is_readable(cue, profile) for cue in cues)
 
 
 @settings(max_examples=40)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from virgule.archive.reading import FileReader, Recording, reported
-from virgule.captions.names import file_stem
+from virgule.captions.files import file_stem
 from virgule.errors import SettingsError, VirguleError, describe_os_error
 from virgule.formats.files import uncompressed_name
 from virgule.formats.recordings import stream_name

@@ -1,12 +1,12 @@
 """Turning one stream's updates into timed words and cues."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from virgule.captions.cues import Captions, Cue, TimedWord
-from virgule.captions.fault_log import FaultLog
+from virgule.captions.cues import Captions, Cue, TimedWord, timestamp
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.segmenter import CueBuffer, Segmenter
+from virgule.captions.segmenter import CueBuffer, Segmenter, reading_ms
 from virgule.captions.timeline import Timeline
 from virgule.errors import quoted
 from virgule.messages import Update
@@ -60,19 +60,17 @@ class Captioner:
         cues = self._segmenter.add(captions.words)
         if captions.clear_at is not None:
             cues += self._segmenter.flush(None if update.closed else captions.clear_at)
-        return replace(captions, cues=self._logged(cues))
+        return replace(captions, cues=self.fault_log.note(cues))
 
     def release(self, wall: float, max_hold_s: float) -> Captions:
         """The cues that a live stream should wait for no longer."""
         now = self._state.timeline.now(wall)
-        return Captions(
-            self._stream,
-            cues=self._logged(self._segmenter.release(wall, max_hold_s, self._state.upcoming, now)),
-        )
+        cues = self._segmenter.release(wall, max_hold_s, self._state.upcoming, now)
+        return Captions(self._stream, cues=self.fault_log.note(cues))
 
     def flush(self) -> Captions:
         """Cues for all the words that are still buffered."""
-        return Captions(self._stream, cues=self._logged(self._segmenter.flush()))
+        return Captions(self._stream, cues=self.fault_log.note(self._segmenter.flush()))
 
     def first_awaited(self, wall: float) -> int | None:
         """The start of the first word that has been heard but is in no cue yet."""
@@ -82,10 +80,42 @@ class Captioner:
         is_coming = wall - (state.timeline.wall or 0) < _LONGEST_COMMIT_S
         return state.upcoming.start if state.upcoming and is_coming else None
 
-    def _logged(self, cues: list[Cue]) -> list[Cue]:
+
+class FaultLog:
+    """Counts the cues that break the profile, since fast speech would give a warning every few seconds."""
+
+    def __init__(self, stream: str, profile: CaptionProfile) -> None:
+        self._stream, self._profile = stream, profile
+        self._cues = 0
+        self._faults: dict[str, tuple[int, int]] = {}
+        """How many cues have had each fault, and when the first of them began."""
+
+    def note(self, cues: list[Cue]) -> list[Cue]:
         for cue in cues:
-            self.fault_log.note(cue)
+            self._cues += 1
+            for fault in _faults(cue, self._profile):
+                count, first_at = self._faults.get(fault, (0, cue.start))
+                self._faults[fault] = count + 1, first_at
         return cues
+
+    def warn(self) -> None:
+        """Warn of each kind of fault since the last call."""
+        for fault, (count, first_at) in self._faults.items():
+            log.warning(
+                "stream %s: %d of %d cues %s, the first at %s; every word is kept",
+                *(quoted(self._stream), count, self._cues, fault, timestamp(first_at)),
+            )
+        self._cues, self._faults = 0, {}
+
+
+def _faults(cue: Cue, profile: CaptionProfile) -> Iterator[str]:
+    if cue.end - cue.start < reading_ms(cue.lines, cue.words, profile):
+        limits = ((profile.max_wpm, "words a minute"), (profile.max_cps, "characters a second"))
+        yield "too fast for " + " or ".join(f"{limit:g} {unit}" for limit, unit in limits if limit)
+    if cue.end - cue.start < profile.min_duration_ms:
+        yield f"shorter than {profile.min_duration_s:.2g} s"
+    if max(map(len, cue.lines)) > profile.line_length:
+        yield f"with a word too long for {profile.line_length} characters"
 
 
 def _is_untimed(update: Update) -> bool:

@@ -1,6 +1,6 @@
 """The words and cues that caption outputs are given. Times are milliseconds on the stream's timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from virgule.messages import Update
@@ -82,6 +82,10 @@ class Captions:
 
     def __bool__(self) -> bool:
         return bool(self.words or self.cues) or self.clear_at is not None
+
+    def pairs(self) -> Iterator[tuple[TimedWord, TimedWord | None]]:
+        """Each committed word, with the word after it if that has been heard."""
+        return zip(self.words, [*self.words[1:], *self.pending[:1], None], strict=False)
 
 
 def line_of(words: Sequence[TimedWord], speaker_mark: str = "") -> str:

@@ -7,9 +7,9 @@ go out the moment that they are committed, unless that would push off a row that
 
 import textwrap
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from virgule.captions.cues import WHITE, Captions, TimedWord
@@ -87,6 +87,17 @@ class _Waiting(NamedTuple):
 
 
 @dataclass(slots=True)
+class Screen:
+    """What a live screen shows and has yet to show, which is all that it needs across a restart."""
+
+    rows: list[Row] = field(default_factory=list)
+    queue: list[_Waiting | None] = field(default_factory=list)
+    """`None` stands for a break, at which the screen is cleared."""
+    shown_at: float = 0.0
+    language: str = ""
+
+
+@dataclass(slots=True)
 class ScreenChange:
     """What `RollUp.advance` did: first it cleared the screen, if it did, and then it added the words."""
 
@@ -103,50 +114,39 @@ class RollUp:
     """The rows on a live screen, and the words that wait for room on it. Times are Unix times."""
 
     def __init__(
-        self,
-        columns: int,
-        depth: int,
-        speaker_mark: str,
-        max_age_s: float,
-        respell: Callable[[TimedWord], TimedWord] = lambda word: word,
+        self, columns: int, depth: int, speaker_mark: str, max_age_s: float, screen: Screen | None = None
     ) -> None:
-        self.columns, self.depth = columns, depth
-        self.rows: deque[Row] = deque(maxlen=depth)
-        self.language = ""
-        self._speaker_mark, self._max_age_s, self._respell = speaker_mark, max_age_s, respell
+        self.columns, self.depth, self.screen = columns, depth, screen or Screen()
+        self.rows, self._queue = self.screen.rows, self.screen.queue
+        self._speaker_mark, self._max_age_s = speaker_mark, max_age_s
         self._layout = RowLayout()
-        self._queue: deque[_Waiting | None] = deque()
-        """`None` stands for a break, at which the screen is cleared."""
         self._placed: deque[Placement] = deque()
         """The first waiting word, once it has been laid out."""
-        self._placed_expires_at = 0.0
-        self._shown_at = self._kept_at = 0.0
+        self._kept_at = 0.0
 
     @property
     def waiting(self) -> int:
         """The number of words and breaks that the screen has yet to show."""
-        return len(self._queue) + bool(self._placed)
+        return len(self._queue)
 
     @property
     def words_waiting(self) -> int:
-        return self.waiting - self._queue.count(None)
+        return len(self._queue) - self._queue.count(None)
 
     @property
     def clears_at(self) -> float:
         """When the rows will be cleared, unless more words come."""
-        return max(self._shown_at, self._kept_at) + LINGER_S
+        return max(self.screen.shown_at, self._kept_at) + LINGER_S
 
     def add(self, captions: Captions) -> None:
-        words = [self._respell(word) for word in captions.words]
-        following = [*words[1:], *captions.pending[:1]][: len(words)]
-        for position, (word, next_word) in enumerate(zip_longest(words, following)):
+        for position, (word, following) in enumerate(captions.pairs()):
             # The last words of a long final are not late for having waited while its first ones were read.
             expires_at = (
                 word.committed_at + min(position, _LONGEST_FINAL) * _READING_S_PER_WORD + self._max_age_s
             )
             if word.after_break:
                 self.clear()
-            self._queue.append(_Waiting(word, next_word, expires_at))
+            self._queue.append(_Waiting(word, following, expires_at))
         if captions.clear_at is not None:
             self.clear()
 
@@ -168,16 +168,10 @@ class RollUp:
 
     def drop_late(self, now: float) -> int:
         """Drop the words that are too old to be worth showing, and say how many they were."""
-        dropped, has_break = 0, False
-        if self._placed and self._placed_expires_at < now:
+        late = list(takewhile(lambda first: first is None or first.expires_at < now, self._queue))
+        self._queue[: len(late)] = [None] if self.rows and None in late else []
+        if dropped := len(late) - late.count(None):
             self._placed.clear()
-            dropped += 1
-        while self._queue and ((first := self._queue[0]) is None or first.expires_at < now):
-            self._queue.popleft()
-            dropped, has_break = dropped + (first is not None), has_break or first is None
-        if has_break and (self.rows or self._placed):
-            self._queue.appendleft(None)
-        if dropped:
             self._layout.end_row()  # so that words from either side of the gap do not read as one sentence
         return dropped
 
@@ -186,22 +180,21 @@ class RollUp:
         change = ScreenChange(dropped=self.drop_late(now))
         if self.rows and not self._placed and now >= self.clears_at:
             self._erase(change)
-        while self._placed or self._queue:
-            if self._placed:
-                if not self._show(self._placed[0], now):
+        while self._queue:
+            if first := self._queue[0]:
+                if not self._placed:
+                    self._placed += self._layout.place(
+                        first.word, first.following, self.columns, self._speaker_mark
+                    )
+                while self._placed and self._show(self._placed[0], now):
+                    change.placements.append(self._placed.popleft())
+                if self._placed:
                     break
-                change.placements.append(self._placed.popleft())
-            elif first := self._queue[0]:
-                self._placed += self._layout.place(
-                    first.word, first.following, self.columns, self._speaker_mark
-                )
-                self._placed_expires_at = first.expires_at
-                self._queue.popleft()
-            elif self.rows and now < max(self.rows[-1].read_by, self._shown_at + _BEFORE_CLEARING_S):
+            elif self.rows and now < max(self.rows[-1].read_by, self.screen.shown_at + _BEFORE_CLEARING_S):
                 break
             else:
-                self._queue.popleft()
                 self._erase(change)
+            del self._queue[0]
         return change
 
     def preview(self, pending: Sequence[TimedWord]) -> str:
@@ -226,13 +219,14 @@ class RollUp:
         """Add the text to the rows, unless that would roll one off before it has been read."""
         read_from = max(now + _SHORTEST_SHOWING_S, self.rows[-1].read_by if self.rows else 0)
         if placement.starts_row or not self.rows:
-            if len(self.rows) == self.depth and now < self.rows[0].read_by:
+            if len(self.rows) >= self.depth and now < self.rows[0].read_by:
                 return False
+            del self.rows[: 1 - self.depth]
             self.rows.append(Row(colour=placement.word.colour))
         row = self.rows[-1]
         row.text += " " * placement.after_space + placement.text
         row.read_by = read_from + _READING_S_PER_WORD * max(1, len(placement.text) / _LONG_WORD)
-        self._shown_at, self.language = now, placement.word.language
+        self.screen.shown_at, self.screen.language = now, placement.word.language
         return True
 
     def _erase(self, change: ScreenChange) -> None:

@@ -247,9 +247,7 @@ class Timeline:
         """
         colours = self.colours
         unused = (colour for colour in COLOURS if colour not in colours.values())
-        colours[speaker] = (
-            colours.pop(speaker, None) or next(unused, None) or colours.pop(next(iter(colours)))
-        )
+        colours[speaker] = colours.pop(speaker, "") or next(unused, None) or colours.pop(next(iter(colours)))
         return colours[speaker]
 
     def _closes_song(self, word: RestoredWord, start: int) -> bool:

@@ -1,6 +1,7 @@
 """`virgule captions`"""
 
 import asyncio
+import logging
 import math
 import signal
 import sys
@@ -23,6 +24,7 @@ from virgule.kafka.cluster import Cluster
 if TYPE_CHECKING:
     from virgule.captions.live.hls import HlsOptions
     from virgule.captions.live.stream import CaptionOptions
+    from virgule.listening import Origins
 
 
 class _Seconds(click.FloatRange):
@@ -36,10 +38,11 @@ class _Seconds(click.FloatRange):
 def _hls(values: dict[str, Any]) -> "HlsOptions":
     from virgule.captions.live.hls import Anchor, HlsOptions
 
-    segment, window, delay, anchor = (
-        values.pop(f"hls_{name}") for name in ("segment", "window", "delay", "anchor")
+    names = ("segment", "window", "delay", "anchor", "discontinuity", "keep_open")
+    segment, window, delay, anchors, discontinuity, keeps_open = (values.pop(f"hls_{name}") for name in names)
+    return HlsOptions(
+        segment, window or None, delay, [*map(Anchor.parse, anchors)], discontinuity, keeps_open
     )
-    return HlsOptions(segment, window or None, delay, Anchor.parse(anchor), values.pop("hls_keep_open"))
 
 
 _hls_options = option_group(
@@ -47,17 +50,25 @@ _hls_options = option_group(
     [
         click.option(
             "--hls-anchor",
-            default="0",
+            default=["0"],
+            multiple=True,
             show_default=True,
             metavar="[UTC=]TICKS",
-            help="The video's 90 kHz timestamp at that UTC, or else at audio time 0.",
+            help="The video's 90 kHz timestamp at that UTC, or else at audio time 0. "
+            "Repeat it for each discontinuity.",
+        ),
+        click.option(
+            "--hls-discontinuity",
+            type=click.IntRange(min=0),
+            default=0,
+            help="The video's discontinuity sequence number at the first anchor.",
         ),
         click.option(
             "--hls-segment",
             type=click.IntRange(1, 60),
             default=4,
             show_default=True,
-            help="Seconds in a segment.",
+            help="Seconds in a segment: the video's target duration.",
         ),
         click.option(
             "--hls-window",
@@ -71,7 +82,7 @@ _hls_options = option_group(
             type=_Seconds(0, 600),
             default=6,
             show_default=True,
-            help="Seconds to wait for words before a segment is taken for silence.",
+            help="Seconds by which segments follow the audio, so that words are in time for theirs.",
         ),
         click.option(
             "--hls-keep-open", is_flag=True, help="Never end a playlist, even when its stream is closed."
@@ -107,8 +118,9 @@ _hls_options = option_group(
 )
 @click.option(
     "--encoder-args",
+    default="",
     metavar="ARGUMENTS",
-    help="Those of the encoders' RealTime command; Evertz takes 'C1 2 B15'.  [default: cc1 2 b15 word]",
+    help="The encoders' channel, number of rows and lowest row.  [default: cc1 2 b15]",
 )
 @click.option(
     "--ebu-tt-live", multiple=True, metavar="STREAM=URL", help="Publish EBU-TT Live to a WebSocket."
@@ -127,6 +139,13 @@ _hls_options = option_group(
     help="Serve the live page, HLS, health checks and metrics here; 0 is any free port.",
 )
 @click.option("--web-host", default="127.0.0.1", show_default=True)
+@click.option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="URL",
+    help="Let web pages of this origin read the captions, as an HLS player must; * is any.",
+)
 @caption_options
 @click.option(
     "--max-hold",
@@ -148,11 +167,12 @@ def command(
     zoom: tuple[str, ...],
     youtube: tuple[str, ...],
     encoders: tuple[str, ...],
-    encoder_args: str | None,
+    encoder_args: str,
     ebu_tt_live: tuple[str, ...],
     max_age_s: float,
     web_port: int | None,
     web_host: str,
+    origins: tuple[str, ...],
     profile: CaptionProfile,
     max_hold_s: float,
     hls: "HlsOptions",
@@ -163,19 +183,26 @@ def command(
 
     It reads Kafka if --broker is given, and otherwise standard input: `virgule stream | virgule captions`.
     """
-    from virgule.captions.live.ebu_tt_live import EbuTtLiveAddress
-    from virgule.captions.live.encoder import EncoderAddress
-    from virgule.captions.live.endpoints import YouTube, Zoom
+    from virgule.captions.live.ebu_tt_live import EbuTtLiveNode
+    from virgule.captions.live.encoder import Encoder
+    from virgule.captions.live.endpoints import Endpoint, YouTube, Zoom
+    from virgule.captions.live.link import Device
     from virgule.captions.live.stream import CaptionOptions
+    from virgule.listening import Origins
 
-    endpoints = [*map(Zoom.parse, zoom), *map(YouTube.parse, youtube)]
-    links: list[EncoderAddress | EbuTtLiveAddress] = [
-        *(EncoderAddress.parse(setting, encoder_args) for setting in dict.fromkeys(encoders)),
-        *map(EbuTtLiveAddress.parse, dict.fromkeys(ebu_tt_live)),
+    for level, name in ((logging.WARNING, "Warning"), (logging.ERROR, "Error")):  # it goes on after either
+        logging.addLevelName(level, name)
+    logging.basicConfig(format="%(levelname)s: %(message)s", force=True)
+    targets: list[Endpoint | Device] = [
+        *map(Zoom.parse, zoom),
+        *map(YouTube.parse, youtube),
+        *(Encoder.parse(setting, encoder_args) for setting in encoders),
+        *map(EbuTtLiveNode.parse, ebu_tt_live),
     ]
-    chosen = list(dict.fromkeys(formats)) or (
-        ["vtt"] if out or not (endpoints or links or web_port is not None) else []
-    )
+    if not click.get_current_context().params["allow_cleartext"]:  # it is among Kafka's options
+        for target in targets:
+            target.refuse_cleartext()
+    chosen = list(dict.fromkeys(formats)) or (["vtt"] if out or not (targets or web_port is not None) else [])
     if not out and (len(chosen) > 1 or "hls" in chosen):
         raise SettingsError("standard output takes one format, and not hls; name a folder with --out")
     if not cluster and sys.stdin.isatty():
@@ -184,19 +211,21 @@ def command(
         profile=profile,
         formats=chosen,
         out=out,
-        endpoints=endpoints,
-        links=links,
+        targets=targets,
         max_age_s=max_age_s,
         patterns=patterns,
         max_hold_s=max_hold_s,
         hls=hls,
     )
-    web = None if web_port is None else (web_host, web_port)
+    web = None if web_port is None else (web_host, web_port, Origins(origins))
     sys.exit(int(not asyncio.run(_run(options, cluster, from_start, web))))
 
 
 async def _run(
-    options: "CaptionOptions", cluster: Cluster | None, from_start: bool, web: tuple[str, int] | None
+    options: "CaptionOptions",
+    cluster: Cluster | None,
+    from_start: bool,
+    web: "tuple[str, int, Origins] | None",
 ) -> bool:
     """Caption the input until it ends or a signal comes, and say whether every word got through."""
     from virgule.captions.live.hls import hls_route
@@ -221,10 +250,12 @@ async def _run(
             )
             if options.out and "hls" in options.formats:
                 routes.append(hls_route(options.out))
-            address = await stack.enter_async_context(serving(service.page, *web, routes))
+            address = await stack.enter_async_context(serving(service.page, *web[:2], routes, web[2]))
             click.echo(f"Live page: {address}", err=True)
         if cluster:
-            await service.run(resuming(cluster, service.positions, from_start=from_start))
+            await service.run(
+                resuming(cluster, service.positions, from_start=from_start or service.has_lost_place)
+            )
         elif stdin:
             await service.run(stdin.batches())
     return not service.failed and not (stdin and stdin.rejected)

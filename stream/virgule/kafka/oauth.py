@@ -6,13 +6,13 @@ import time
 from base64 import b64encode
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
 from aiokafka.abc import AbstractTokenProvider
+from yarl import URL
 
-from virgule.listening import is_loopback
+from virgule.listening import proxy_for
 
 if TYPE_CHECKING:
     from virgule.kafka.cluster import Cluster
@@ -53,9 +53,8 @@ class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
     async def _fetch(self) -> tuple[str, float]:
         """A token and the seconds that it lasts, by the client credentials grant of RFC 6749."""
         cluster = self._cluster
-        url, host = str(cluster.sasl_token_url), str(cluster.token_host)
-        # aiohttp's `trust_env` would also take a login from .netrc, and send loopback's secret to a proxy.
-        proxy = None if is_loopback(host) or proxy_bypass(host) else getproxies().get(url.partition(":")[0])
+        url = URL(str(cluster.sasl_token_url))
+        proxy = proxy_for(url)
         login = ":".join(quote_plus(part or "") for part in (cluster.sasl_username, cluster.sasl_password))
         form = {"grant_type": "client_credentials"} | (
             {"scope": cluster.sasl_scope} if cluster.sasl_scope else {}

@@ -8,20 +8,18 @@ import asyncio
 import math
 import re
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from html import escape
-from typing import ClassVar, NoReturn, Self
+from typing import NoReturn, Self
 
 import aiohttp
 from yarl import URL
 
 from virgule.captions.cues import COLOURS
-from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError, device_url
-from virgule.captions.live.output import CaptionMetrics
+from virgule.captions.live.link import CLOSED, TIMEOUT_S, Device, LinkError, device_url
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.roll_up import RollUp, Row, ScreenChange
+from virgule.captions.roll_up import RollUp, Screen, ScreenChange
 from virgule.captions.timeline import printable
 from virgule.captions.writers.ttml import xml_language
 from virgule.errors import SettingsError
@@ -52,14 +50,19 @@ _DOCUMENT = """\
 """
 
 
-@dataclass(frozen=True, slots=True)
-class EbuTtLiveAddress:
+class EbuTtLiveNode(Device):
     """The node to which one stream's sequence is published."""
 
-    name: ClassVar[str] = "EBU-TT-Live"
+    name = "EBU-TT-Live"
 
-    stream: str
-    url: URL = field(repr=False)
+    def __init__(self, stream: str, url: URL) -> None:
+        super().__init__(stream, url)
+        self.has_secret = bool(url.user or url.password or url.query_string)
+        *_, name, action = ("", "", *url.parts[1:])
+        self._sequence = name if name and action == "publish" else stream
+        """The sequence's identifier. A node that is addressed as `/NAME/publish` expects that name."""
+        # A node ignores a number that it has had, so the count must go on rising when the process restarts.
+        self._number = time.time_ns() // 1_000_000
 
     @classmethod
     def parse(cls, setting: str) -> Self:
@@ -69,63 +72,38 @@ class EbuTtLiveAddress:
                 return cls(match[1], device_url(match[2]))
         raise SettingsError("--ebu-tt-live takes STREAM=URL, as news=ws://192.0.2.7:9000/news/publish")
 
-    @property
-    def sequence(self) -> str:
-        """The sequence's identifier. A node that is addressed as `/NAME/publish` expects that name."""
-        *_, name, action = ("", "", *self.url.parts[1:])
-        return name if name and action == "publish" else self.stream
-
-    def open(self, profile: CaptionProfile, max_age_s: float, metrics: CaptionMetrics) -> "EbuTtLiveLink":
-        return EbuTtLiveLink(self, profile, max_age_s, metrics)
-
-
-class EbuTtLiveLink(Link):
-    """The connection to one EBU-TT Live node."""
-
-    def __init__(
-        self, address: EbuTtLiveAddress, profile: CaptionProfile, max_age_s: float, metrics: CaptionMetrics
-    ) -> None:
-        super().__init__(
-            address.stream,
-            RollUp(profile.line_length, profile.depth, profile.speaker_mark, max_age_s),
-            metrics.monitor(address.name, address.stream, f"{address.url.host}:{address.url.port}"),
-        )
-        self._address = address
-        # A node ignores a number that it has had, so the count must go on rising when the process restarts.
-        self._number = time.time_ns() // 1_000_000
+    def roll_up(self, profile: CaptionProfile, max_age_s: float, screen: Screen) -> RollUp:
+        return RollUp(profile.line_length, profile.depth, profile.speaker_mark, max_age_s, screen)
 
     @asynccontextmanager
-    async def _connected(self) -> AsyncIterator[None]:
+    async def connected(self, roll_up: RollUp) -> AsyncIterator[None]:
         async with aiohttp.ClientSession() as session:
             async with asyncio.timeout(TIMEOUT_S):
-                self._socket = await session.ws_connect(self._address.url, heartbeat=TIMEOUT_S)
-            if self._roll_up.rows and time.time() < self._roll_up.clears_at:
-                await self._send(ScreenChange())  # the node may have restarted, and lost them
+                self._socket = await session.ws_connect(self.url, heartbeat=TIMEOUT_S)
+            if roll_up.rows and time.time() < roll_up.clears_at:
+                await self.send(ScreenChange(), roll_up)  # the node may have restarted, and lost them
             yield
 
-    async def _listen(self) -> NoReturn:
+    async def listen(self) -> NoReturn:
         async for _ in self._socket:
             pass
         error = self._socket.exception()
-        raise error if isinstance(error, TimeoutError) else LinkClosedError
+        raise error if isinstance(error, TimeoutError) else LinkError(CLOSED)
 
-    async def _send(self, change: ScreenChange) -> None:
+    async def send(self, change: ScreenChange, roll_up: RollUp) -> None:
         self._number += 1
-        roll_up = self._roll_up
         seconds = max(1, math.ceil(roll_up.clears_at - time.time()))
-        await self._socket.send_str(
-            document(self._address.sequence, self._number, roll_up.language, roll_up.rows, seconds)
-        )
+        await self._socket.send_str(document(self._sequence, self._number, roll_up.screen, seconds))
 
 
-def document(sequence: str, number: int, language: str, rows: Sequence[Row], seconds: int) -> str:
+def document(sequence: str, number: int, screen: Screen, seconds: int) -> str:
     """A document that shows the rows for so many seconds at most. With no rows it clears the screen."""
-    spans = (f'<span style="{row.colour}">{escape(row.text, quote=False)}</span>' for row in rows)
+    spans = (f'<span style="{row.colour}">{escape(row.text, quote=False)}</span>' for row in screen.rows)
     paragraph = f'<p xml:id="p1" region="low" style="rows">{"<br/>".join(spans)}</p>'
     return _DOCUMENT.format(
-        language=xml_language(language),
+        language=xml_language(screen.language),
         sequence=escape(printable(sequence) or "stream"),
         number=number,
         styles=_STYLES,
-        body=f'<body dur="{seconds}s"><div>{paragraph}</div></body>' if rows else "<body/>",
+        body=f'<body dur="{seconds}s"><div>{paragraph}</div></body>' if screen.rows else "<body/>",
     )

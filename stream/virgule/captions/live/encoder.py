@@ -1,9 +1,11 @@
 """Roll-up for a caption encoder, in the Smart Encoder protocol of EEG and Evertz, over TCP.
 
-Control-A starts a command, and Control-C ends the mode that a command began. In RealTime mode (`^A2`) the
-encoder takes plain text, and a carriage return rolls the rows. That mode has no command to erase the screen,
-so CEA-608's own is sent in pass-through mode (`^A3`). RealTime mode is entered again only with the next word,
-because the encoder blocks the captions that come with the video, such as an advert's, while it is in it.
+Control-A starts a command, and Control-C ends the mode that a command began. In pass-through mode (`^A3`) the
+encoder takes CEA-608 itself, and blocks the captions that come with the video, such as an advert's. So the
+link holds that mode only while it has rows on screen. EEG's encoders let those captions pass again at `^C`,
+but Evertz's only at `^A7`.
+
+No word can become a command, since CEA-608 has no byte for Control-A, Control-C or Telnet's escape.
 """
 
 import asyncio
@@ -12,125 +14,146 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
-from typing import ClassVar, NoReturn, Self
+from typing import NoReturn, Self
 
-from virgule.captions.live.link import TIMEOUT_S, Link, LinkClosedError, device_url
-from virgule.captions.live.output import CaptionMetrics
+from yarl import URL
+
+from virgule.captions.cues import Captions
+from virgule.captions.live.link import (
+    CLOSED,
+    TIMEOUT_S,
+    Device,
+    LinkError,
+    RefusalError,
+    device_url,
+    wait_for,
+)
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.roll_up import RollUp, ScreenChange
+from virgule.captions.roll_up import RollUp, Screen, ScreenChange
 from virgule.captions.writers import cea608
 from virgule.errors import SettingsError, quoted
 
-_END_MODE = "\x03"
-_REAL_TIME = "\x03\x012"
-_PASS_THROUGH = "\x03\x013"
-_SECOND_CHANNEL = 0x0800
-"""This bit of a control code selects the second channel of its field: CC2 or CC4."""
-_DEFAULT_DEPTH = 3
-"""The number of rows that both makers' encoders show if the arguments name none."""
+_PASS_THROUGH, _HAND_BACK = b"\x013 F%d\r", b"\x03\x017 F%d\r"
+_XON, _XOFF = b"\x11", b"\x13"
+_ARGUMENTS = re.compile(
+    r"(?: *(?:cc?(?P<channel>[1-4])|(?P<rows>[2-4])|b(?P<base>1[0-5]|[1-9])|word|line)\b)* *", re.IGNORECASE
+)
+_ERRORS = {
+    "E1": "it does not know the command",
+    "E2": "it does not take the command's parameters",
+    "E9": "another port has the channel, or this one is not allowed it",
+}
+_ANSWER_S = 0.3
+"""A word waits this long for the encoder to accept pass-through mode, since not every model says so."""
+_HAND_BACK_S = 1
+_LONGEST_PAUSE_S = 10
 
 
-@dataclass(frozen=True, slots=True)
-class EncoderAddress:
-    """Where one stream's captions are sent, and the arguments with which RealTime mode is entered there."""
+class Encoder(Device):
+    """A caption encoder's Telnet port. `arguments` name the channel, the number of rows and the lowest."""
 
-    name: ClassVar[str] = "encoder"
+    name = "encoder"
 
-    stream: str
-    host: str
-    port: int
-    arguments: str | None = None
+    def __init__(self, stream: str, url: URL, arguments: str = "") -> None:
+        super().__init__(stream, url)
+        if not (named := _ARGUMENTS.fullmatch(arguments)):
+            advice = "give a channel, a number of rows and the lowest row, as 'cc1 2 b15'"
+            raise SettingsError(f"--encoder-args cannot be {quoted(arguments)}; {advice}")
+        self._channel, self._rows = int(named["channel"] or 1), int(named["rows"] or 0)
+        self._base_row, self._field = int(named["base"] or 15), (self._channel + 1) // 2
+        self._replaced: dict[str, str] = {}
+        self._answered, self._may_send = asyncio.Event(), asyncio.Event()
+        self._has_channel: bool | None = None
+        """Whether it is in pass-through mode. An earlier connection may have left it in any."""
+        self._last_pair = 0
 
     @classmethod
-    def parse(cls, setting: str, arguments: str | None = None) -> Self:
+    def parse(cls, setting: str, arguments: str = "") -> Self:
         """From `STREAM=HOST:PORT`."""
-        if arguments is not None and not re.fullmatch("[A-Za-z0-9 ]*", arguments):
-            raise SettingsError(
-                f"--encoder-args cannot be {quoted(arguments)}; give letters and digits, as 'C1 2 B15'"
-            )
         stream, _, address = setting.rpartition("=")
+        url = None
         with suppress(ValueError):
             url = device_url(f"tcp://{address.removeprefix('tcp://')}")
-            if stream and url.raw_host and url.port and url.path in ("", "/"):
-                return cls(stream, url.raw_host, url.port, arguments)
+        if stream and url and url.path in ("", "/"):
+            return cls(stream, url, arguments)
         raise SettingsError(f"--encoder takes STREAM=HOST:PORT, as news=192.0.2.7:23, not {quoted(setting)}")
 
-    def open(self, profile: CaptionProfile, max_age_s: float, metrics: CaptionMetrics) -> "EncoderLink":
-        return EncoderLink(self, profile, max_age_s, metrics)
+    def roll_up(self, profile: CaptionProfile, max_age_s: float, screen: Screen) -> RollUp:
+        columns, depth = min(profile.line_length, cea608.COLUMNS), self._rows or profile.depth
+        return RollUp(columns, depth, cea608.SPEAKER_MARK, max_age_s, screen)
 
-
-class EncoderLink(Link):
-    """The connection to one caption encoder."""
-
-    def __init__(
-        self, address: EncoderAddress, profile: CaptionProfile, max_age_s: float, metrics: CaptionMetrics
-    ) -> None:
-        arguments = f"cc1 {profile.depth} b15 word" if address.arguments is None else address.arguments
-        depth = re.search(r"\b[234]\b", arguments)
-        # Only printable ASCII is left, so no word can hold a command, even for a port that drops the 8th bit.
-        respell = partial(cea608.respell, stream=address.stream, replaced={}, letters=cea608.ASCII_LETTERS)
-        columns = min(profile.line_length, cea608.COLUMNS)
-        super().__init__(
-            address.stream,
-            RollUp(
-                columns, int(depth[0]) if depth else _DEFAULT_DEPTH, cea608.SPEAKER_MARK, max_age_s, respell
-            ),
-            metrics.monitor(address.name, address.stream, f"{address.host}:{address.port}"),
-        )
-        self._address = address
-        self._opening = " ".join([_REAL_TIME, *arguments.split()]) + "\r"
-        self._erasure = _erasure(arguments)
-        self._column: int | None = None
-        """How many characters the encoder's bottom row has been sent, or None outside RealTime mode."""
+    def respelt(self, captions: Captions) -> Captions:
+        return cea608.respelt(captions, self._replaced)
 
     @asynccontextmanager
-    async def _connected(self) -> AsyncIterator[None]:
+    async def connected(self, roll_up: RollUp) -> AsyncIterator[None]:
         async with asyncio.timeout(TIMEOUT_S):
-            self._reader, self._writer = await asyncio.open_connection(self._address.host, self._address.port)
+            self._reader, self._writer = await asyncio.open_connection(self.url.raw_host, self.url.port)
+        self._has_channel = None
+        self._may_send.set()
         try:
             _give_up_quickly(self._writer.get_extra_info("socket"))
             yield
         except asyncio.CancelledError:  # the process is ending, and must not leave words on screen
-            if self._column is not None:
-                self._writer.write(self._erasure.encode("ascii"))
+            if self._has_channel:
+                self._writer.write(self._bytes([cea608.ERASE]) + _HAND_BACK % self._field)
             raise
         finally:
             self._writer.transport.abort()
-            self._column = None
-            self._roll_up.end_row()
+            roll_up.end_row()
 
-    async def _listen(self) -> NoReturn:
-        while await self._reader.read(4096):
-            pass
-        raise LinkClosedError
+    async def listen(self) -> NoReturn:
+        """The encoder answers a command with a prompt or an error's code, and sends XOFF when it is full."""
+        reply = b""
+        while data := await self._reader.read(4096):
+            if _XON in data or _XOFF in data:
+                (self._may_send.set if data.rfind(_XON) > data.rfind(_XOFF) else self._may_send.clear)()
+            reply = reply[-1:] + data
+            error = re.search(rb"E\d", reply)
+            if error and self._has_channel:  # only Evertz's need the command that hands the channel back
+                self.is_refusing, code = True, error[0].decode()
+                raise RefusalError(
+                    f"it refused the captions with {code} ({_ERRORS.get(code, 'see its manual')})"
+                )
+            if error or b"*" in data or b":" in data:
+                self._answered.set()
+        raise LinkError(CLOSED)
 
-    async def _send(self, change: ScreenChange) -> None:
-        text = ""
-        if change.cleared:
-            text, self._column = self._erasure, None
+    async def prepare(self, roll_up: RollUp) -> None:
+        """Hold the channel while there is something to show, and no longer. Words wait for the answer."""
+        while not self._may_send.is_set() or self._has_channel != bool(roll_up.rows or roll_up.words_waiting):
+            if not self._may_send.is_set():
+                if not await wait_for(self._may_send, _LONGEST_PAUSE_S):
+                    raise LinkError(f"it has taken nothing for {_LONGEST_PAUSE_S} s, since its XOFF")
+            elif self._has_channel is False:
+                self._has_channel = True
+                await self._command(_PASS_THROUGH, TIMEOUT_S if self.is_refusing else _ANSWER_S)
+                self.is_refusing = False
+            else:
+                self._has_channel = False
+                await self._command(_HAND_BACK, _HAND_BACK_S)
+                await asyncio.sleep(0.1)  # those are two commands, and each may have an answer
+
+    async def send(self, change: ScreenChange, roll_up: RollUp) -> None:
+        pairs = [cea608.ERASE] * change.cleared
         for placement in change.placements:
-            if self._column is None:
-                text, self._column = text + self._opening, 0
-            if placement.starts_row and self._column:
-                text, self._column = text + "\r", 0
-            text += placement.text
-            self._column += len(placement.text)
-            if self._column >= self._roll_up.columns:  # a space would overwrite the row's last letter
-                text, self._column = text + "\r", 0
-            elif not placement.word.join:  # the encoder holds a word back until the space after it
-                text, self._column = text + " ", self._column + 1
-        self._writer.write(text.encode("ascii"))
+            pairs += cea608.encode(placement, roll_up.depth, max(self._base_row, roll_up.depth))
+        self._writer.write(self._bytes(pairs))
         await self._writer.drain()
 
+    async def _command(self, command: bytes, patience_s: float) -> None:
+        self._answered.clear()
+        self._writer.write(command % self._field)
+        await wait_for(self._answered, patience_s)
 
-def _erasure(arguments: str) -> str:
-    """The commands that clear the channel which the arguments name, and then hand it back."""
-    named = re.search(r"\bcc?([1-4])\b", arguments, re.IGNORECASE)
-    field, is_second = divmod(int(named[1]) - 1 if named else 0, 2)
-    code = (cea608.ERASE | _SECOND_CHANNEL * is_second).to_bytes(2).decode("ascii")
-    return f"{_PASS_THROUGH}{' F2' * field}\r{code}{_END_MODE}"
+    def _bytes(self, pairs: list[int]) -> bytes:
+        """The encoder doubles control codes itself. Padding keeps `♪♪` from being taken for a doubled one."""
+        padded = []
+        for pair in pairs:
+            padded += [0] * (pair == self._last_pair and cea608.is_control(pair))
+            padded.append(cea608.on_channel(pair, self._channel))
+            self._last_pair = pair
+        return cea608.with_parity(padded)
 
 
 def _give_up_quickly(connection: socket.socket) -> None:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 from urllib.parse import urlencode
 
 from yarl import URL
 
-from virgule.captions.names import digest
+from virgule.captions.live.output import Target
 from virgule.captions.writers.srt import inert
 from virgule.errors import SettingsError, quoted
 
@@ -33,15 +33,10 @@ class Caption:
     """How long that word waited for the rest of the cue, which does not count towards its age."""
 
 
-class Endpoint(ABC):
+class Endpoint(Target, ABC):
     """The address to which one stream's captions are posted, and how its service wants them."""
 
-    name: ClassVar[str]
-
-    def __init__(self, stream: str, url: URL) -> None:
-        self.stream, self._url = stream, url
-        self.key = f"{self.name}-{digest(str(url))}"
-        """The endpoint's name in the saved state, which must not hold its URL."""
+    has_secret = True
 
     @classmethod
     def parse(cls, setting: str) -> Self:
@@ -72,23 +67,15 @@ class Endpoint(ABC):
         """Where to ask for the number of the last caption that arrived."""
         return None
 
-    def heed(self, answer: str) -> None:  # noqa: B027
+    def heed(self, answer: str) -> None:
         """Learn from the body of an answer."""
 
-    def _with(self, **parameters: object) -> URL:
-        kept = [
-            pair for pair in self._url.raw_query_string.split("&") if pair and not pair.startswith("seq=")
-        ]
-        added = urlencode(
-            {
-                name: value
-                for name, value in parameters.items()
-                if name == "seq" or name not in self._url.query
-            }
-        )
-        return URL(
-            f"{self._url.with_query(None).with_fragment(None)}?{'&'.join([*kept, added])}", encoded=True
-        )
+    def _with(self, seq: int, **parameters: object) -> URL:
+        """The URL with `seq`, and with those other parameters that it does not have already."""
+        kept = [pair for pair in self.url.raw_query_string.split("&") if pair and not pair.startswith("seq=")]
+        added = {name: value for name, value in parameters.items() if name not in self.url.query}
+        query = "&".join([*kept, urlencode({"seq": seq} | added)])
+        return URL(f"{self.url.with_query(None).with_fragment(None)}?{query}", encoded=True)
 
 
 class Zoom(Endpoint):
@@ -102,7 +89,7 @@ class Zoom(Endpoint):
         return self._with(seq=seq, lang=f"{caption.language}-{region}"), " ".join(caption.lines) + "\n"
 
     def last_seq_url(self) -> URL:
-        return URL(f"{self._url.origin()}{self._url.raw_path}/seq?{self._url.raw_query_string}", encoded=True)
+        return URL(f"{self.url.origin()}{self.url.raw_path}/seq?{self.url.raw_query_string}", encoded=True)
 
 
 class YouTube(Endpoint):

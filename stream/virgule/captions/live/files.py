@@ -3,118 +3,142 @@
 import logging
 import os
 import sys
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from virgule.captions.cues import Captions, TimedWord
-from virgule.captions.live.output import CaptionMetrics
-from virgule.captions.live.store import restore, unused_path
+from virgule.captions.live.output import OutputMonitor
+from virgule.captions.live.store import unused_path
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers import WRITERS
 from virgule.captions.writers.base import Writer
-from virgule.errors import naming_path
+from virgule.errors import naming_path, quoted
+from virgule.storage import Extent, ForeignFileError, append
 
 log = logging.getLogger(__name__)
+
+NOT_AS_LEFT = (ForeignFileError, FileNotFoundError, FileExistsError, IsADirectoryError, PermissionError)
+"""What writing raises when someone has changed, moved, replaced or protected a file."""
 
 
 @dataclass(slots=True)
 class FileState:
     """How far one file has been written."""
 
+    writer: Any
+    """The format's `Writer`, as it is after the unwritten text."""
     name: str = ""
     """The name is empty until the first caption."""
     head: str = ""
-    size: int = 0
-    """The number of bytes written, less the foot."""
+    extent: Extent = field(default_factory=Extent)
     unwritten: str = ""
-    writer: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
 class GrowingFile:
-    """A file that is always whole: each caption is written over the foot, with the foot again behind it."""
+    """A file that is always whole: each caption is written over the foot, with the foot again behind it.
 
-    def __init__(
-        self, stem: Path, format: str, profile: CaptionProfile, state: FileState, metrics: CaptionMetrics
-    ) -> None:
-        self._stem, self._profile, self._state = stem, profile, state
-        self._writer, self._monitor = restore(WRITERS[format], state.writer), metrics.monitor(format)
-        self._commit_times: list[float] = []
-        self._has_news = False
-        self.takes_cues = self._writer.takes_cues
+    A file that is not as it was left is never written again, and the captions go on in a new one.
+    """
+
+    stem: Path
+    profile: CaptionProfile
+    state: FileState
+    save: Callable[[], None]
+    monitor: OutputMonitor
+    _taken: list[Captions] = field(default_factory=list)
+
+    @property
+    def takes_cues(self) -> bool:
+        return bool(self.state.writer.takes_cues)
 
     def take(self, captions: Captions) -> None:
-        state, words = self._state, _leading_words(captions, self._writer)
-        if not words and (self.takes_cues or not state.name):
-            return
-        if not state.name:
-            state.name, state.head = self._free_name(), self._writer.head(words[0].language, self._profile)
-        state.unwritten += self._writer.body(captions, self._profile)
-        state.writer, self._has_news = asdict(self._writer), True
-        self._commit_times += (word.committed_at for word in words)
+        state = self.state
+        if not state.name and (words := _leading_words([captions], state.writer)):
+            path, wanted = unused_path(self.stem, state.writer.suffix), f"{self.stem}{state.writer.suffix}"
+            if str(path) != wanted:
+                log.warning("%s is there already, so these captions go to %s", wanted, path.name)
+            state.name, state.head = path.name, state.writer.head(words[0].language, self.profile)
+        if state.name and (captions.cues or not state.writer.takes_cues):
+            state.unwritten += state.writer.body(captions, self.profile)
+            self._taken.append(captions)
 
     def publish(self) -> None:
-        state = self._state
-        path = self._stem.with_name(state.name) if state.name else None
+        state = self.state
         # With nothing unwritten there may still be a new foot, since a break brings an SCC's erasure forward.
-        if not path or not (state.unwritten or (self._has_news and path.exists())):
-            return
-        path.touch()
-        with naming_path(path), path.open("r+b") as file:
-            if os.fstat(file.fileno()).st_size < state.size:  # moved away, as a log is when it is rotated
-                state.size = 0
-            text = (state.unwritten if state.size else state.head + state.unwritten).encode()
-            file.seek(state.size)
-            file.write(text + self._writer.foot().encode())
-            file.truncate()
-        state.size, state.unwritten = state.size + len(text), ""
-        self._has_news = False
-        while self._commit_times:
-            self._monitor.note_sent(self._commit_times.pop())
+        if state.unwritten or (self._taken and state.writer.foot() != state.extent.foot):
+            try:
+                self._append()
+            except NOT_AS_LEFT:
+                if state.unwritten:
+                    self._begin_again()
+                    self._append()
+        self.monitor.note_sent(*(word.committed_at for word in _leading_words(self._taken, state.writer)))
+        self._taken.clear()
 
-    def _free_name(self) -> str:
-        path, wanted = unused_path(self._stem, self._writer.suffix), f"{self._stem}{self._writer.suffix}"
-        if str(path) != wanted:
-            log.warning("%s is there already, so these captions go to %s", wanted, path.name)
-        return path.name
+    def _append(self) -> None:
+        state = self.state
+        text = state.unwritten if state.extent.size else state.head + state.unwritten
+        state.extent = append(self.stem.with_name(state.name), state.extent, text, state.writer.foot())
+        state.unwritten = ""
+
+    def _begin_again(self) -> None:
+        """Move to a free name. A file that was emptied, as some rotate a log, has nothing to lose."""
+        state, left = self.state, self.stem.with_name(self.state.name)
+        is_emptied = left.is_file() and not left.stat().st_size and os.access(left, os.W_OK)
+        path = left if is_emptied else unused_path(self.stem, state.writer.suffix)
+        fate = "was emptied" if is_emptied else "was changed by another" if left.exists() else "has gone"
+        log.warning("%s %s, so the captions go on in a new %s", left, fate, path.name)
+        state.name, state.extent = path.name, Extent()
+        if self._taken:  # so that the file has its own first cue number, paragraph heading or row
+            state.writer = type(state.writer)()
+            state.head = state.writer.head(
+                _leading_words(self._taken, state.writer)[0].language, self.profile
+            )
+            state.unwritten = "".join(state.writer.body(captions, self.profile) for captions in self._taken)
+        self.save()
 
 
 class StandardOutput:
     """One stream's captions on standard output, where the foot can only come at the end."""
 
-    def __init__(self, format: str, profile: CaptionProfile, metrics: CaptionMetrics) -> None:
-        self._writer, self._profile, self._monitor = WRITERS[format](), profile, metrics.monitor(format)
-        self._pieces: list[str] = []
-        self._commit_times: list[float] = []
-        self._has_begun = False
+    def __init__(self, format: str, profile: CaptionProfile, monitor: OutputMonitor) -> None:
+        self._writer, self._profile, self._monitor = WRITERS[format](), profile, monitor
+        self._taken: list[Captions] = []
+        self.stream, self.has_left_out, self._has_begun = "", False, False
         self.takes_cues = self._writer.takes_cues
 
+    def accepts(self, stream: str) -> bool:
+        """Whether it is the first stream that came. The first that is left out gets a warning."""
+        self.stream = self.stream or stream
+        if stream != self.stream and not self.has_left_out:
+            self.has_left_out = True
+            log.warning(
+                "standard output has stream %s, so %s and any others are left out; use --out or --stream",
+                *map(quoted, (self.stream, stream)),
+            )
+        return stream == self.stream
+
     def take(self, captions: Captions) -> None:
-        if words := _leading_words(captions, self._writer):
-            self._begin(words[0].language)
-        self._pieces.append(self._writer.body(captions, self._profile))
-        self._commit_times += (word.committed_at for word in words)
+        if captions.stream == self.stream:
+            self._taken.append(captions)
 
-    def publish(self) -> None:
+    def publish(self, *, is_last: bool = False) -> None:
+        writer, words, text = self._writer, _leading_words(self._taken, self._writer), ""
+        if not self._has_begun and (words or is_last):
+            text, self._has_begun = writer.head(words[0].language if words else "", self._profile), True
+        text += "".join(writer.body(captions, self._profile) for captions in self._taken)
         with naming_path("standard output"):
-            sys.stdout.buffer.write("".join(self._pieces).encode())
+            sys.stdout.buffer.write((text + writer.foot() if is_last else text).encode())
             sys.stdout.buffer.flush()
-        self._pieces.clear()
-        while self._commit_times:
-            self._monitor.note_sent(self._commit_times.pop())
-
-    def close(self) -> None:
-        self._begin("")
-        self._pieces.append(self._writer.foot())
-        self.publish()
-
-    def _begin(self, language: str) -> None:
-        if not self._has_begun:
-            self._pieces.append(self._writer.head(language, self._profile))
-        self._has_begun = True
+        self._monitor.note_sent(*(word.committed_at for word in words))
+        self._taken.clear()
 
 
-def _leading_words(captions: Captions, writer: Writer) -> Sequence[TimedWord]:
+def _leading_words(taken: Sequence[Captions], writer: Writer) -> list[TimedWord]:
     """The first word of each thing that the writer will write: of each cue, or else every word."""
-    return [cue.words[0] for cue in captions.cues] if writer.takes_cues else captions.words
+    if writer.takes_cues:
+        return [cue.words[0] for captions in taken for cue in captions.cues]
+    return [word for captions in taken for word in captions.words]

@@ -8,6 +8,7 @@ import errno
 import os
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import NoReturn
 
@@ -16,11 +17,13 @@ from yarl import URL
 
 from virgule.captions.cues import Captions
 from virgule.captions.live.batch import TICK_S
-from virgule.captions.live.output import OutputMonitor
-from virgule.captions.roll_up import RollUp, ScreenChange
+from virgule.captions.live.output import OutputMonitor, Target
+from virgule.captions.profiles import CaptionProfile
+from virgule.captions.roll_up import RollUp, Screen, ScreenChange
 
 TIMEOUT_S = 3
 """A device that takes longer than this to answer, or to take what is sent, has stalled."""
+CLOSED = "the connection was closed"
 
 _FIRST_WAIT_S = 0.1
 _LONGEST_WAIT_S = 2
@@ -29,17 +32,52 @@ _STEADY_S = 1
 _SYSTEM_ERRORS = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ENETUNREACH)
 
 
-class LinkClosedError(ConnectionError):
-    """The device ended the connection."""
+class LinkError(ConnectionError):
+    """Says what the device did, in words that are fit for the log."""
 
 
-class Link(ABC):
-    """The part of a link that is the same for every protocol: pacing, dropping and reconnecting."""
+class RefusalError(LinkError):
+    """The device answered a command with an error."""
+
+
+class Device(Target, ABC):
+    """One protocol's side of a link. Its methods raise `OSError` when the connection is of no more use."""
+
+    is_refusing = False
+    """It refused the last command, so that a connection to it proves nothing."""
+
+    @abstractmethod
+    def roll_up(self, profile: CaptionProfile, max_age_s: float, screen: Screen) -> RollUp:
+        """The rows, in the shape in which the device shows them."""
+
+    def respelt(self, captions: Captions) -> Captions:
+        return captions
+
+    @abstractmethod
+    def connected(self, roll_up: RollUp) -> AbstractAsyncContextManager[None]:
+        """Hold a connection open, for the other methods to use."""
+
+    @abstractmethod
+    async def listen(self) -> NoReturn:
+        """Read what the device says."""
+
+    async def prepare(self, roll_up: RollUp) -> None:
+        """Wait until the device can take the next change."""
+
+    @abstractmethod
+    async def send(self, change: ScreenChange, roll_up: RollUp) -> None: ...
+
+
+class Link:
+    """Paces words, drops late ones, and reconnects. `save` stores the screen, each time that it changes."""
 
     takes_cues = False
+    unit = "words"
 
-    def __init__(self, stream: str, roll_up: RollUp, monitor: OutputMonitor) -> None:
-        self.stream, self.monitor, self._roll_up = stream, monitor, roll_up
+    def __init__(
+        self, device: Device, roll_up: RollUp, save: Callable[[], None], monitor: OutputMonitor
+    ) -> None:
+        self._device, self._roll_up, self._save, self.monitor = device, roll_up, save, monitor
         self._has_news = asyncio.Event()
         self._is_sending = False
 
@@ -49,11 +87,11 @@ class Link(ABC):
         return self._roll_up.waiting + self._is_sending
 
     @property
-    def unsent_words(self) -> int:
+    def unsent(self) -> int:
         return self._roll_up.words_waiting
 
     def take(self, captions: Captions) -> None:
-        self._roll_up.add(captions)
+        self._roll_up.add(self._device.respelt(captions))
 
     def publish(self) -> None:
         self._has_news.set()
@@ -67,12 +105,13 @@ class Link(ABC):
         wait_s = _FIRST_WAIT_S
         while True:
             try:
-                async with self._connected(), asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._listen())
+                async with self._device.connected(self._roll_up), asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._device.listen())
                     await self._send_changes()
             except* (OSError, aiohttp.ClientError) as errors:
                 wait_s = min(2 * wait_s, _LONGEST_WAIT_S) if self.monitor.failure else _FIRST_WAIT_S
-                self.monitor.note_failure(_reason(errors.exceptions[0]))
+                error = errors.exceptions[0]
+                self.monitor.note_failure(_reason(error), is_refusal=isinstance(error, RefusalError))
             self._is_sending = False
             self.monitor.note_dropped(self._roll_up.drop_late(time.time()))
             await asyncio.sleep(wait_s)
@@ -81,32 +120,28 @@ class Link(ABC):
         steady_at = time.monotonic() + _STEADY_S
         await asyncio.sleep(2 * TICK_S)  # so that no word is spent on a device that hangs up at once
         while True:
+            await self._device.prepare(self._roll_up)
             self._has_news.clear()
-            if time.monotonic() >= steady_at:
+            if time.monotonic() >= steady_at and not self._device.is_refusing:
                 self.monitor.note_success()
             change = self._roll_up.advance(time.time())
             self.monitor.note_dropped(change.dropped)
             if change:
                 self._is_sending = True
                 async with asyncio.timeout(TIMEOUT_S):
-                    await self._send(change)
+                    await self._device.send(change, self._roll_up)
                 self._is_sending = False
-                for placement in change.placements:
-                    self.monitor.note_sent(placement.word.committed_at)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(TICK_S):
-                    await self._has_news.wait()
+                self.monitor.note_sent(*(placement.word.committed_at for placement in change.placements))
+                self._save()
+            await wait_for(self._has_news, TICK_S)
 
-    @abstractmethod
-    def _connected(self) -> AbstractAsyncContextManager[None]:
-        """Hold a connection open, for `_listen` and `_send` to use."""
 
-    @abstractmethod
-    async def _listen(self) -> NoReturn:
-        """Read and ignore what the device says, and raise an `OSError` when the connection ends."""
-
-    @abstractmethod
-    async def _send(self, change: ScreenChange) -> None: ...
+async def wait_for(event: asyncio.Event, seconds: float) -> bool:
+    """Wait so long at most, and say whether the event came."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
 
 
 def device_url(text: str) -> URL:
@@ -119,8 +154,8 @@ def device_url(text: str) -> URL:
 
 def _reason(error: BaseException) -> str:
     """What went wrong, without the URL, which aiohttp's errors hold and which may have a password in it."""
-    if isinstance(error, LinkClosedError):
-        return "the connection was closed"
+    if isinstance(error, LinkError):
+        return str(error)
     if isinstance(error, TimeoutError):
         return f"no answer in {TIMEOUT_S} s"
     if isinstance(error, aiohttp.WSServerHandshakeError):

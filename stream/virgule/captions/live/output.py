@@ -2,12 +2,15 @@
 
 import logging
 import time
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from yarl import URL
 
 from virgule.captions.cues import Captions
+from virgule.captions.files import digest
 from virgule.errors import quoted
+from virgule.kafka.cluster import refuse_cleartext
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +37,23 @@ class CaptionOutput(Protocol):
     def publish(self) -> None: ...
 
 
+class Target:
+    """A device or a service to which one stream's captions are sent. Its URL may be secret."""
+
+    name: ClassVar[str]
+    has_secret = False
+
+    def __init__(self, stream: str, url: URL) -> None:
+        self.stream, self.url = stream, url
+        self.key = f"{self.name}-{digest(str(url))}"
+        """Its name in the saved state, which must not hold its URL."""
+
+    def refuse_cleartext(self) -> None:
+        """Raise `SettingsError` if its secret would cross a network unencrypted."""
+        if self.has_secret and self.url.scheme in ("http", "ws"):
+            refuse_cleartext(self.url.host or "", f"use {self.url.scheme}s:// for --{self.name.lower()}")
+
+
 class CaptionMetrics:
     """The Prometheus metrics of a captions process. docs/captions.md describes them."""
 
@@ -53,6 +73,7 @@ class CaptionMetrics:
         self.silence = gauge("silence_seconds", "Time since an open stream's last committed word.", "stream")
         self.up = gauge("output_up", "0 while an output is failing, else 1.", *labels)
         self.errors = counter("output_errors", "Failed attempts to reach an output.", *labels)
+        self.refusals = counter("output_refusals", "Commands that an encoder refused.", *labels)
         self.dropped = counter("output_dropped_words", "Words that were too late to be sent.", *labels)
         self.delay = Histogram(
             "virgule_captions_output_delay_seconds",
@@ -86,17 +107,22 @@ class OutputMonitor:
         labels = (output.lower(), stream, target)
         self._up, self._errors = metrics.up.labels(*labels), metrics.errors.labels(*labels)
         self._dropped, self._delay = metrics.dropped.labels(*labels), metrics.delay.labels(*labels)
+        self._refusals = metrics.refusals.labels(*labels)
         self._unreported, self._reported_at = 0, -float("inf")
         self._up.set(1)
 
-    def note_sent(self, committed_at: float) -> None:
-        self.is_dropping = False
-        if committed_at:  # it is 0 for a word from the saved state of an earlier release
-            self._delay.observe(max(0.0, time.time() - committed_at))
+    def note_sent(self, *commit_times: float) -> None:
+        now = time.time()
+        for committed_at in commit_times:
+            self.is_dropping = False
+            if committed_at:  # it is 0 for a word from the saved state of an earlier release
+                self._delay.observe(max(0.0, now - committed_at))
 
-    def note_failure(self, reason: str) -> None:
+    def note_failure(self, reason: str, *, is_refusal: bool = False) -> None:
         if reason != self.failure:
-            log.warning("%s: %s; trying again until it works", self.name, reason)
+            level = logging.ERROR if is_refusal else logging.WARNING
+            log.log(level, "%s: %s; trying again until it works", self.name, reason)
+        self._refusals.inc(is_refusal)
         self.failure = reason
         self._errors.inc()
         self._up.set(0)

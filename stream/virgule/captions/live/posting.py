@@ -17,6 +17,7 @@ from virgule.captions.cues import Captions
 from virgule.captions.live.endpoints import Caption, Endpoint
 from virgule.captions.live.output import OutputMonitor
 from virgule.captions.timeline import Timeline
+from virgule.listening import proxy_for
 
 _TIMEOUT_S = 3
 _FIRST_WAIT_S = 0.1
@@ -41,6 +42,7 @@ class Poster:
     """Empties an outbox into an endpoint. `save` stores the outbox, each time that it has changed."""
 
     takes_cues = True
+    unit = "captions"
 
     def __init__(
         self,
@@ -49,7 +51,6 @@ class Poster:
         outbox: Outbox,
         save: Callable[[], None],
         monitor: OutputMonitor,
-        *,
         max_hold_s: float,
         max_age_s: float,
     ) -> None:
@@ -62,6 +63,8 @@ class Poster:
     @property
     def waiting(self) -> int:
         return len(self._outbox.captions)
+
+    unsent = waiting
 
     def take(self, captions: Captions) -> None:
         timeline, now = self._timeline, time.time()
@@ -78,7 +81,8 @@ class Poster:
         self._published.set()
 
     async def run(self) -> None:
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_S)) as session:
+        timeout, proxy = aiohttp.ClientTimeout(_TIMEOUT_S), proxy_for(self._endpoint.url)
+        async with aiohttp.ClientSession(timeout=timeout, proxy=proxy) as session:
             while await self._published.wait():
                 self._published.clear()
                 wait_s = _FIRST_WAIT_S

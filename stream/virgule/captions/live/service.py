@@ -13,14 +13,14 @@ same place.
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing, suppress
 from fnmatch import fnmatchcase
 
 from virgule.captions.live.batch import TICK_S, Arrival, UpdateBatch
 from virgule.captions.live.files import StandardOutput
 from virgule.captions.live.link import Link
-from virgule.captions.live.output import CaptionMetrics, CaptionOutput
+from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.live.posting import Poster
 from virgule.captions.live.store import StateStore
 from virgule.captions.live.stream import (
@@ -44,6 +44,8 @@ _STOP_S = 2
 _BEHIND_S = 5
 """The process is not ready when it has not had the newest updates for this long."""
 _STUCK_S = 60
+_CLOSED_STREAMS = 100
+"""With no store, so many closed streams are remembered, in case their names are used again."""
 
 
 class CaptionService:
@@ -54,18 +56,20 @@ class CaptionService:
         self.metrics = metrics = CaptionMetrics()
         self.page = PageModel(options.profile, options.max_age_s, metrics) if with_page else None
         self.positions: Mapping[str, int] = (store and store.load(_POSITIONS, dict[str, int])) or {}
+        self.has_lost_place = bool(store and _POSITIONS in store.damaged)
+        """Reading must start from the oldest record, since each stream knows what it has had."""
         self.failed = False
         """Some words did not reach an output."""
         self._saved_positions: Mapping[str, int] = self.positions
         self._streams: dict[str, LiveStream] = {}
-        self._links = [address.open(options.profile, options.max_age_s, metrics) for address in options.links]
         self._senders: dict[Poster | Link, asyncio.Task[None]] = {}
-        self._stdout, self._stdout_stream = None, ""
+        self._stdout = None
         if options.formats and not options.out:
-            self._stdout = StandardOutput(options.formats[0], options.profile, metrics)
-        self._targeted = {target.stream for target in (*options.endpoints, *options.links)}
+            self._stdout = StandardOutput(
+                options.formats[0], options.profile, metrics.monitor(options.formats[0])
+            )
+        self._targeted = {target.stream for target in options.targets}
         """The streams that a link or an endpoint waits for. They count as silent until they are closed."""
-        self._unheard = set(self._targeted)
         self._checkpoint_at = self._warned_at = self._batch_at = time.monotonic()
         self._current_at = -float("inf")
         self._input_problem: str | None = None
@@ -93,10 +97,11 @@ class CaptionService:
 
     async def run(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
         """Caption the batches until they end or `stop` is called."""
-        self._senders = {link: asyncio.create_task(link.run()) for link in self._links}
         for stream in self._targeted:
             self.metrics.note_word(stream, time.time())
         self._resume()
+        for stream in self._targeted - self._streams.keys():
+            self._open(LiveStreamState(stream))
         reading = asyncio.create_task(self._read(batches))
         stopping = asyncio.create_task(self._stopped.wait())
         try:
@@ -119,14 +124,13 @@ class CaptionService:
             state = self._store and load_state(self._store, name)
             if state and self._is_wanted(state.stream) and state.stream not in self._streams:
                 stream = self._open(state)
-                stream.publish()
                 if forget_runs:
                     stream.forget_runs()
                 if not state.closed and state.last_word_at:
                     self.metrics.note_word(state.stream, state.last_word_at)
                     if self.page:
                         self.page.list_silent(state.stream, state.last_word_at)
-                self._drop_if_over(state.stream)
+                self._drop_closed([state.stream])
 
     async def _read(self, batches: AsyncGenerator[UpdateBatch, None]) -> None:
         async with aclosing(batches):
@@ -146,8 +150,6 @@ class CaptionService:
             for stream in self._streams.values():
                 stream.forget_runs()
             self._resume(forget_runs=True)
-            if self.page:
-                self.page.forget_runs()
 
     def _apply(self, batch: UpdateBatch) -> None:
         for arrival in batch.arrivals:
@@ -155,8 +157,7 @@ class CaptionService:
                 self._push(arrival)
         now = time.time()
         for stream in self._streams.values():
-            if batch.is_current:
-                stream.tick(now)
+            stream.tick(now if batch.is_current else None)
             stream.publish()
         is_first = batch.positions and batch.positions.keys() - self.positions.keys()
         self.positions = batch.positions or self.positions
@@ -165,9 +166,6 @@ class CaptionService:
 
     def _push(self, arrival: Arrival) -> None:
         update, committed_at = arrival.update, arrival.committed_at or arrival.wall or time.time()
-        self._unheard.discard(update.stream)
-        if self.page:
-            self.page.show(update, committed_at)
         stream = self._stream(update.stream)
         if stream and not stream.push(update, arrival.wall, committed_at):
             self._repeats += 1
@@ -179,9 +177,9 @@ class CaptionService:
 
     def _checkpoint(self) -> None:
         self._checkpoint_at = time.monotonic()
-        for name, stream in list(self._streams.items()):
+        for stream in self._streams.values():
             stream.save()
-            self._drop_if_over(name)
+        self._drop_closed(self._streams)
         if self._store and self.positions != self._saved_positions:
             self._store.save(_POSITIONS, self.positions)
             self._saved_positions = self.positions
@@ -199,13 +197,15 @@ class CaptionService:
         for stream in self._streams.values():
             stream.flush(is_input_over=is_input_over)
             stream.publish()
-        for link in self._links:
-            link.end()
+        for sender in self._senders:
+            if isinstance(sender, Link):
+                sender.end()
         self._checkpoint()
         if self._stdout:
-            self._stdout.close()
-        for target in (*self._options.endpoints, *self._options.links):
-            if target.stream in self._unheard and target.stream not in self._streams:
+            self._stdout.publish(is_last=True)
+            self.failed |= self._stdout.has_left_out
+        for target in self._options.targets:
+            if self._streams[target.stream].state.last_word_at is None:
                 log.warning("%s got nothing: there was no stream %s", target.name, quoted(target.stream))
         if self._repeats and self._store and not self.positions:
             log.warning(
@@ -229,18 +229,16 @@ class CaptionService:
             monitor.report_drops(is_last=True)
         for sender in self._senders:
             monitor = sender.monitor
-            if isinstance(sender, Poster) and sender.waiting:
+            if sender.unsent:
                 fate = (
                     "a prompt restart will send them"
                     if self._store
                     else "--out would keep them for a restart"
                 )
-                log.warning("%s: %d captions were not delivered; %s", monitor.name, sender.waiting, fate)
-            elif isinstance(sender, Link) and sender.unsent_words:
-                log.warning("%s: %d words were not delivered", monitor.name, sender.unsent_words)
-            elif not (monitor.is_dropping and monitor.failure):
-                continue
-            self.failed = True
+                log.warning(
+                    "%s: %d %s were not delivered; %s", monitor.name, sender.unsent, sender.unit, fate
+                )
+            self.failed |= bool(sender.unsent or (monitor.is_dropping and monitor.failure))
 
     def _is_wanted(self, stream: str) -> bool:
         patterns = self._options.patterns
@@ -248,33 +246,22 @@ class CaptionService:
 
     def _stream(self, name: str) -> LiveStream | None:
         """The stream of that name, or None if no output takes it."""
+        is_printed = self._stdout and self._stdout.accepts(name)
         if name in self._streams:
             return self._streams[name]
         if self._store:
             return self._open(load_state(self._store, state_name(name)) or LiveStreamState(name))
-        if self._stdout and not self._stdout_stream:
-            self._stdout_stream = name
-        elif self._stdout and not self.failed:
-            log.warning(
-                "standard output has stream %s, so %s and any others are left out; use --out or --stream",
-                *map(quoted, (self._stdout_stream, name)),
-            )
-            self.failed = True
-        is_taken = name == self._stdout_stream or name in self._targeted
-        return self._open(LiveStreamState(name)) if is_taken else None
+        return self._open(LiveStreamState(name)) if self.page or is_printed else None
 
     def _open(self, state: LiveStreamState) -> LiveStream:
-        shared: list[CaptionOutput] = [link for link in self._links if link.stream == state.stream]
-        if self._stdout and state.stream == self._stdout_stream:
-            shared.append(self._stdout)
-        stream = LiveStream(state, self._options, self._store, self.metrics, shared)
+        stream = LiveStream(state, self._options, self._store, self.metrics, self._stdout, self.page)
         self._streams[state.stream] = stream
-        self._senders |= {poster: asyncio.create_task(poster.run()) for poster in stream.posters}
+        self._senders |= {sender: asyncio.create_task(sender.run()) for sender in stream.senders}
         return stream
 
-    def _drop_if_over(self, name: str) -> None:
+    def _drop_closed(self, names: Iterable[str]) -> None:
         """A closed stream needs no memory, since the store has all that a later run of it will need."""
-        stream = self._streams[name]
-        if self._store and stream.is_over and not stream.posters:
-            stream.save()
-            del self._streams[name]
+        kept = {*self._targeted, self._stdout and self._stdout.stream}
+        closed = [name for name in names if self._streams[name].is_over and name not in kept]
+        for name in closed if self._store else closed[:-_CLOSED_STREAMS]:
+            self._streams.pop(name).save()

@@ -1,14 +1,18 @@
 """Updates from standard input."""
 
+import asyncio
 import logging
 import os
 import stat
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from itertools import islice
 
+from virgule.captions.corrections import corrected
 from virgule.captions.live.batch import TICK_S, Arrival, UpdateBatch, read_update
 from virgule.errors import InputError
 from virgule.formats.files import Line, read_lines, standard_input
+from virgule.messages import Update
 from virgule.pipeline.prefetch import Prefetcher
 
 log = logging.getLogger(__name__)
@@ -17,7 +21,7 @@ _BATCH_LINES = 512
 
 
 class StandardInput:
-    """Reads one update a line. A pipe is taken to be live, and a file to be a recording."""
+    """Reads one update a line. A pipe is taken to be live, and a file to be a finished recording."""
 
     def __init__(self) -> None:
         self._source = standard_input()
@@ -26,21 +30,32 @@ class StandardInput:
         """The number of lines that were no updates."""
 
     async def batches(self) -> AsyncGenerator[UpdateBatch, None]:
-        reader = Prefetcher(read_lines(self._source), _BATCH_LINES)
-        try:
+        if self.is_live:
+            reader = Prefetcher(self._lines(), _BATCH_LINES)
             async for lines in reader.batches(TICK_S):
-                wall = time.time() if self.is_live else None
-                arrivals = [arrival for line in lines if (arrival := self._parse(line, wall))]
-                yield UpdateBatch(arrivals, is_current=self.is_live and not reader.is_behind)
+                wall = time.time()
+                yield UpdateBatch(
+                    [Arrival(update, wall) for update in self._updates(lines)], not reader.is_behind
+                )
+        else:
+            updates = corrected(self._updates(self._lines()))
+            while arrivals := [Arrival(update, None) for update in islice(updates, _BATCH_LINES)]:
+                yield UpdateBatch(arrivals)
+                await asyncio.sleep(0)
+
+    def _lines(self) -> Iterator[Line]:
+        try:
+            yield from read_lines(self._source)
         except (InputError, OSError) as error:
             self._reject(f"standard input: {error}")
 
-    def _parse(self, line: Line, wall: float | None) -> Arrival | None:
-        try:
-            return Arrival(read_update(line.text), wall) if line.fault or line.raw.strip() else None
-        except InputError as error:
-            self._reject(f"line {line.number}: {error}")
-            return None
+    def _updates(self, lines: Iterable[Line]) -> Iterator[Update]:
+        for line in lines:
+            try:
+                if line.fault or line.raw.strip():
+                    yield read_update(line.text)
+            except InputError as error:
+                self._reject(f"line {line.number}: {error}")
 
     def _reject(self, reason: str) -> None:
         self.rejected += 1

@@ -7,22 +7,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.cues import Captions, TimedWord
-from virgule.captions.live.ebu_tt_live import EbuTtLiveAddress
-from virgule.captions.live.encoder import EncoderAddress
+from virgule.captions.files import digest, file_stem
 from virgule.captions.live.endpoints import Endpoint
 from virgule.captions.live.files import FileState, GrowingFile
 from virgule.captions.live.hls import HlsOptions, HlsOutput, HlsState
+from virgule.captions.live.link import Device, Link
 from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics, CaptionOutput
 from virgule.captions.live.posting import Outbox, Poster
 from virgule.captions.live.store import StateStore
-from virgule.captions.names import digest, file_stem
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.repeats import SeenRun, UpdateDeduplicator
+from virgule.captions.roll_up import Screen
 from virgule.captions.writers import WRITERS
 from virgule.errors import quoted
 from virgule.messages import Update
+from virgule.repeats import SeenRun, UpdateDeduplicator
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +40,7 @@ class CaptionOptions:
     """The names of writers, and `hls`."""
     out: Path | None = None
     """The folder for files. Without one, the one format goes to standard output."""
-    endpoints: Sequence[Endpoint] = ()
-    links: Sequence[EncoderAddress | EbuTtLiveAddress] = ()
+    targets: Sequence[Endpoint | Device] = ()
     patterns: Sequence[str] = ()
     """The streams to take. With no pattern, all are taken."""
     max_hold_s: float = 3
@@ -60,8 +61,13 @@ class LiveStreamState:
     files: dict[str, FileState] = field(default_factory=dict)
     hls: HlsState | None = None
     outboxes: dict[str, Outbox] = field(default_factory=dict)
+    screens: dict[str, Screen] = field(default_factory=dict)
     unfinished_row: list[TimedWord] = field(default_factory=list)
     """Words that version 1 was holding back from the SCC file. They are written when the stream is opened."""
+
+    def __post_init__(self) -> None:
+        for format, file in self.files.items():
+            file.writer = msgspec.convert(file.writer, WRITERS[format])
 
 
 def state_name(stream: str) -> str:
@@ -69,26 +75,32 @@ def state_name(stream: str) -> str:
 
 
 def load_state(store: StateStore, name: str) -> LiveStreamState | None:
-    return store.load(name, LiveStreamState, from_version_1=_from_version_1)
+    return store.load(name, LiveStreamState, _upgraded)
 
 
-def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 wrote roll-up a whole row at a time, and did not record when words were committed."""
-    progress = state.pop("progress")
-    for outbox in state["outboxes"].values():
-        for caption in outbox["captions"]:
-            caption["committed_at"] = caption["said_at"]
-    return state | {
-        "last_word_at": progress["timeline"]["wall"],
-        "unfinished_row": progress.pop("rows")["words"],
-        "captioner": {"buffer": progress.pop("blocks"), **progress},
-    }
+def _upgraded(state: dict[str, Any], version: int) -> dict[str, Any]:
+    if version < 2:  # it wrote roll-up a whole row at a time, and did not record when words were committed
+        progress = state.pop("progress")
+        for outbox in state["outboxes"].values():
+            for caption in outbox["captions"]:
+                caption["committed_at"] = caption["said_at"]
+        state["last_word_at"], state["unfinished_row"] = (
+            progress["timeline"]["wall"],
+            progress["rows"]["words"],
+        )
+        state["captioner"] = progress | {"buffer": progress["blocks"]}
+    if version < 3:  # it knew a file by its size alone
+        for format, file in state["files"].items():
+            foot = msgspec.convert(file["writer"], WRITERS[format]).foot()
+            file["extent"] = {"size": file["size"], "crc32": None, "foot": foot}
+    return state
 
 
 class LiveStream:
     """Passes one stream's updates through its captioner to its outputs.
 
-    It opens the stream's files, playlist and posters itself. `shared` are outputs that outlive it.
+    It opens the stream's files, playlist, posters and links itself. `stdout` and `page` outlive it, and the
+    page takes every update, since it shows pending words too.
     """
 
     def __init__(
@@ -97,13 +109,20 @@ class LiveStream:
         options: CaptionOptions,
         store: StateStore | None,
         metrics: CaptionMetrics,
-        shared: Sequence[CaptionOutput] = (),
+        stdout: CaptionOutput | None = None,
+        page: CaptionOutput | None = None,
     ) -> None:
-        self._state, self._options, self._store, self._metrics = state, options, store, metrics
+        self.state, self._options, self._store, self._metrics, self._page = (
+            state,
+            options,
+            store,
+            metrics,
+            page,
+        )
         self._repeats = UpdateDeduplicator(state.runs)
         self._hls, files = self._open_hls(), self._open_files()
-        self.posters = self._open_posters()
-        self._outputs: list[CaptionOutput] = [*shared, *self.posters, *files, *filter(None, [self._hls])]
+        self.senders = self._open_senders()
+        self._outputs: list[CaptionOutput] = [*self.senders, *files, *filter(None, [stdout, self._hls])]
         self._takes_words = not all(output.takes_cues for output in self._outputs)
         self._captioner = Captioner(
             state.stream,
@@ -112,25 +131,28 @@ class LiveStream:
             makes_cues=any(output.takes_cues for output in self._outputs),
             writes_times=bool(options.formats),
         )
-        for file in files:
+        self._is_saved = self._has_news = True
+        self.publish()  # a crash may have come between the last save and its publishing
+        for file in files if state.unfinished_row else ():
             file.take(Captions(state.stream, state.unfinished_row))
+            self._has_news = True
         state.unfinished_row = []
-        self._is_saved = False
-        self._has_news = True  # a crash may have come between the last save and its publishing
 
     @property
     def is_over(self) -> bool:
         """Whether the stream has closed, and has no playlist that players are still following."""
-        return self._state.closed and not (self._hls and self._hls.is_live(time.time()))
+        return self.state.closed and not (self._hls and self._hls.is_live(time.time()))
 
     def push(self, update: Update, wall: float | None, committed_at: float) -> bool:
         """Apply an update, and say whether it was new."""
-        admitted, state = self._repeats.admit(update), self._state
+        admitted, state = self._repeats.admit(update), self.state
         for new in admitted:
             if new.committed or state.closed or state.last_word_at is None:
                 state.last_word_at = committed_at
-            self._take(self._captioner.push(new, wall, committed_at))
+            self._take(captions := self._captioner.push(new, wall, committed_at))
             state.closed, self._is_saved = new.closed, False
+            if self._page:
+                self._page.take(captions)
             if self._hls:
                 self._hls.follow(new)
             if new.closed:
@@ -140,15 +162,19 @@ class LiveStream:
 
     def forget_runs(self) -> None:
         """Take the updates that follow for new ones, even if their runs' names have been seen."""
-        self._state.runs.clear()
+        self.state.runs.clear()
         self._is_saved = False
 
-    def tick(self, wall: float) -> None:
-        """Let time pass in a live stream."""
-        if self._state.closed and not (self._hls and self._hls.is_live(wall)):
+    def tick(self, wall: float | None) -> None:
+        """Let time pass. `wall` is None while a backlog or a recording is being read."""
+        hls, captioner = self._hls, self._captioner
+        if self.state.closed and not (hls and hls.is_live(wall or time.time())):
             return
-        self._take(self._captioner.release(wall, self._options.max_hold_s))
-        if self._hls and self._hls.advance(wall, self._captioner.first_awaited(wall)):
+        if wall is not None:
+            self._take(
+                captioner.release(wall, 0 if hls and hls.is_overdue(wall) else self._options.max_hold_s)
+            )
+        if hls and hls.advance(wall, captioner.first_awaited(wall or 0)):
             self._has_news, self._is_saved = True, False
 
     def flush(self, *, is_input_over: bool = False) -> None:
@@ -160,25 +186,27 @@ class LiveStream:
         self.warn_of_faults()
 
     def warn_of_faults(self) -> None:
-        formats = self._options.formats
-        if self.posters or any(name == "hls" or WRITERS[name].has_reading_speed for name in formats):
+        has_posters = any(sender.takes_cues for sender in self.senders)
+        if has_posters or any(
+            name == "hls" or WRITERS[name].has_reading_speed for name in self._options.formats
+        ):
             self._captioner.fault_log.warn()
 
     def publish(self) -> None:
         if self._has_news:
             self.save()
+            self._has_news = self._is_saved = False
             for output in self._outputs:
                 output.publish()
-            self._has_news = self._is_saved = False
 
     def save(self) -> None:
-        if self._store and not self._is_saved:
-            self._store.save(state_name(self._state.stream), self._state)
+        if not self._is_saved:
+            self._save_now()
         self._is_saved = True
 
-    def _save_delivery(self) -> None:
-        self._is_saved = False
-        self.save()
+    def _save_now(self) -> None:
+        if self._store:
+            self._store.save(state_name(self.state.stream), self.state)
 
     def _take(self, captions: Captions) -> None:
         if captions.cues or (captions and self._takes_words):
@@ -187,44 +215,44 @@ class LiveStream:
             self._has_news, self._is_saved = True, False
 
     def _open_files(self) -> list[GrowingFile]:
-        options, state = self._options, self._state
-        if options.out is None:
-            return []
-        stem = options.out / file_stem(state.stream)
-        return [
-            GrowingFile(stem, name, options.profile, state.files.setdefault(name, FileState()), self._metrics)
-            for name in options.formats
-            if name in WRITERS
-        ]
+        options, state, files = self._options, self.state, []
+        for name in options.formats:
+            if options.out and name in WRITERS:
+                own = state.files.setdefault(name, FileState(WRITERS[name]()))
+                stem, monitor = options.out / file_stem(state.stream), self._metrics.monitor(name)
+                files.append(GrowingFile(stem, options.profile, own, self._save_now, monitor))
+        return files
 
     def _open_hls(self) -> HlsOutput | None:
-        options, state = self._options, self._state
+        options, state = self._options, self.state
         if options.out is None or "hls" not in options.formats:
             return None
         state.hls = state.hls or HlsState(options.hls.segment_s * 1000)
-        stem = options.out / file_stem(state.stream)
-        return HlsOutput(stem, options.hls, state.captioner.timeline, state.hls, self._metrics.monitor("hls"))
+        stem, monitor = options.out / file_stem(state.stream), self._metrics.monitor("hls")
+        return HlsOutput(stem, options.hls, state.captioner.timeline, state.hls, self._save_now, monitor)
 
-    def _open_posters(self) -> list[Poster]:
-        options, state = self._options, self._state
-        endpoints = {
-            endpoint.key: endpoint for endpoint in options.endpoints if endpoint.stream == state.stream
-        }
-        for key in state.outboxes.keys() - endpoints.keys():  # one meeting's words must not reach the next
-            if unsent := state.outboxes[key].captions:
-                log.warning(
-                    "stream %s: %d captions for an old URL are dropped", quoted(state.stream), len(unsent)
-                )
+    def _open_senders(self) -> list[Poster | Link]:
+        options, state, senders = self._options, self.state, list[Poster | Link]()
+        targets = {target.key: target for target in options.targets if target.stream == state.stream}
+        for key in state.outboxes.keys() - targets.keys():  # one meeting's words must not reach the next
+            if unsent := len(state.outboxes[key].captions):
+                log.warning("stream %s: %d captions for an old URL are dropped", quoted(state.stream), unsent)
                 state.outboxes[key] = Outbox(seq=state.outboxes[key].seq + 1)
-        return [
-            Poster(
-                endpoint,
-                state.captioner.timeline,
-                state.outboxes.setdefault(key, Outbox()),
-                self._save_delivery,
-                self._metrics.monitor(endpoint.name, state.stream),
-                max_hold_s=options.max_hold_s,
-                max_age_s=options.max_age_s,
-            )
-            for key, endpoint in endpoints.items()
-        ]
+        state.screens = {key: screen for key, screen in state.screens.items() if key in targets}
+        for key, target in targets.items():
+            if isinstance(target, Endpoint):
+                outbox, timeline = state.outboxes.setdefault(key, Outbox()), state.captioner.timeline
+                monitor, limits = (
+                    self._metrics.monitor(target.name, state.stream),
+                    (options.max_hold_s, options.max_age_s),
+                )
+                senders.append(Poster(target, timeline, outbox, self._save_now, monitor, *limits))
+            else:
+                roll_up = target.roll_up(
+                    options.profile, options.max_age_s, state.screens.setdefault(key, Screen())
+                )
+                monitor = self._metrics.monitor(
+                    target.name, state.stream, f"{target.url.host}:{target.url.port}"
+                )
+                senders.append(Link(target, roll_up, self._save_now, monitor))
+        return senders

@@ -14,9 +14,7 @@ from virgule.captions.cues import COLOURS, Captions, TimedWord
 from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics
 from virgule.captions.page.transcript import Transcript, spaced
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.repeats import UpdateDeduplicator
 from virgule.captions.roll_up import RollUp
-from virgule.captions.timeline import Timeline
 from virgule.messages import Update
 from virgule.wire import Json
 
@@ -100,7 +98,6 @@ class PageModel:
         self.overlays: Counter[str] = Counter()
         """The number of overlays that are showing each stream."""
         self._monitor = (metrics or CaptionMetrics()).monitor("overlay")
-        self._own: dict[str, tuple[UpdateDeduplicator, Timeline]] = {}
         self._versions = itertools.count(1)
 
     @property
@@ -122,15 +119,6 @@ class PageModel:
             )
             for oldest in closed[:-_CLOSED_STREAMS]:
                 del self.streams[oldest.name]
-
-    def show(self, update: Update, committed_at: float) -> None:
-        """For the service, until it gives the page its own timeline's captions."""
-        repeats, timeline = self._own.setdefault(update.stream, (UpdateDeduplicator({}), Timeline()))
-        for new in repeats.admit(update):
-            self.take(timeline.place(new, self.profile, time.time(), committed_at))
-
-    def forget_runs(self) -> None:
-        self._own.clear()
 
     def publish(self) -> None:
         """There is nothing to send, since each viewer takes what it has not seen."""

@@ -7,10 +7,10 @@ from itertools import islice
 import msgspec
 
 from virgule.captions.cues import TimedWord
-from virgule.captions.repeats import fingerprint
 from virgule.captions.timeline import displayed
 from virgule.captions.writers.paragraphs import starts_paragraph
 from virgule.messages import Correction, RestoredWord, Update
+from virgule.repeats import fingerprint
 from virgule.wire import Json
 
 

@@ -1,11 +1,12 @@
-"""CEA-608's characters, and what stands in for those that it lacks."""
+"""Roll-up as CEA-608's pairs of bytes, for SCC and encoders, and stand-ins for letters that it lacks."""
 
 import logging
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
-from virgule.captions.cues import TURN_SIGN, TimedWord
+from virgule.captions.cues import TURN_SIGN, WHITE, Captions, TimedWord
+from virgule.captions.roll_up import Placement
 from virgule.errors import quoted
 
 log = logging.getLogger(__name__)
@@ -15,16 +16,21 @@ SPEAKER_MARK = f"{TURN_SIGN} "
 ERASE = 0x142C
 """The control code that erases what channel 1 shows."""
 
+_ROLL_UP = {2: 0x1425, 3: 0x1426, 4: 0x1427}
+_CARRIAGE_RETURN = 0x142D
+_ROW_STARTS = bytes.fromhex("1140 1160 1240 1260 1540 1560 1640 1660 1740 1760 1040 1340 1360 1440 1460")
+"""The preamble address codes of rows 1 to 15, to which a colour's bits are added."""
+_COLOUR_BITS = {WHITE: 0x10, "lime": 0x02, "cyan": 0x06, "yellow": 0x0A}
+_SECOND_CHANNEL, _SECOND_FIELD = 0x0800, 0x0100
+_ODD_PARITY = bytes(byte if byte.bit_count() % 2 else byte ^ 0x80 for byte in range(256))
+
 # ASCII, but for the places that are given to other letters.
 _BASIC = {chr(code): code for code in range(0x20, 0x7F) if chr(code) not in "*\\^_`{|}~"}
 _BASIC |= dict(zip("áéíóúç÷Ññ", b"*\\^_`{|}~", strict=True)) | {"█": 0x7F}
 _SPECIAL = {letter: 0x1130 + at for at, letter in enumerate("®°½¿™¢£♪à èâêîôû") if letter != " "}
 _EXTENDED = {letter: 0x1220 + at for at, letter in enumerate("ÁÉÓÚÜü‘¡*’—©℠•“”ÀÂÇÈÊËëÎÏïÔÙùÛ«»")}
 _EXTENDED |= {letter: 0x1320 + at for at, letter in enumerate("ÃãÍÌìÒòÕõ{}\\^_|~ÄäÖöß¥¤¦ÅåØø┌┐└┘")}
-
-ALL_LETTERS = frozenset(_BASIC | _SPECIAL | _EXTENDED)
-ASCII_LETTERS = frozenset(letter for letter in _BASIC if letter.isascii())
-"""The characters that have the same byte in CEA-608 as in ASCII. None of them is a control character."""
+_LETTERS = frozenset(_BASIC | _SPECIAL | _EXTENDED)
 
 _LOOK_ALIKES = str.maketrans(
     {"’": "'", "`": "'", "„": '"', "–": "-", "…": "...", "\u00a0": " ", "\u202f": " "}
@@ -34,59 +40,60 @@ _STAND_INS = {"·": ".", "*": "-", "_": "-", "—": "-", "«": '"', "»": '"', "
 """Spellings that read better in a caption than those of `anyascii`."""
 
 
-def respell(
-    word: TimedWord, stream: str, replaced: dict[str, str], letters: Container[str] = ALL_LETTERS
-) -> TimedWord:
-    """The word and its speaker's name in those letters. Each new entry in `replaced` gets a warning."""
+def respelt(captions: Captions, replaced: dict[str, str]) -> Captions:
+    """The words and speakers' names in CEA-608's letters. Each new entry in `replaced` gets a warning."""
 
     def transliterated(text: str) -> str:
         text = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES)
         for letter in text:
-            if letter not in letters and letter not in replaced:
-                replaced[letter] = _plain(letter, letters)
-                lacking = "a caption encoder is sent" if letter in ALL_LETTERS else "CEA-608 has"
-                log.warning(
-                    "stream %s: %s no %s, so it is written %s",
-                    quoted(stream),
-                    lacking,
-                    quoted(letter),
-                    quoted(replaced[letter]),
-                )
-        return "".join(replaced.get(letter, letter) for letter in text).strip() or "?"
+            if letter not in _LETTERS and letter not in replaced:
+                replaced[letter] = _plain(letter, _LETTERS)
+                names = map(quoted, (captions.stream, letter, replaced[letter]))
+                log.warning("stream %s: CEA-608 has no %s, so it is written %s", *names)
+        return "".join(letter if letter in _LETTERS else replaced[letter] for letter in text).strip() or "?"
 
-    speaker = transliterated(word.speaker) if word.named and word.speaker else word.speaker
-    return replace(word, text=transliterated(word.text), speaker=speaker)
+    def respell(word: TimedWord) -> TimedWord:
+        speaker = transliterated(word.speaker) if word.named and word.speaker else word.speaker
+        return replace(word, text=transliterated(word.text), speaker=speaker)
+
+    if all(_LETTERS.issuperset(word.labelled("")) for word in captions.words):
+        return captions
+    return replace(captions, words=list(map(respell, captions.words)))
 
 
-def encode(text: str) -> list[int]:
-    """Respelt text as pairs of bytes, without their parity."""
-    pairs: list[int] = []
-    basic = bytearray()
-
-    def send_basic() -> None:
-        basic.extend(bytes(len(basic) % 2))
-        pairs.extend(int.from_bytes(basic[at : at + 2]) for at in range(0, len(basic), 2))
-        basic.clear()
-
-    for letter in text:
+def encode(placement: Placement, depth: int, base_row: int = 15) -> list[int]:
+    """Respelt text as pairs of bytes for channel 1, without their parity, and with each control code once."""
+    data = bytearray()
+    if placement.starts_row:
+        data += (
+            _ROLL_UP[depth].to_bytes(2) + _CARRIAGE_RETURN.to_bytes(2) + _ROW_STARTS[2 * base_row - 2 :][:2]
+        )
+        data[-1] |= _COLOUR_BITS[placement.word.colour]
+    for letter in " " * placement.after_space + placement.text:
         if letter in _BASIC:
-            basic.append(_BASIC[letter])
+            data.append(_BASIC[letter])
             continue
         if letter in _EXTENDED:  # it overwrites the letter before it, which older decoders show instead
-            basic.append(_BASIC.get(_plain(letter, _BASIC)[:1], _BASIC["-"]))
-        send_basic()
-        pairs += doubled(_SPECIAL.get(letter) or _EXTENDED[letter])
-    send_basic()
-    return pairs
+            data.append(_BASIC.get(_plain(letter, _BASIC)[:1], _BASIC["-"]))
+        data += bytes(len(data) % 2) + (_SPECIAL.get(letter) or _EXTENDED[letter]).to_bytes(2)
+    data += bytes(len(data) % 2)
+    return [int.from_bytes(data[at : at + 2]) for at in range(0, len(data), 2)]
 
 
-def doubled(*codes: int) -> list[int]:
-    """Control codes are sent twice, and a decoder drops the second."""
-    return [code for code in codes for _ in range(2)]
+def is_control(pair: int) -> bool:
+    """Whether it is a control code, which a decoder drops if the pair before it was the same."""
+    return pair >> 12 == 1
 
 
-def with_parity(pair: int) -> int:
-    return int.from_bytes(byte if byte.bit_count() % 2 else byte | 0x80 for byte in pair.to_bytes(2))
+def on_channel(pair: int, channel: int) -> int:
+    """A pair of channel 1, as it is on CC1 to CC4."""
+    if channel > 2 and pair >> 4 == ERASE >> 4:  # these commands alone differ between the fields
+        pair |= _SECOND_FIELD
+    return pair | _SECOND_CHANNEL if is_control(pair) and channel % 2 == 0 else pair
+
+
+def with_parity(pairs: Iterable[int]) -> bytes:
+    return b"".join(pair.to_bytes(2) for pair in pairs).translate(_ODD_PARITY)
 
 
 def _plain(letter: str, letters: Container[str]) -> str:

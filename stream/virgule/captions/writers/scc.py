@@ -1,19 +1,13 @@
 """CEA-608 roll-up on channel 1, as a Scenarist file with drop-frame timecodes. Each word has its own line."""
 
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 
-from virgule.captions.cues import WHITE, Captions
+from virgule.captions.cues import Captions
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import LINGER_S, RowLayout
 from virgule.captions.timecode import drop_frame_timecode, frames_in
 from virgule.captions.writers import cea608
 from virgule.captions.writers.base import Writer
-
-_ROLL_UP = {2: 0x1425, 3: 0x1426, 4: 0x1427}
-_CARRIAGE_RETURN = 0x142D
-_BOTTOM_ROW = {WHITE: 0x1470, "lime": 0x1462, "cyan": 0x1466, "yellow": 0x146A}
-"""The preamble address codes of row 15, which also set the row's colour."""
 
 _SHORTEST_SHOWING_MS = 1000
 """The last word before a break stays this long, unless the next word comes sooner."""
@@ -42,14 +36,11 @@ class SccWriter(Writer):
     def body(self, captions: Captions, profile: CaptionProfile) -> str:
         text, self.first_frame = "", profile.start.frame
         columns = min(profile.line_length, cea608.COLUMNS)
-        words = [cea608.respell(word, captions.stream, self.replaced) for word in captions.words]
-        for word, following in zip_longest(words, [*words[1:], *captions.pending[:1]][: len(words)]):
+        for word, following in cea608.respelt(captions, self.replaced).pairs():
             if self.shown_until is not None and (word.after_break or word.start >= self.shown_until):
                 text += self._erase(min(self.shown_until, word.start))
             for placement in self.layout.place(word, following, columns, cea608.SPEAKER_MARK):
-                new_row = cea608.doubled(_ROLL_UP[profile.depth], _CARRIAGE_RETURN, _BOTTOM_ROW[word.colour])
-                letters = cea608.encode(" " * placement.after_space + placement.text)
-                text += self._send(word.start, new_row * placement.starts_row + letters)
+                text += self._send(word.start, cea608.encode(placement, profile.depth))
             self.last_start, self.shown_until = word.start, word.end + LINGER_S * 1000
         if captions.clear_at is not None and self.shown_until is not None:
             self.shown_until = min(
@@ -62,10 +53,10 @@ class SccWriter(Writer):
 
     def _erase(self, ms: int) -> str:
         self.layout.end_row()
-        return self._send(ms, cea608.doubled(cea608.ERASE))
+        return self._send(ms, [cea608.ERASE])
 
     def _send(self, ms: int, pairs: list[int]) -> str:
+        pairs = [pair for pair in pairs for _ in range(1 + cea608.is_control(pair))]  # in case one is lost
         frame = max(self.first_frame + frames_in(ms), self.free_frame)
         self.free_frame = frame + len(pairs)
-        codes = " ".join(f"{cea608.with_parity(pair):04x}" for pair in pairs)
-        return f"{drop_frame_timecode(frame)}\t{codes}\n\n"
+        return f"{drop_frame_timecode(frame)}\t{cea608.with_parity(pairs).hex(' ', 2)}\n\n"

@@ -1,13 +1,12 @@
 """Dropping updates that have been seen, even before a restart.
 
-`virgule.Reader` will not do here. It forgets when the process ends, and a pipe names a run after a line
-number, so that tomorrow's programme has the same name as today's and would be dropped whole. A true repeat
-is byte-identical, which tells the two apart.
+A run's name and `seq` do not tell a repeat: a pipe names a run after a line number, so that tomorrow's
+programme has the same name as today's. A true repeat is byte-identical, which tells the two apart.
 """
 
+import hashlib
 from dataclasses import dataclass, field
 
-from virgule.captions.names import digest
 from virgule.messages import Update
 from virgule.wire import dump_json, update_to_json
 
@@ -60,4 +59,4 @@ class UpdateDeduplicator:
 
 def fingerprint(update: Update) -> str:
     """A short digest that is the same for an update and its repeats."""
-    return digest(dump_json(update_to_json(update)))[:8]
+    return hashlib.blake2b(dump_json(update_to_json(update)), digest_size=8).hexdigest()[:8]
