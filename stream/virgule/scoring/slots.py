@@ -55,7 +55,7 @@ def slots_of(words: Sequence[RestoredWord], language: str, style: Style = "full"
         texts = normalise_speech(
             texts, language, [(token.source.start, token.source.end) for token in tokens]
         )
-    written, slots = written_words(texts, language), []
+    written, slots = written_words(texts, language), list[Slot]()
     for word, following in zip_longest(written, written[1:]):
         after = word.after
         for _, run in word.skipped:
