@@ -100,6 +100,7 @@ WRITTEN = {
         2.5 billion pounds or 3.8 percent           | £2.5 billion or 3.8%
     """,
     "fr": """
+        le vingt et unième siècle                   | le XXIe siècle
         trois cent quarante-deux plaintes           | 342 plaintes
         quatre vingt dix sept pour cent             | 97 %
         soixante et onze mille personnes            | 71 000 personnes
@@ -161,6 +162,7 @@ WRITTEN = {
         cero seis un                                | 061
     """,
     "pl": """
+        dwudziesty pierwszy wiek                    | XXI wiek
         numer alarmowy to jeden jeden dwa           | numer alarmowy to 112
         w dwa tysiące dwudziestym czwartym roku     | w 2024 roku
         dwadzieścia pięć tysięcy złotych            | 25 000 zł
@@ -205,7 +207,6 @@ UNCHANGED = {
     "fr": """
         un vélo neuf
         un million de personnes
-        le vingt et unième siècle
         quelques pour cent
         mille mercis
         sept virgule deux un an plus tôt
@@ -219,7 +220,7 @@ UNCHANGED = {
     "pt": "um homem e uma mulher",
     "ca": "deu ser nou",
     "gl": "unha vez",
-    "pl": "kilka tysięcy osób\npół miliona złotych\ndwudziesty pierwszy wiek",
+    "pl": "kilka tysięcy osób\npół miliona złotych",
 }
 
 

@@ -13,7 +13,7 @@ percent = "elcentoj"
 
 [display]
 numbers = "2 du, 3 tri, 20 dudek, 100 cent"
-grammar = "counted-hundreds"
+features = "counted-hundreds"
 """
 
 

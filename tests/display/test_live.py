@@ -97,7 +97,7 @@ def test_no_span_crosses_a_speaker_or_a_sentence():
     assert [word.display for word in Live(Script(), display="news").push(final(words)).close().words][2] == ""
     assert Live(Script(), display="news").push(final(words)).close().text.startswith("20")
     live = Live(Script(twenty=". "), display="news").push(final(timed("twenty / five percent left"))).close()
-    assert live.text == "20. 5% left."
+    assert live.text == "20. Five percent left."  # which may be the tail of the number
 
 
 def test_a_span_is_not_parted_when_many_words_need_several_updates(monkeypatch):

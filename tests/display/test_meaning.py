@@ -94,6 +94,11 @@ def test_the_rest_of_a_number_is_spelled_out(language, spoken, figure, rest):
         it | l'80%       | l'ottanta per cento                    | same
         es | 2,500       | dos mil quinientos                     | other
         es-MX | 2,500    | dos mil quinientos                     | same
+        en | 0-0         | nil nil                                | same
+        de | 3           | dritten                                | same
+        fr | 1er         | premier                                | same
+        pl | 2,5 mln zł  | dwa i pół miliona złotych              | same
+        pl | 42-letniego | czterdziestodwuletniego                | same
         cy | 25          | 25                                     | same
     """),
 )

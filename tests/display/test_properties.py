@@ -96,7 +96,7 @@ def hypotheses(words, rng):
 def run(model, language, rng):
     """Speak values between marker words, with swearing. Return each value, its words and what was shown."""
     model.language_ids = dict.fromkeys(CONVENTIONS, 1)
-    offensive = sorted(vocabulary_of(language).offensive)
+    offensive = sorted(word.strip("*") for word in vocabulary_of(language).words["offensive"])
     values = [random_value(language, rng) for _ in range(12)]
     words = [word for _, spoken in values for word in ("zz", rng.choice(offensive), "zz", *spoken)] + ["zz"]
     live, unsaved = (Live(model, language=language, display="news") for _ in range(2))
@@ -123,8 +123,9 @@ def test_with_no_stray_marks_a_value_is_shown_in_figures(language):
         for result in run(Script(), language, random.Random(f"{language}{seed}"))
     ]
     for value, spoken, text in results:
-        # A lone `mille` or `un million` stays in words, and so does a last `un` that may be an article.
-        is_doubtful = value in (1000, 10**6) or spoken[-1] in vocabulary_of(language).indefinite
+        # A lone `mille` or `un million` stays in words, and so does what may be an ordinary word.
+        lists = vocabulary_of(language).words
+        is_doubtful = value in (1000, 10**6) or spoken[-1] in lists["indefinite"] | lists["ambiguous"]
         assert (is_doubtful and text.lower().split() == spoken) or value_of(text, language) == value, spoken
 
 

@@ -1,10 +1,11 @@
-"""Masking offensive words."""
+"""Masking offensive words, in whatever language the recogniser thinks that it hears."""
 
 import re
 import unicodedata
 
 from virgule.display.style import HouseStyle
-from virgule.display.vocabulary import WordTables
+from virgule.display.vocabulary import vocabulary_of
+from virgule.text.languages import CONVENTIONS
 from virgule.text.words import spoken_form
 
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -12,30 +13,51 @@ _COMPOUND = re.compile(r"\w+(?:[-'’]\w+)*")
 
 
 class Masker:
-    """Masks whole words, and the whole words inside compounds, possessives, elisions and addresses."""
+    """Masks listed words and stems, also inside compounds, possessives, elisions and addresses.
 
-    def __init__(self, style: HouseStyle, vocabulary: WordTables) -> None:
-        offensive = (vocabulary.offensive | style.mask_words) - style.allow_words
-        self._offensive = frozenset() if style.mask == "off" else offensive
-        self._allowed = style.allow_words
-        self._bleeps = style.mask == "bleep"
+    A `*` in a list stands for any letters, or none. The language's `innocent` words are spared.
+    """
+
+    def __init__(self, style: HouseStyle, language: str) -> None:
+        lists = vocabulary_of(language).words
+        everywhere = {word for code in list(CONVENTIONS) for word in vocabulary_of(code).words["offensive"]}
+        listed = set() if style.mask == "off" else (everywhere | style.mask_words) - style.allow_words
+        self._offensive, self._innocent = _any_of(listed), _any_of(lists["innocent"] | lists["harmless"])
+        self._added, self._allowed, self._bleeps = style.mask_words, style.allow_words, style.mask == "bleep"
+        # The start of another language's word is hidden later, since it is so often a word of this one.
+        own = (lists["offensive"] or everywhere) | style.mask_words
+        starts = {
+            (word, word.strip("*")[:length])
+            for word in listed
+            for length in range(2 if word in own else 4, len(word))
+        }
+        self._starts = {start for _, start in starts} - lists["small_words"] - style.allow_words
+        self._inner_starts = tuple(start for word, start in starts if word[0] == "*" and len(start) > 2)
 
     def masked(self, text: str) -> str:
         """The text with each offensive word as `f***` or `[bleep]`. Other text is left as it is."""
-        if not _LETTERS.search(text):
-            return text
         composed = unicodedata.normalize("NFC", text)
         masked = _COMPOUND.sub(self._mask_compound, composed)
         return text if masked == composed else masked
 
+    def may_grow_offensive(self, spoken: str) -> bool:
+        """Whether a few more letters would make this a masked word."""
+        last = re.split("[-']", spoken)[-1]
+        return spoken in self._starts or last in self._starts or last.endswith(self._inner_starts)
+
     def _mask_compound(self, compound: re.Match[str]) -> str:
         spoken = spoken_form(compound[0])
-        if spoken in self._offensive or spoken in self._allowed:
-            return self._mask(compound)
-        return _LETTERS.sub(self._mask, compound[0])
+        is_listed = spoken in self._added or spoken in self._allowed
+        return self._mask(compound) if is_listed else _LETTERS.sub(self._mask, compound[0])
 
     def _mask(self, match: re.Match[str]) -> str:
-        word = match[0]
-        if spoken_form(word) not in self._offensive:
+        word, spoken = match[0], spoken_form(match[0])
+        if not self._offensive.fullmatch(spoken) or spoken in self._allowed:
+            return word
+        if spoken not in self._added and self._innocent.fullmatch(spoken):
             return word
         return "[bleep]" if self._bleeps else word[0] + "*" * (len(word) - 1)
+
+
+def _any_of(words: set[str] | frozenset[str]) -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(word).replace(r"\*", ".*") for word in sorted(words)))

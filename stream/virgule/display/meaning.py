@@ -10,14 +10,17 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from virgule.display.notation import notation_of
-from virgule.display.numerals import THOUSAND, Count, extended, numerals_of, words_to
-from virgule.display.vocabulary import AND, WordTables, vocabulary_of
+from virgule.display.grammar import grammar_of
+from virgule.display.numerals import THOUSAND, Count, extended, is_and, is_number, numerals_of, words_to
+from virgule.display.passage import Passage
+from virgule.display.vocabulary import AND, Vocabulary, vocabulary_of
 from virgule.text.casing import split_elision
+from virgule.text.languages import conventions
 
-_PIECE = re.compile(r"(?<![\w%])[-−](?=\d)|\d+(?:[.,]\d+|[\s’']\d{3}\b)*|[%$£€¥₹]|[^\W\d_]+")
-_SIGNS = {"%": "%", "$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR"}
-_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "tn": 10**12}
+_PIECE = re.compile(r"^−|\d+(?:[.,]\d+|[\s’']\d{3}\b)*|[%$£€¥₹]|[^\W\d_]+")
+_SIGNS = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR"}
+_SCALES = {"×k": 10**3, "tys": 10**3, "×m": 10**6, "mn": 10**6, "mln": 10**6, "mio": 10**6}
+_SCALES |= {"bn": 10**9, "mld": 10**9, "mrd": 10**9, "tn": 10**12}
 
 
 class NumberPart(Enum):
@@ -42,26 +45,56 @@ class _Number(NamedTuple):
 def number_part(spoken: str, language: str) -> NumberPart:
     if any(map(str.isdigit, spoken)):
         return NumberPart.FIGURE
-    words = vocabulary_of(language)
-    if numerals := numerals_of(split_elision(spoken, words.language)[1], words):
+    vocabulary = vocabulary_of(language)
+    if numerals := numerals_of(split_elision(spoken, vocabulary.language)[1], vocabulary):
         return NumberPart.LINK if numerals[0] is AND else NumberPart.NUMERAL
-    phrases = (*words.percents.entries, *words.symbols.entries)
-    if spoken in words.currencies or spoken in words.cents or any(spoken == each[-1] for each in phrases):
-        return NumberPart.UNIT
-    links = (words.points, words.indefinite, words.zeros, words.repeats, words.cent_links, *phrases)
-    return NumberPart.LINK if any(spoken in each for each in links) else NumberPart.NONE
+    units, links = _units_and_links(vocabulary)
+    return NumberPart.UNIT if spoken in units else NumberPart.LINK if spoken in links else NumberPart.NONE
+
+
+@lru_cache(maxsize=64)
+def _units_and_links(vocabulary: Vocabulary) -> tuple[set[str], set[str]]:
+    phrases = [phrase.split("_") for phrase in vocabulary.words["percent"]]
+    phrases += [rule.replace("?", "").split() for rule in re.findall("(.+) =>", vocabulary.rules["symbol"])]
+    units = {word for phrase in phrases for word in phrase[-1].split("|")}
+    links = {word for phrase in phrases for words in phrase for word in words.split("|")}
+    links = links.union(*(vocabulary.words[name] for name in ("points", "indefinite", "zeros", "cent_links")))
+    return units | vocabulary.words["cents"] | vocabulary.currencies.keys(), links
+
+
+def is_number_word(spoken: str, language: str) -> bool:
+    """Whether a word is all or part of a cardinal number: `two`, `hundred`, `quarante-deux` or `12`."""
+    return is_number(spoken, vocabulary_of(language))
+
+
+def continues_number(before: str, after: str, language: str) -> bool:
+    """Whether two neighbouring words seem to be parts of one spoken number, or a number and its unit."""
+    vocabulary = vocabulary_of(language)
+    if f"{before}_{after}" in vocabulary.words["percent"]:
+        return True
+    if before in vocabulary.words["indefinite"]:
+        return after in vocabulary.words["multipliers"]
+    if not is_number(before, vocabulary):
+        return before in vocabulary.words["points"] and is_number(after, vocabulary)
+    if is_and(after, vocabulary):
+        return before in vocabulary.words["multipliers"] or bool(
+            extended(Count(), f"{before}-{after}-{vocabulary.names[2]}", vocabulary)
+        )
+    is_unit = grammar_of(vocabulary.language).may_start("unit", after)
+    return is_unit or after in vocabulary.words["points"] or is_number(after, vocabulary)
 
 
 def is_negation(spoken: str, language: str) -> bool:
     """Whether a word is one such as `not`, `never`, `won't` or `n'est`."""
-    words = vocabulary_of(language)
-    return spoken.endswith("n't") or not words.negations.isdisjoint(split_elision(spoken, words.language))
+    vocabulary = vocabulary_of(language)
+    parts = split_elision(spoken, vocabulary.language)
+    return spoken.endswith("n't") or not vocabulary.words["negations"].isdisjoint(parts)
 
 
 def changes_meaning(before: Sequence[str], after: Sequence[str], language: str) -> bool:
     """Whether a negation came or went, or a number's value is another."""
     counts = [sum(is_negation(word, language) for word in words) for words in (before, after)]
-    if "negative-concord" in vocabulary_of(language).grammar:
+    if "negative-concord" in vocabulary_of(language).features:
         counts = [min(1, count) for count in counts]
     return counts[0] != counts[1] or not same_value(before, after, language)
 
@@ -84,76 +117,82 @@ def rest_of(spoken: Sequence[str], figure: str, language: str) -> list[str] | No
     >>> rest_of(["seventy"], "74%", "en")
     ['four', 'percent']
     """
-    words = vocabulary_of(language)
+    vocabulary = vocabulary_of(language)
     (said, said_units), (numbers, units) = _read(spoken, language), _read(figure.split(), language)
-    unit = [] if said_units else _name_of(units, numbers, words)
-    if begun := [phrase for phrase in words.percents.entries if unit and list(phrase[:-1]) == spoken[-1:]]:
-        unit = [begun[0][-1]]  # `per` was said
+    if not said:
+        return None
+    unit = [] if said_units else _name_of(units, numbers, vocabulary)
+    if begun := [
+        phrase for phrase in vocabulary.words["percent"] if unit and phrase.startswith(f"{spoken[-1]}_")
+    ]:
+        unit = min(begun).split("_")[1:]  # `per` was said
     if _agree(said, numbers):
         return unit
-    if not said or not numbers:
+    if not numbers:
         return None
     for said_as in (*_ways_to_say(figure, language), list(numbers[0].digits) * (len(said) > 1)):
         for cut in reversed(range(len(said_as))):
-            later = [word for part in said_as[cut + 1 :] for word in _say(part, words)]
-            for rest in _endings(spoken, said_as[cut], words):
+            later = [word for part in said_as[cut + 1 :] for word in _say(part, vocabulary)]
+            for rest in _endings(spoken, said_as[cut], vocabulary):
                 whole = [*spoken, *rest, *later]
                 if same_value(whole, figure.split(), language):
                     whole += [] if _read(whole, language)[1] else unit
-                    return _inflected(whole[len(spoken) - 1 :], words)[1:]
+                    return _inflected(whole[len(spoken) - 1 :], vocabulary)[1:]
     return None
 
 
 def _ways_to_say(figure: str, language: str) -> Iterator[list[str]]:
     """The figure as whole numbers and words: `2024` is also `20 24`, and `2.5` is `2 point 5`."""
-    words = vocabulary_of(language)
+    vocabulary = vocabulary_of(language)
     numbers, units = _read(figure.split(), language)
     digits = [number.digits.removeprefix("-") for number in numbers]
     whole, _, decimals = digits[0].partition(".")
     if units - {"%"} and len(decimals) == 2:
-        yield [whole, *_name_of(units, [_Number(whole)], words), decimals]
+        yield [whole, *_name_of(units, [_Number(whole)], vocabulary), decimals]
     if re.match(r"\d{4}", figure) and whole[2:] != "00":
         yield [whole[:2], whole[2:], *digits[1:]]
-    yield [part for each in digits for part in _pointed(each, words)]
-    for scale in sorted(value for value in words.names if value > THOUSAND):
-        yield [*_pointed(f"{Decimal(digits[0]) / scale:f}", words), words.names[scale]]
+    yield [part for each in digits for part in _pointed(each, vocabulary)]
+    for scale in sorted(value for value in vocabulary.names if value > THOUSAND):
+        yield [*_pointed(f"{Decimal(digits[0]) / scale:f}", vocabulary), vocabulary.names[scale]]
 
 
-def _pointed(digits: str, words: WordTables) -> list[str]:
+def _pointed(digits: str, vocabulary: Vocabulary) -> list[str]:
     whole, _, decimals = digits.partition(".")
-    return [whole, *sorted(words.points)[:1], *decimals] if decimals else [whole]
+    return [whole, *sorted(vocabulary.words["points"], key=len)[:1], *decimals] if decimals else [whole]
 
 
-def _say(part: str, words: WordTables) -> list[str]:
+def _say(part: str, vocabulary: Vocabulary) -> list[str]:
     if not part.isdecimal():
         return [part]
-    zeros = [max(words.zeros or [words.names[0]])] * (len(part) - len(str(int(part))))
-    return zeros + (words_to(int(part), Count(), words) or [])
+    zeros = [max(vocabulary.words["zeros"] or [vocabulary.names[0]])] * (len(part) - len(str(int(part))))
+    return zeros + (words_to(int(part), Count(), vocabulary) or [])
 
 
-def _endings(spoken: Sequence[str], part: str, words: WordTables) -> Iterator[list[str]]:
+def _endings(spoken: Sequence[str], part: str, vocabulary: Vocabulary) -> Iterator[list[str]]:
     """The ways to finish saying `part`, if the last few of the spoken words began it, or none of them did."""
     yield []
     for start in range(len(spoken)) if part.isdecimal() else ():
         count: Count | None = Count()
         for word in spoken[start:]:
-            count = count and extended(count, words.names[1] if word in words.indefinite else word, words)
-        if count and (rest := words_to(int(part), count, words)):
+            count = count and extended(
+                count, vocabulary.names[1] if word in vocabulary.words["indefinite"] else word, vocabulary
+            )
+        if count and (rest := words_to(int(part), count, vocabulary)):
             yield rest
-    yield _say(part, words)
+    yield _say(part, vocabulary)
 
 
-def _inflected(said: list[str], words: WordTables) -> list[str]:
+def _inflected(said: list[str], vocabulary: Vocabulary) -> list[str]:
     text = " ".join(said)
-    for pattern, replacement in words.inflections.items():
+    for pattern, replacement in vocabulary.inflections.items():
         text = re.sub(pattern, replacement, text)
     return text.split()
 
 
-def _name_of(units: set[str], numbers: list[_Number], words: WordTables) -> list[str]:
+def _name_of(units: set[str], numbers: list[_Number], vocabulary: Vocabulary) -> list[str]:
     if "%" in units:
-        return list(next(iter(words.percents.entries)))
-    names = [name for name, code in words.currencies.items() if code in units][:2]
+        return conventions(vocabulary.language).percent.split()
+    names = [name for name, code in vocabulary.currencies.items() if code in units][:2]
     return names[:1] if [number.digits for number in numbers] == ["1"] else names[-1:]
 
 
@@ -179,68 +218,36 @@ def _agree(ours: list[_Number], theirs: list[_Number]) -> bool:
 
 def _read(spoken: Sequence[str], language: str) -> tuple[list[_Number], set[str]]:
     """The numbers in a run of words, and the percent signs and currencies."""
-    words, pieces = vocabulary_of(language), list[str]()
+    vocabulary, pieces = vocabulary_of(language), list[str]()
     for word in re.sub(r"(?<=\d) (?=\d{3}\b)", "'", " ".join(spoken)).split(" "):
-        pieces += [word] if numerals_of(word, words) else _PIECE.findall(word.replace("o'clock", ""))
+        pieces += [word] if numerals_of(word, vocabulary) else _pieces(word)
+    passage, grammar = Passage.of_spoken(pieces, language), grammar_of(vocabulary.language)
     numbers: list[_Number] = []
     units, at, cents_at = set(), 0, -1
     while at < len(pieces):
-        if found := _number_at(pieces, at, language):
-            end, number = found
-            if at and pieces[at - 1] in ("-", "−", *words.minus):
-                number = number._replace(digits=f"-{number.digits}")
-            if at == cents_at and len(number.digits) <= 2 and not number.is_article:
-                number = _Number(f"{numbers.pop().digits}.{number.digits:0>2}")
-            numbers.append(number)
-            at = end
-            continue
-        if unit := _SIGNS.get(pieces[at]) or words.currencies.get(pieces[at]):
-            units.add(unit)
-            if pieces[at] not in _SIGNS and at and numbers and numbers[-1].digits.isdecimal():
-                link = "".join(pieces[at + 1 : at + 2])
-                cents_at = at + 1 + (words.numbers.get(link) is AND or link in words.cent_links)
-        elif percent := words.percents.longest(pieces, at):
+        passage.start_reading(at)
+        if found := grammar.longest("value", passage, at):
+            digits = f"{Decimal(found.size) * _SCALES.get(''.join(pieces[found.end : found.end + 1]), 1):f}"
+            digits = pieces[at] if pieces[at].isdecimal() and Decimal(digits) == int(pieces[at]) else digits
+            digits = "-" * (at > 0 and pieces[at - 1] in ("−", *vocabulary.words["minus"])) + digits
+            if at == cents_at and len(digits) <= 2 and "article" not in found.kinds:
+                digits = f"{numbers.pop().digits}.{digits:0>2}"
+            numbers.append(_Number(digits, "written" in found.kinds, "article" in found.kinds))
+        elif found := grammar.longest("percent", passage, at):
             units.add("%")
-            at += percent[0] - 1
-        at += 1
+        elif unit := _SIGNS.get(pieces[at]) or vocabulary.currencies.get(pieces[at]):
+            units.add(unit)
+            if pieces[at] not in _SIGNS and numbers and numbers[-1].digits.isdecimal():
+                cents_at = (
+                    at + 1 + any(grammar.may_start("cent_link", word) for word in pieces[at + 1 : at + 2])
+                )
+        at = found.end if found else at + 1
     return numbers, units
 
 
-def _number_at(pieces: list[str], at: int, language: str) -> tuple[int, _Number] | None:
-    """Read a number with its decimals and scale, and return the place after it too."""
-    words, first = vocabulary_of(language), pieces[at]
-    if is_written := first[0].isdecimal():
-        end, digits = at + 1, notation_of(language).digits_of(first)
-    else:
-        end, digits = _whole_at(pieces, at, words)
-    if "".join(pieces[end : end + 1]) in words.points and "." not in digits:
-        after, decimals = end + 1, ""
-        while (group := _whole_at(pieces, after, words, below=THOUSAND))[1]:
-            after, decimals = group[0], decimals + group[1]
-        end, digits = (after, f"{digits or 0}.{decimals}") if decimals else (end, digits)
-    if not digits:
-        return None
-    if "." not in digits and (fraction := words.fractions.longest(pieces, end)):
-        last = words.numbers.get(pieces[end - 1])
-        share = Decimal(f"0.{fraction[1]}") * (last.value if last and last.value >= THOUSAND else 1)
-        end, digits = end + fraction[0], f"{Decimal(digits) + share:f}"
-    while word := "".join(pieces[end : end + 1]):
-        is_short = is_written and end == at + 1 and (word != "m" or not _SIGNS.keys().isdisjoint(pieces))
-        scale = _SCALES.get(word, 0) * is_short or words.numbers.get(word, AND).value
-        if scale < 100 or Decimal(digits) >= 10 * scale:
-            break
-        end, digits = end + 1, f"{(Decimal(digits) * scale).normalize():f}"
-    return end, _Number(digits, is_written, end == at + 1 and first in words.indefinite)
-
-
-def _whole_at(pieces: list[str], at: int, words: WordTables, below: int = 10**18) -> tuple[int, str]:
-    found, count = (at, ""), Count()
-    if at < len(pieces) and pieces[at] in ("nil", *words.zeros):
-        is_among_digits = any(numerals_of(word, words) for word in pieces[max(0, at - 1) : at + 2])
-        return (at + 1, "0") if is_among_digits else found
-    for end, word in enumerate(pieces[at:], at + 1):
-        if not (longer := extended(count, word, words)) or longer.value >= below:
-            break
-        count = longer
-        found = (end, str(count.value)) if count.is_complete else found
-    return found
+def _pieces(word: str) -> list[str]:
+    """Take `£2.5m` or `17:45` apart. A letter that stands for a scale is marked, since `100m` is a length."""
+    pieces = _PIECE.findall(re.sub(r"^-(?=\d)", "−", word.replace("o'clock", "")))
+    is_short = len(pieces) > 1 and pieces[-2][0].isdecimal() and (pieces[-1] != "m" or pieces[0] in _SIGNS)
+    pieces[-1:] = [f"×{last}" if is_short and f"×{last}" in _SCALES else last for last in pieces[-1:]]
+    return [re.sub(r"[\s’']", "", piece) for piece in pieces]

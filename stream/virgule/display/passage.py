@@ -4,16 +4,18 @@ A rule never asks whether more words may come. It reads what it needs, and the p
 that could still change. If so, the rule's answer is provisional, and its words wait.
 """
 
-import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from virgule.display.numerals import numerals_of
-from virgule.display.vocabulary import Phrases, WordTables
-from virgule.messages import RestoredWord
+from virgule.display.style import SPAN_WORDS
+from virgule.display.vocabulary import Vocabulary, vocabulary_of
+from virgule.messages import RestoredWord, Word
 from virgule.text.casing import split_elision
+from virgule.text.phrases import Phrases
 from virgule.text.words import is_tag, split_token, spoken_form
 
 Value = TypeVar("Value")
@@ -23,8 +25,8 @@ PAUSE_S = 0.45
 SENTENCE_PAUSE_S = 0.15
 """A sentence end with less silence than this, in what could be one number, may be the model's mistake."""
 LONG_PAUSE_S = 2.0
-
-_DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
+CONTEXT_WORDS = 8
+"""How far a rule may look beyond its own words."""
 
 
 class Gap(IntEnum):
@@ -40,7 +42,9 @@ class Gap(IntEnum):
     DOUBTFUL_END = 4
     """A sentence ends with no pause, or a word was not recognised. No span crosses it."""
     END = 5
-    """A sentence ends at a pause, or the speaker changes."""
+    """A sentence ends at a pause."""
+    TURN = 6
+    """The speaker changes."""
 
 
 class Readiness(NamedTuple):
@@ -68,93 +72,74 @@ class Parts(NamedTuple):
     spoken: str
 
 
-class Span(NamedTuple):
-    """A rule's reading of the words from its starting place up to `end`."""
+class Reading(NamedTuple):
+    """What a rule made of the words from its starting place up to `end`."""
 
     end: int
     text: str | None = None
     """The written form, or `None` if the words stay as they are."""
+    size: Decimal | int = 0
+    """The value of its first number."""
+    kinds: frozenset[str] = frozenset()
+    """What rules can ask of it. rules.toml lists them."""
 
 
 @lru_cache(maxsize=1 << 14)
-def parts_of(text: str, vocabulary: WordTables) -> Parts:
+def parts_of(text: str, vocabulary: Vocabulary) -> Parts:
     before, stem, after = split_token(text, vocabulary.language)
     elided, rest = split_elision(stem, vocabulary.language)
-    if elided and numerals_of(spoken_form(rest), vocabulary):
+    is_spelled = len(rest) == 1 and elided[-2:-1].lower() in ("l", "d")  # `l'o n u`, but not `n'y a`
+    if elided and (is_spelled or numerals_of(spoken_form(rest), vocabulary)):
         before, stem = before + elided, rest
     return Parts(before, stem, after, spoken_form(stem))
-
-
-def is_digits(spoken: str) -> bool:
-    """Whether the recogniser has already written this word as a plain figure, such as `12` or `2.5`."""
-    return spoken[:1].isdigit() and bool(_DIGITS.fullmatch(spoken))
 
 
 class Passage:
     """The visible words, by place. Hidden words are left out, and count only towards the gaps."""
 
     def __init__(
-        self,
-        words: Sequence[RestoredWord],
-        places: Sequence[int],
-        vocabulary: WordTables,
-        progress: Readiness,
+        self, words: Sequence[RestoredWord], places: Sequence[int], language: str, readiness: Readiness
     ) -> None:
-        """Read those of `words` that are at `places`. The counts of `progress` are of all the words."""
-        self.vocabulary = vocabulary
+        """Read those of `words` that are at `places`. The counts of `readiness` are of all the words."""
+        self.language, self.vocabulary = language, vocabulary_of(language)
+        self.parts = [parts_of(words[place].text, self.vocabulary) for place in places]
         self.is_provisional = False
-        self._words, self._places = words, places
-        self._parts = [parts_of(words[place].text, vocabulary) for place in places]
-        self._ready, self._settled, self._is_complete = (
-            progress.ready_words,
-            progress.settled_words,
-            progress.is_complete,
-        )
+        self._words, self._places, self._readiness = words, places, readiness
+        self._horizon = len(places)
         self._gaps: dict[int, Gap] = {}
         self._answers: dict[tuple[object, int], tuple[Any, bool]] = {}
 
-    def word(self, at: int) -> RestoredWord:
-        return self._words[self._places[at]]
+    @classmethod
+    def of_spoken(cls, spoken: Sequence[str], language: str) -> "Passage":
+        """Bare words, with no gaps between them and nothing to come."""
+        words, count = [RestoredWord(Word(word), word, 0.0) for word in spoken], len(spoken)
+        return cls(words, range(count), language, Readiness(count, count, count, is_complete=True))
 
-    def parts(self, at: int) -> Parts:
-        return self._parts[at]
+    def start_reading(self, at: int) -> None:
+        """Forget earlier answers, and see no further from `at` than a span and its context can reach."""
+        self.is_provisional, self._answers = False, {}
+        self._horizon = min(len(self.parts), at + SPAN_WORDS + CONTEXT_WORDS)
 
     def spoken(self, at: int) -> str:
         """The word at a place that is known to be filled."""
-        return self._parts[at].spoken
+        return self.parts[at].spoken
 
     def next(self, at: int, across: Gap = Gap.PAUSE) -> str:
         """The word at `at`, or an empty string if there is none or the gap before it exceeds `across`."""
-        if at > len(self._parts):
-            return ""
-        is_fixed = self._places[at - 1] < self._ready
-        if at == len(self._parts):
-            last = self.word(at - 1)
-            is_closed = last.sentence_end or (across < Gap.MARK and self._has_mark(at - 1))
-            self.is_provisional |= not (self._is_complete or (is_closed and is_fixed))
+        ready, settled, _, _, is_complete, _ = self._readiness
+        is_fixed = self._places[at - 1] < ready
+        if at >= self._horizon:
+            ends_sentence = across < Gap.END and self._words[self._places[at - 1]].sentence_end
+            is_closed = ends_sentence or (across < Gap.MARK and self._has_mark(at - 1))
+            self.is_provisional |= at == len(self.parts) and not (is_complete or (is_closed and is_fixed))
             return ""
         if self.gap(at) > across:
             self.is_provisional |= not is_fixed
             return ""
-        self.is_provisional |= self._places[at] >= self._settled
-        return self._parts[at].spoken
+        self.is_provisional |= self._places[at] >= settled
+        return self.parts[at].spoken
 
-    def glance(self, at: int) -> str:
-        """The word at `at` if it has been heard. Unlike `next`, this never makes an answer provisional."""
-        return self._parts[at].spoken if at < len(self._parts) else ""
-
-    def previous(self, at: int, across: Gap = Gap.PAUSE) -> str:
-        """The word before `at`, or an empty string if there is none or the gap is wider than `across`."""
-        return self._parts[at - 1].spoken if at > 0 and self.gap(at) <= across else ""
-
-    def follows(self, at: int, cues: frozenset[str], within: int) -> bool:
-        """Whether one of `cues` is among the `within` words before `at`, in the same sentence."""
-        for place in range(at, max(0, at - within), -1):
-            if self._parts[place - 1].spoken in cues:
-                return all(self.gap(later) < Gap.DOUBTFUL_END for later in range(place, at + 1))
-        return False
-
-    def match(self, at: int, first: str, phrases: Phrases[Value]) -> tuple[int, Value] | None:
+    def phrase(self, at: int, first: str, phrases: Phrases[Value]) -> tuple[int, Value] | None:
         """Find the longest phrase that starts with `first`, the word at `at`. Return its end and value."""
         found, words = None, tuple[str, ...]([first])
         while True:
@@ -188,13 +173,13 @@ class Passage:
         end, start = left.source.end, right.source.start
         silence_s = 0.0 if end is None or start is None else start - end
         if len(speakers) > 1:
-            return Gap.END
+            return Gap.TURN
         if left.sentence_end or any(word.sentence_end for word in hidden):
             return Gap.END if silence_s >= SENTENCE_PAUSE_S else Gap.DOUBTFUL_END
         if any(is_tag(word.text) or word.text.startswith("%") for word in hidden):
             return Gap.DOUBTFUL_END
         is_paused = silence_s >= PAUSE_S or bool(hidden)
-        if self._has_mark(at - 1) or self._parts[at].before:
+        if self._has_mark(at - 1) or self.parts[at].before:
             return Gap.BREAK if is_paused else Gap.MARK
         if silence_s >= LONG_PAUSE_S:
             return Gap.BREAK
@@ -202,4 +187,4 @@ class Passage:
 
     def _has_mark(self, at: int) -> bool:
         """Whether a mark follows the word. The dot of an initial does not count, and nor does a hyphen."""
-        return self._parts[at].after not in ("", ".", "-")
+        return self.parts[at].after not in ("", ".", "-")

@@ -11,22 +11,24 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from virgule.display.cardinals import is_and, is_number, is_tied
+from virgule.display.grammar import grammar_of
 from virgule.display.masking import Masker
-from virgule.display.passage import Passage, Readiness, Span, parts_of
-from virgule.display.rules import FigureRules
+from virgule.display.numbers import is_tied
+from virgule.display.numerals import is_number
+from virgule.display.passage import CONTEXT_WORDS, Passage, Readiness, Reading, parts_of
 from virgule.display.style import SPAN_WORDS, HouseStyle
-from virgule.display.vocabulary import Phrases, vocabulary_of
+from virgule.display.vocabulary import vocabulary_of
 from virgule.errors import quoted
 from virgule.messages import RestoredWord
 from virgule.text.casing import respell
 from virgule.text.labels import Label
 from virgule.text.languages import conventions, primary_language
+from virgule.text.phrases import Phrases
 from virgule.text.words import is_tag
 
 log = logging.getLogger(__name__)
 
-RECENT_WORDS = 8
+RECENT_WORDS = CONTEXT_WORDS
 """How many committed words the rules can look back at."""
 
 
@@ -43,7 +45,7 @@ class _Role(IntEnum):
     """A filler, debris or a hidden tag. Its commas go with it."""
 
 
-class _Reading(NamedTuple):
+class _Span(NamedTuple):
     """What the rules made of a run of words, by their places among all the words."""
 
     start: int
@@ -55,27 +57,21 @@ class _Reading(NamedTuple):
 class Renderer:
     """Applies one house style in one language. It keeps nothing of any stream's, so streams share it."""
 
-    def __init__(self, style: HouseStyle, language: str) -> None:
-        self._style, language = style, primary_language(language)
+    def __init__(self, style: HouseStyle, tag: str, initialisms: frozenset[str]) -> None:
+        self._style, self._tag, language = style, tag, primary_language(tag)
         self._vocabulary = vocabulary = vocabulary_of(language)
-        if style.figures and not vocabulary.numbers:
+        if style.figures and not vocabulary.numerals:
             log.warning("the house style has no figures for %s, so numbers stay in words", quoted(language))
-        self._masker = Masker(style, vocabulary)
-        self._figures = (
-            FigureRules(vocabulary, style.words_below) if style.figures and vocabulary.numbers else None
-        )
+        self._masker = Masker(style, language)
+        has_figures = style.figures and vocabulary.numerals
+        self._grammar = grammar_of(language, style.words_below, initialisms) if has_figures else None
         self._fillers = conventions(language).fillers if style.fillers == "hide" else frozenset()
         self._noise = style.debris | self._fillers
-        fixed = {" ".join(words): text for words, text in vocabulary.phrases.entries.items() if style.figures}
-        fixed |= style.replacements
-        self._replacements = Phrases(
-            {f"{heard}'s": f"{text}'s" for heard, text in fixed.items() if text} | fixed
-        )
-        known = conventions(language)
-        common = known.articles | known.prepositions | known.function_words
+        owned = {f"{heard}'s": f"{text}'s" for heard, text in style.replacements.items() if text}
+        self._replacements = Phrases(owned | dict(style.replacements))
         self._common = {
             text
-            for word in common - self._replacements.first_words
+            for word in vocabulary.words["small_words"] - self._replacements.first_words
             for text in (word, word.capitalize())
             if self._find_role(text) <= _Role.SECOND
         }
@@ -86,7 +82,7 @@ class Renderer:
         self,
         recent: Sequence[RestoredWord],
         words: list[RestoredWord],
-        progress: Readiness,
+        readiness: Readiness,
         tags: Sequence[int] = (),
     ) -> tuple[int, list[RestoredWord]]:
         """Return how many of `words` to commit, and all of them with their display text.
@@ -94,24 +90,36 @@ class Renderer:
         `recent` are the words committed last, and `tags` the places of the sound tags that are to be hidden.
         The count falls short of the due words only inside a span, which waits as long as its last word may.
         """
-        if progress.is_flush and (ready := progress.ready_words) < len(words):
-            _, flushed = self.render(recent, words[:ready], progress, [at for at in tags if at < ready])
+        if readiness.is_flush and (ready := readiness.ready_words) < len(words):
+            _, flushed = self.render(recent, words[:ready], readiness, [at for at in tags if at < ready])
             later_tags = [at - ready for at in tags if at >= ready]
             _, later = self.render([*recent, *flushed], words[ready:], Readiness(0, 0, 0), later_tags)
             return ready, flushed + later
-        if not tags and self._is_plain(recent, words, progress.ready_words):
-            return progress.ready_words, self._finished(words, {})
+        if not tags and self._is_plain(recent, words, readiness.ready_words):
+            return readiness.ready_words, self._finished(
+                words, self._growing(words, readiness.ready_words, readiness)
+            )
 
         first, everything = len(recent), [*recent, *words]
         roles = [self._role_of(word.text) for word in everything]
         for at in tags:
             roles[first + at] = _Role.NOISE
-        ready, settled, due, is_flush, is_complete, _ = progress
-        progress = Readiness(first + ready, first + settled, first + due, is_flush, is_complete)
-        readings = list(self._read(everything, roles, first, progress))
-        count = self._count_to_commit(everything, roles, readings, first, progress)
-        shown = self._write(everything, roles, readings, first, count)
+        ready, settled, due, *flags = readiness
+        readiness = Readiness(first + ready, first + settled, first + due, *flags)
+        spans = list(self._read(everything, roles, first, readiness))
+        count = self._count_to_commit(everything, roles, spans, first, readiness)
+        shown = self._write(everything, roles, spans, first, count)
+        shown = self._growing(everything, count, readiness) | shown
         return count - first, self._finished(words, {at - first: text for at, text in shown.items()})
+
+    def _growing(self, words: list[RestoredWord], count: int, readiness: Readiness) -> dict[int, str]:
+        """Hide a last word that stays pending, if it may be the first letters of a masked one."""
+        may_grow = readiness.last_may_grow and count < len(words)
+        return (
+            {len(words) - 1: ""}
+            if may_grow and self._masker.may_grow_offensive(self._spoken(words[-1]))
+            else {}
+        )
 
     def _is_plain(self, recent: Sequence[RestoredWord], words: list[RestoredWord], ready: int) -> bool:
         """Whether the rules can be skipped, as they can at most steps.
@@ -128,25 +136,27 @@ class Renderer:
         )
 
     def _find_role(self, text: str) -> _Role:
-        spoken, figures = parts_of(text, self._vocabulary).spoken, self._figures
+        spoken, grammar = parts_of(text, self._vocabulary).spoken, self._grammar
         if spoken in self._noise or self._replacements.entries.get((spoken,)) == "":
             return _Role.NOISE
         if (spoken,) not in self._replacements.entries and self._masker.masked(text) != text:
             return _Role.DELETED if self._style.mask == "hide" else _Role.MASKED
-        if figures and figures.may_be_second(spoken):
+        if grammar and spoken in self._vocabulary.words["joiners"]:
             return _Role.SECOND
-        may_start = spoken in self._replacements.first_words or (figures and figures.may_start(spoken))
+        may_start = spoken in self._replacements.first_words or (
+            grammar and grammar.may_start("figure", spoken)
+        )
         return _Role.START if may_start else _Role.PLAIN
 
     # Finding spans
 
     def _read(
-        self, words: list[RestoredWord], roles: list[_Role], first: int, progress: Readiness
-    ) -> Iterator[_Reading]:
+        self, words: list[RestoredWord], roles: list[_Role], first: int, readiness: Readiness
+    ) -> Iterator[_Span]:
         """Apply the rules from left to right. A reading with no text only makes its words wait."""
         self._keep_units(words, roles)
         places = [at for at, role in enumerate(roles) if role < _Role.DELETED]
-        passage = Passage(words, places, self._vocabulary, progress)
+        passage = Passage(words, places, self._tag, readiness)
         end, after_span = first, bool(first) and words[first - 1].display is not None
         for at, place in enumerate(places):
             if place < end:
@@ -155,14 +165,15 @@ class Renderer:
             if not (roles[place] or precedes_joiner):
                 after_span = False
                 continue
-            passage.is_provisional = False
-            span = self._replacement(passage, at)
-            if self._figures and not span:
-                span = self._figures.read(passage, at, after_span=after_span)
-            span = span or Span(at + 1)
-            end, text = places[span.end - 1] + 1, span.text
-            is_forced = passage.is_provisional and end <= progress.due_words
-            is_cut_short = is_forced and self._may_grow(words[end - 1], words[end : progress.settled_words])
+            passage.start_reading(at)
+            found = self._replacement(passage, at)
+            if self._grammar and not found:
+                found = self._grammar.read(passage, at, after_span=after_span)
+            end, text = (places[found.end - 1] + 1, found.text) if found else (place + 1, None)
+            is_forced = passage.is_provisional and end <= readiness.due_words
+            is_doubtful = found is not None and "doubtful" in found.kinds
+            following = words[end : readiness.settled_words]
+            is_cut_short = is_forced and (is_doubtful or self._may_grow(words[end - 1], following))
             while text and words[end - 1].join and end < len(words) and roles[end] < _Role.DELETED:
                 # No space may follow, so the span takes in the `'s` of `b b c 's`.
                 before, stem, _, _ = parts_of(words[end].text, self._vocabulary)
@@ -171,29 +182,28 @@ class Renderer:
             if is_cut_short or end - place > SPAN_WORDS or words[end - 1].join:
                 text = None
             after_span = text is not None
-            yield _Reading(place, end, text, passage.is_provisional)
+            yield _Span(place, end, text, passage.is_provisional)
 
     def _keep_units(self, words: list[RestoredWord], roles: list[_Role]) -> None:
         """Show a filler that is a unit here, as in `five mm`."""
         vocabulary = self._vocabulary
         for at, role in enumerate(roles[1:], 1) if _Role.NOISE in roles else ():
-            is_unit = role is _Role.NOISE and (self._spoken(words[at]),) in vocabulary.symbols.entries
+            is_unit = role is _Role.NOISE and self._spoken(words[at]) in vocabulary.words["measures"]
             if is_unit and is_number(self._spoken(words[at - 1]), vocabulary):
                 roles[at] = _Role.PLAIN
 
-    def _replacement(self, passage: Passage, at: int) -> Span | None:
-        word = passage.spoken(at)
-        found = (
-            passage.match(at, word, self._replacements) if word in self._replacements.first_words else None
+    def _replacement(self, passage: Passage, at: int) -> Reading | None:
+        found = passage.phrase(at, passage.spoken(at), self._replacements)
+        return (
+            Reading(*found) if found and not is_tied(passage, at) and not is_tied(passage, found[0]) else None
         )
-        return Span(*found) if found and not is_tied(passage, at) and not is_tied(passage, found[0]) else None
 
     def _may_grow(self, last: RestoredWord, following: list[RestoredWord]) -> bool:
         """Whether a figure that ends with `last` could have grown, given the settled words that follow."""
-        vocabulary = self._vocabulary
-        parts, ahead = parts_of(last.text, vocabulary), self._spoken(following[0]) if following else ""
-        is_open = not ahead or ahead in vocabulary.points or is_and(ahead, vocabulary)
-        return is_open and not parts.after and is_number(parts.spoken, vocabulary)
+        lists, ahead = self._vocabulary.words, self._spoken(following[0]) if following else ""
+        is_range = len(following) == 1 and ahead in lists["range_words"]
+        is_open = not ahead or is_range or ahead in lists["points"] or ahead in lists["and"]
+        return is_open and not last.sentence_end and is_number(self._spoken(last), self._vocabulary)
 
     def _spoken(self, word: RestoredWord) -> str:
         return parts_of(word.text, self._vocabulary).spoken
@@ -204,20 +214,20 @@ class Renderer:
         self,
         words: list[RestoredWord],
         roles: list[_Role],
-        readings: list[_Reading],
+        spans: list[_Span],
         first: int,
-        progress: Readiness,
+        readiness: Readiness,
     ) -> int:
-        count = progress.ready_words
-        for start, end, text, is_provisional in readings:
+        count = readiness.ready_words
+        for start, end, text, is_provisional in spans:
             if start >= count or not (is_provisional or end > count):
                 continue
-            if (text is not None and end > progress.due_words) or self._was_span(
-                words, roles, start, progress
+            if (text is not None and end > readiness.due_words) or self._was_span(
+                words, roles, start, readiness
             ):
                 count = start
-            elif end > progress.due_words:
-                count = min(count, max(start, progress.due_words))
+            elif end > readiness.due_words:
+                count = min(count, max(start, readiness.due_words))
         if not first < count < len(words) or roles[count] < _Role.DELETED:
             return count
         hidden = parts_of(words[count].text, self._vocabulary)
@@ -225,28 +235,28 @@ class Renderer:
             return count  # the model does not read it, and so will give it no mark
         # The next word is hidden and may hand on a mark, so the last visible word waits for it.
         last = max((at for at in range(first, count) if roles[at] < _Role.DELETED), default=count)
-        start = next((start for start, end, text, _ in readings if start <= last < end and text), last)
-        return start if last >= progress.due_words else count
+        start = next((start for start, end, text, _ in spans if start <= last < end and text), last)
+        return start if last >= readiness.due_words else count
 
     def _was_span(
-        self, words: list[RestoredWord], roles: list[_Role], start: int, progress: Readiness
+        self, words: list[RestoredWord], roles: list[_Role], start: int, readiness: Readiness
     ) -> bool:
         """Whether overdue words are in a span but for an unsettled word, which may have been misheard."""
-        settled = progress.settled_words
-        if not start < progress.due_words < settled < len(words):
+        settled = readiness.settled_words
+        if not start < readiness.due_words < settled < len(words):
             return False
-        reading = next(self._read(words[:settled], roles[:settled], start, progress), None)
-        return reading is not None and reading.text is not None and reading.end > progress.due_words
+        reading = next(self._read(words[:settled], roles[:settled], start, readiness), None)
+        return reading is not None and reading.text is not None and reading.end > readiness.due_words
 
     # Writing
 
     def _write(
-        self, words: list[RestoredWord], roles: list[_Role], readings: list[_Reading], first: int, count: int
+        self, words: list[RestoredWord], roles: list[_Role], spans: list[_Span], first: int, count: int
     ) -> dict[int, str]:
         """The display text of the words from `first` on, by place. The first `count` places are committed."""
-        spans = {reading.start: reading for reading in readings if reading.text is not None}
+        written = {span.start: span for span in spans if span.text is not None}
         shown: dict[int, str] = {}
-        if not spans and max(roles) < _Role.MASKED:
+        if not written and max(roles) < _Role.MASKED:
             return shown
         starts_sentence, owes_capital, opening, previous = True, False, "", -1
         # Only what follows the last visible committed word can leave a capital or a mark to hand on.
@@ -254,7 +264,7 @@ class Renderer:
             (at for at in range(first) if words[at].display != "" and not is_tag(words[at].text)), default=0
         )
         while at < len(words):
-            word, span = words[at], spans.get(at)
+            word, span = words[at], written.get(at)
             end = span.end if span else at + 1
             if roles[at] >= _Role.DELETED or (span and not span.text):
                 shown |= dict.fromkeys(range(at, end), "")
@@ -278,7 +288,7 @@ class Renderer:
             at = end
         return shown
 
-    def _span_text(self, span: _Reading, words: list[RestoredWord], *, starts_sentence: bool) -> str:
+    def _span_text(self, span: _Span, words: list[RestoredWord], *, starts_sentence: bool) -> str:
         """A span's written form, with its capital and the outer marks of its words."""
         last, text = words[span.end - 1], span.text or ""
         if text not in self._own_words:
@@ -329,8 +339,9 @@ class Renderer:
 
 
 @lru_cache(maxsize=64)
-def renderer_for(style: HouseStyle, language: str) -> Renderer:
-    return Renderer(style, language)
+def renderer_for(style: HouseStyle, language: str, initialisms: frozenset[str] = frozenset()) -> Renderer:
+    """`language` is a whole tag, such as `es-MX`. The `initialisms` are a glossary's, in lower case."""
+    return Renderer(style, language, initialisms)
 
 
 def _capitalised(text: str) -> str:

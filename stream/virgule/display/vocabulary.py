@@ -1,13 +1,17 @@
-"""The words that a house style needs in one language, read from the `[display]` table of its file."""
+"""The words and rules that a house style has in one language: the `[display]` table of its file."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
+
+from virgule.errors import SettingsError
 from virgule.text.languages import WordList, conventions, primary_language
-
-Value = TypeVar("Value")
+from virgule.text.phrases import Phrases
 
 
 class Numeral(NamedTuple):
@@ -15,126 +19,108 @@ class Numeral(NamedTuple):
 
     value: int
     is_ordinal: bool = False
+    is_alone: bool = False
+    """It ends no longer number, as `premier` does not."""
 
 
 AND = Numeral(-1)
 """The conjunction in `a hundred and one` and in `einundzwanzig`."""
 
 
-class Phrases(Generic[Value]):
-    """A table whose keys are runs of words, and which can be searched one word at a time."""
+class _Table(msgspec.Struct, forbid_unknown_fields=True):
+    """The keys of the table. rules.toml says what each means."""
 
-    def __init__(self, entries: Mapping[str, Value]) -> None:
-        self.entries = {tuple(phrase.split()): value for phrase, value in entries.items()}
-        self.beginnings = {words[:length] for words in self.entries for length in range(1, len(words))}
-        self.first_words = {words[0] for words in self.entries}
-
-    def longest(self, words: Sequence[str], at: int) -> tuple[int, Value] | None:
-        """The length and the value of the longest phrase that starts at a place."""
-        found = [key for key in self.entries if key == tuple(words[at : at + len(key)])]
-        return (len(best := max(found, key=len)), self.entries[best]) if found else None
+    numbers: str = ""
+    ordinals: str = ""
+    ordinal_endings: str = ""
+    lone_ordinals: str = ""
+    ands: str = ""
+    features: str = ""
+    fractions: str = ""
+    currencies: str = ""
+    ordinal_marks: str = ""
+    ordinal_kinds: str = ""
+    inflections: dict[str, str] = {}
+    words: dict[str, str] = {}
+    rules: dict[str, str] = {}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class WordTables:
-    """One language's words for figures and for masking. The fields are the keys of the table."""
+class Vocabulary:
+    """A language's table, ready for use, with the lists and rules that all languages share."""
 
     language: str
-    numbers: Mapping[str, Numeral] = field(default_factory=dict)
-    """Numerals by their spelling. A spelling that ends in a hyphen occurs only inside a longer word.
-
-    The file lists each value before its spellings, as in `0 zero nought, 1 one`. Its `ordinals` are written
-    in the same way, or as stems if it has `ordinal_endings`. Its `ands` are the conjunctions inside numbers.
-    """
-    names: Mapping[int, str] = field(default_factory=dict)
+    numerals: Mapping[str, Numeral]
+    """By their spelling. A spelling that ends in a hyphen occurs only inside a longer word."""
+    names: Mapping[int, str]
     """The first spelling of each value, with which the rest of a number is spelled out."""
-    inflections: Mapping[str, str] = field(default_factory=dict)
-    """Regular expressions, with their replacements, that mend a number which is spelled with those names."""
-    negations: WordList = frozenset()
-    minus: WordList = frozenset()
-    grammar: WordList = frozenset()
-    """The ways in which numerals combine, beyond the plainest.
-
-    `counted-hundreds` is for `two hundred`, `units-first` for `einundzwanzig`, `scores` for
-    `quatre-vingt-onze`, and `ordinal-years` for `dwa tysiące dwudziesty`. `and-after-twenty`,
-    `and-after-tens`, `and-after-hundreds` and `and-after-millions` say where a conjunction goes.
-    """
-    never_first: WordList = frozenset()
-    """Numerals that need a number before them, such as the plural `tysiące`."""
-    indefinite: WordList = frozenset()
-    """Indefinite articles that can also mean one."""
-    ambiguous: WordList = frozenset()
-    """Numerals that are ordinary words too, and so are figures only with a unit or in a longer number."""
-    zeros: WordList = frozenset()
-    """Words that mean zero only among other digits, such as `oh`."""
-    repeats: Mapping[str, str] = field(default_factory=dict)
-    """How many times a word such as `double` repeats the next digit. The file lists each count first."""
-    points: WordList = frozenset()
-    """How the decimal separator is said."""
-    fractions: Phrases[str] = field(default_factory=lambda: Phrases({}))
-    """Decimals by the words that stand for them before a unit, such as `and a half`."""
-    between: WordList = frozenset()
-    """Words after which a conjunction may join the two ends of a range, and not the parts of one number."""
-    range_words: WordList = frozenset()
-    vague: WordList = frozenset()
-    """Words that make the next numeral no exact number, as in `several hundred`."""
-    percents: Phrases[bool] = field(default_factory=lambda: Phrases({}))
-    """How the percent sign is said. The file gives the ways other than its `percent`, with commas between."""
-    currencies: Mapping[str, str] = field(default_factory=dict)
-    """ISO 4217 codes by the currency's name. The file lists each code before its names."""
-    not_money: WordList = frozenset()
-    """Words after which a currency's name is part of another name, as in `euro zone`."""
-    weights: WordList = frozenset()
-    """Currencies' names that are also units of weight."""
-    weighing: WordList = frozenset()
-    """Words near one of those that show it to be a weight."""
-    cents: WordList = frozenset()
-    """Names for the hundredth part of a currency."""
-    cent_links: WordList = frozenset()
-    """Words other than the conjunction that may come before the cents, as in `dos euros con veinte`."""
-    measures: WordList = frozenset()
-    """Units that stay in words, and put even a small number into figures."""
-    symbols: Phrases[str] = field(default_factory=lambda: Phrases({}))
-    """Units that are abbreviated, each with what is written straight after the figure."""
-    dialling: WordList = frozenset()
-    """Words that announce a telephone number or a code."""
-    phrases: Phrases[str] = field(default_factory=lambda: Phrases({}))
-    """Names and idioms that have a fixed form with figures, such as `COVID-19`."""
-    offensive: WordList = frozenset()
-    """The starter list for masking. A word that also has an innocent meaning is left out."""
-    cues: Mapping[str, str] = field(default_factory=dict)
-    """Word lists for rules that only this language has."""
+    features: WordList
+    fractions: Phrases[str]
+    currencies: Mapping[str, str]
+    """ISO 4217 codes, by the currency's name."""
+    ordinal_marks: Mapping[str, str]
+    ordinal_kinds: Mapping[str, str]
+    inflections: Mapping[str, str]
+    words: Mapping[str, WordList]
+    rules: Mapping[str, str]
 
 
-@cache
-def vocabulary_of(language: str) -> WordTables:
-    """Read a language's table. A language with no file has an empty vocabulary, and so gets no figures."""
-    if (primary := primary_language(language)) != language:
-        return vocabulary_of(primary)
-    known = conventions(language)
-    table: dict[str, Any] = dict(known.display)
-    for key in fields(WordTables):
-        if key.name in table and isinstance(key.default, frozenset):
-            table[key.name] = frozenset(table[key.name].split())
+@lru_cache(maxsize=256)
+def vocabulary_of(tag: str) -> Vocabulary:
+    """Read a language's table. A language with no file has no numerals, and so gets no figures."""
+    if (language := primary_language(tag)) != tag:
+        return vocabulary_of(language)
+    known, shared = conventions(language), _shared_table()
+    try:
+        table = msgspec.convert(known.display, _Table)
+        numerals = _numerals(table)
+    except ValueError as error:
+        raise SettingsError(f"the [display] table for {language} is not valid: {error}") from None
+    cardinals = {value: word for word, (value, is_ordinal, _) in reversed(numerals.items()) if not is_ordinal}
+    unsaid = (70, 80, 90) if "scores" in table.features else ()  # which few speakers of French say
+    currencies = _listed(table.currencies)
+    words = {name: frozenset(text.split()) for name, text in (shared.words | table.words).items()}
+    words["percent"] |= {known.percent.replace(" ", "_"), "%"}
+    words |= {"and": frozenset(table.ands.split()), "articles": known.articles}
+    words["small_words"] = known.articles | known.prepositions | known.conjunctions | known.function_words
+    words["determiners"] = known.articles | words["pointing"]
+    sizes = {word: numeral.value for word, numeral in numerals.items() if not numeral.is_ordinal}
+    words["scales"] = frozenset(word for word in sizes if sizes[word] >= 1000)
+    words["multipliers"] = words["scales"] | {word for word in sizes if sizes[word] == 100}
+    rules = {name: table.rules.get(name, "") + text for name, text in shared.rules.items()}
+    rules["currency_name"] += "\n".join(f"{name} => {code}" for name, code in currencies.items())
+    return Vocabulary(
+        language,
+        numerals,
+        {value: cardinals[value] for value in sorted(cardinals, reverse=True) if value not in unsaid},
+        frozenset(table.features.split()),
+        Phrases({phrase.replace("_", " "): digits for phrase, digits in _listed(table.fractions).items()}),
+        currencies,
+        _listed(table.ordinal_marks),
+        _listed(table.ordinal_kinds),
+        table.inflections,
+        words,
+        table.rules | rules,
+    )
 
-    numbers = {word: Numeral(int(float(value))) for value, word in listed(table.get("numbers", ""))}
-    endings = table.pop("ordinal_endings", "").split() or [""]
-    for value, stem in listed(table.pop("ordinals", "")):
-        numbers |= {stem + ending: Numeral(int(value), is_ordinal=True) for ending in endings}
-    table["numbers"] = numbers | dict.fromkeys(table.pop("ands", "").split(), AND)
-    names = {numeral.value: word for word, numeral in reversed(table["numbers"].items()) if not numeral[1]}
-    unsaid = (70, 80, 90) if "scores" in table.get("grammar", ()) else ()
-    table["names"] = {value: names[value] for value in sorted(names, reverse=True) if value not in unsaid}
-    for name in ("currencies", "repeats"):
-        table[name] = {word: listed_as for listed_as, word in listed(table.get(name, ""))}
-    percents = [known.percent, "%", *table.get("percents", "").split(",")]
-    table["percents"] = Phrases(dict.fromkeys(filter(str.strip, percents), True))
-    table |= {key: Phrases(table.get(key, {})) for key in ("fractions", "symbols", "phrases")}
-    return WordTables(language, **table)
+
+@lru_cache(maxsize=1)
+def _shared_table() -> _Table:
+    return msgspec.convert(tomllib.loads(Path(__file__).with_name("rules.toml").read_text("utf-8")), _Table)
 
 
-def listed(text: str) -> Iterator[tuple[str, str]]:
-    """Yield each word of `0 zero nought, 1 one` with the key that it is listed under."""
-    for entry in filter(str.strip, text.split(",")):
-        key, *words = entry.split()
-        yield from ((key, word) for word in words)
+def _numerals(table: _Table) -> dict[str, Numeral]:
+    numerals = {word: Numeral(int(float(value))) for word, value in _listed(table.numbers).items()}
+    for stem, value in _listed(table.ordinals).items():
+        for ending in table.ordinal_endings.split() or [""]:
+            numerals.setdefault(stem + ending, Numeral(int(value), is_ordinal=True))
+    numerals |= {
+        word: Numeral(int(value), True, True) for word, value in _listed(table.lone_ordinals).items()
+    }
+    return numerals | dict.fromkeys(table.ands.split(), AND)
+
+
+def _listed(text: str) -> dict[str, str]:
+    """Each word of `0 zero nought, 1 one`, with the key that it is listed under."""
+    entries = map(str.split, filter(str.strip, text.split(",")))
+    return {word: key for key, *words in entries for word in words}

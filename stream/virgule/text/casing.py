@@ -21,6 +21,9 @@ class Case(IntEnum):
 
 _ELISION = re.compile(r"(\w+)['’](?=\w)")
 _POSSESSIVE = re.compile(r"(?<=\w)['’]\w{1,2}$")
+_PARTICLES = frozenset(
+    "aan am an and de del den der des du en et la le les lès op sur upon van von y".split()
+)
 _PART_START = re.compile(r"(?:^|(?<=[-/&])|(?<=^\w['’])|(?<=^mc))\w")
 
 
@@ -86,7 +89,14 @@ def _in_case(word: str, case: Case, language: str) -> str:
             end = suffix.start() if (suffix := _POSSESSIVE.search(word)) else len(word)
             return _upper(word[:end]) + word[end:]
         case Case.MIXED:
-            return _PART_START.sub(lambda letter: _upper(letter[0]), word)
+            known, parts = conventions(language), word.split("-")
+            small = known.articles | known.prepositions | _PARTICLES  # as in `Stoke-on-Trent`
+            return "-".join(
+                part
+                if 0 < at < len(parts) - 1 and part in small
+                else _PART_START.sub(lambda letter: _upper(letter[0]), part)
+                for at, part in enumerate(parts)
+            )
 
 
 def _capitalise(word: str, language: str) -> str:

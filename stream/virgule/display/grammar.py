@@ -1,0 +1,353 @@
+"""The one grammar of figures: a language's rules, compiled and matched. rules.toml describes their notation.
+
+The rules of a category form a tree of steps, so that rules which begin alike are tried together. Every
+reading of the words at a place is found, and the longest one whose conditions hold is written.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import pairwise, product
+from math import inf
+from typing import NamedTuple
+
+from virgule.display.notation import notation_of, roman
+from virgule.display.numbers import (
+    is_tied,
+    read_compound,
+    read_count,
+    read_number,
+    read_ordinal,
+    split_compound,
+)
+from virgule.display.numerals import is_digits, numerals_of
+from virgule.display.passage import CONTEXT_WORDS, Gap, Passage, Reading
+from virgule.display.vocabulary import AND, vocabulary_of
+from virgule.errors import SettingsError, quoted
+
+_STEP = re.compile(r"([+~/,*]*)(?:<([^>]+)>|([^\s?]+))(\??)")
+_FIELD = re.compile(r"\{(\w+ )?([\d ]+)\}")
+_GAPS = {
+    "": (Gap.NONE, Gap.PAUSE, Gap.MARK),
+    "+": (Gap.NONE, Gap.PAUSE),
+    "++": (Gap.NONE,),
+    "~": (Gap.NONE, Gap.PAUSE, Gap.MARK, Gap.BREAK),
+    "/": (Gap.PAUSE, Gap.BREAK),
+    ",": (Gap.PAUSE, Gap.MARK, Gap.BREAK),
+    "*": (Gap.BREAK, Gap.DOUBTFUL_END, Gap.END),
+}
+
+
+def _read_word(passage: Passage, at: int) -> Reading:
+    before, stem, _, _ = passage.parts[at]
+    holds = {
+        "capital": stem[:1].isupper() and at > 0 and passage.gap(at) < Gap.DOUBTFUL_END,
+        "elided": before.endswith(("'", "’")),
+        "plain": stem.isalnum(),
+    }
+    return Reading(at + 1, stem, 0, frozenset(kind for kind in holds if holds[kind]))
+
+
+_READERS = {
+    "compound": read_compound,
+    "count": read_count,
+    "ordinal": read_ordinal,
+    "number": read_number,
+    "word": _read_word,
+}
+_FORMS: dict[str, Callable[[Reading], str]] = {
+    "": lambda found: found.text or "",
+    "title": lambda found: re.sub(r"(?:^|(?<=[ -]))\w", lambda first: first[0].upper(), found.text or ""),
+    "lower": lambda found: (found.text or "").lower(),
+    "upper": lambda found: (found.text or "").upper().replace(" ", ""),
+    "digits": lambda found: str(int(found.size)),
+    "two": lambda found: f"{int(found.size):02}",
+    "roman": lambda found: roman(int(found.size)),
+}
+_TESTS: dict[str, Callable[[Sequence[Reading]], bool]] = {
+    "rising": lambda found: _ends(found)[0] < _ends(found)[1],
+    "shared": lambda found: _ends(found)[0] * 100 < _ends(found)[1] and not _ends(found)[1] % 100,
+    "consecutive": lambda found: (int(found[0].text or 0) + 1) % 100 == found[1].size,
+    "long": lambda found: sum(map(str.isdigit, "".join(each.text or "" for each in found))) >= 8,
+    "counting": lambda found: _steps(found) in ({1}, {-1}),
+    "repeating": lambda found: _steps(found) == {0},
+}
+
+
+class _Step(NamedTuple):
+    """One word or category in a rule."""
+
+    gaps: tuple[Gap, ...]
+    """Those that may come before it."""
+    choices: frozenset[str]
+    """The words that it takes, if it names no category."""
+    category: str = ""
+    sizes: tuple[float, float] = (-inf, inf)
+    filters: tuple[tuple[str, bool], ...] = ()
+    """Kinds or word lists, and whether the reading must be of each or must not."""
+    is_kept: bool = False
+    """The rule's text can use it."""
+
+
+class _Context(NamedTuple):
+    """One way in which a condition can be met."""
+
+    test: str
+    before: "_Node | None"
+    reach: int
+    """How many words may lie between `before` and the rule's own."""
+    gaps: tuple[Gap, ...]
+    after: "_Node | None"
+    is_last: bool
+
+
+class _Rule(NamedTuple):
+    order: int
+    text: str | None
+    conditions: list[tuple[str, list[_Context]]]
+
+
+@dataclass(eq=False)
+class _Node:
+    steps: "dict[_Step, _Node]" = field(default_factory=dict)
+    rules: list[_Rule] = field(default_factory=list)
+    """Those that end here."""
+
+
+class Grammar:
+    """The rules of one language. It keeps nothing of any passage's."""
+
+    def __init__(self, language: str, words_below: int, initialisms: Iterable[str]) -> None:
+        self._vocabulary = vocabulary = vocabulary_of(language)
+        self._words_below = words_below
+        self._lists = vocabulary.words
+        rules = {name: text.splitlines() for name, text in vocabulary.rules.items()}
+        rules["initialism"] += [
+            f"{' '.join(name)} => {name.upper()}"
+            for name in sorted({*initialisms, *self._lists["initialisms"]})
+        ]
+        for name, words in self._lists.items():
+            if name in rules or any("_" in word for word in words):
+                rules.setdefault(name, []).extend(
+                    word.replace("_", " ") + " => {0}" for word in sorted(words)
+                )
+        self._trees = {name: _Node() for name in rules}
+        for name, lines in rules.items():
+            for order, line in enumerate(lines):
+                if line.strip() and not line.lstrip().startswith("#"):
+                    self._compile(self._trees[name], order, line)
+        self._readers = {name: partial(self._list, name) for name in (*_READERS, *rules)}
+        self._steps_for = lru_cache(maxsize=1 << 15)(self._find_steps)
+
+    def may_start(self, category: str, spoken: str) -> bool:
+        """Whether a reading of a category could start with this word, which is false of nearly all words."""
+        if category in self._trees:
+            return bool(self._steps_for(self._trees[category], spoken))
+        if category in ("word", "compound"):
+            return category == "word" or bool(split_compound(spoken, self._vocabulary)[1])
+        lists = ("indefinite", "points", "zeros") if category == "number" else ("counting_articles",)
+        if any(spoken in self._lists[name] for name in lists) or (category == "number" and is_digits(spoken)):
+            return True
+        return numerals_of(spoken, self._vocabulary)[:1] not in ((), (AND,))
+
+    def read(self, passage: Passage, at: int, *, after_span: bool) -> Reading | None:
+        """What to write for the words at a place. `after_span` says that a written figure ends before it."""
+        # Any word may start an address, so none waits for the next one unless that has been heard.
+        is_joined = any(parts.spoken in self._lists["joiners"] for parts in passage.parts[at + 1 : at + 2])
+        if (is_joined or len(passage.spoken(at)) == 1) and (address := self.longest("address", passage, at)):
+            return address
+        if not self.may_start("figure", passage.spoken(at)):
+            return None
+        has_seen_it = after_span and passage.gap(at) < Gap.DOUBTFUL_END
+        if not has_seen_it and is_tied(passage, at, Gap.END):
+            return None
+        doubt = self.longest("doubt", passage, at)
+        if not (found := self.longest("figure", passage, at)):
+            return doubt
+        if not doubt and (not found.text or "closed" in found.kinds or not is_tied(passage, found.end)):
+            return found
+        # A long number passes through doubtful forms as it is spoken, and has to be waited for as one span.
+        if passage.is_provisional and found.end > at + 3:
+            return found._replace(kinds=frozenset({"doubtful"}))
+        return Reading(max(found.end, doubt.end if doubt else 0))
+
+    def longest(self, category: str, passage: Passage, at: int) -> Reading | None:
+        return next(self._readings(category, passage, at), None)
+
+    # Matching
+
+    def _readings(self, category: str, passage: Passage, at: int) -> Iterator[Reading]:
+        """One reading for each place where a rule of the category can end, the longest first."""
+        matches = self._walk(self._trees[category], passage, at)
+        last = None
+        for end, rule, kept in sorted(matches, key=lambda match: (-match[0], match[1].order)):
+            if end != last and all(
+                any(self._holds(each, passage, at, end, kept) for each in contexts) != (word == "unless")
+                for word, contexts in rule.conditions
+            ):
+                last, first = end, kept[0] if kept else Reading(end)
+                kinds = first.kinds | {"closed" for word, _ in rule.conditions if word == "before"}
+                said = Reading(end, " ".join(parts.stem for parts in passage.parts[at:end]))
+                yield Reading(end, rule.text and _write(rule.text, [said, *kept], passage), first.size, kinds)
+
+    def _list(self, category: str, passage: Passage, at: int) -> list[Reading]:
+        if category in _READERS:
+            return list(filter(None, [_READERS[category](passage, at)]))
+        return list(self._readings(category, passage, at))
+
+    def _walk(
+        self, node: _Node, passage: Passage, at: int, kept: tuple[Reading, ...] = (), *, follows: bool = False
+    ) -> list[tuple[int, _Rule, tuple[Reading, ...]]]:
+        """Each rule that the words complete from this node on, with its end and its readings."""
+        matches = [(at, rule, kept) for rule in node.rules]
+        if not node.steps:
+            return matches
+        word = passage.next(at, max(step.gaps[-1] for step in node.steps)) if follows else passage.spoken(at)
+        for step, following in self._steps_for(node, word) if word else ():
+            if follows and passage.gap(at) not in step.gaps:
+                continue
+            for found in passage.recall(self._readers[step.category or "word"], at):
+                if step.sizes[0] <= found.size <= step.sizes[1] and all(
+                    (name in found.kinds) == wanted
+                    for name, wanted in step.filters
+                    if name not in self._lists
+                ):
+                    more = (*kept, found) if step.is_kept else kept
+                    matches += self._walk(following, passage, found.end, more, follows=True)
+        return matches
+
+    def _find_steps(self, node: _Node, spoken: str) -> list[tuple[_Step, _Node]]:
+        return [
+            (step, following)
+            for step, following in node.steps.items()
+            if (self.may_start(step.category, spoken) if step.category else spoken in step.choices)
+            and all(
+                (spoken in self._lists[name]) == wanted
+                for name, wanted in step.filters
+                if name in self._lists
+            )
+        ]
+
+    def _holds(
+        self, context: _Context, passage: Passage, start: int, end: int, kept: Sequence[Reading]
+    ) -> bool:
+        if context.test:
+            return _TESTS[context.test](kept)
+        if context.before and not self._precedes(context, context.before, passage, start):
+            return False
+        if context.is_last:
+            return not passage.next(end)
+        return not context.after or bool(self._walk(context.after, passage, end, follows=True))
+
+    def _precedes(self, context: _Context, tree: _Node, passage: Passage, start: int) -> bool:
+        if not start or passage.gap(start) not in context.gaps:
+            return False
+        for at in range(start - 1, max(0, start - CONTEXT_WORDS + 1) - 1, -1):
+            is_near = (start - context.reach <= end <= start for end, _, _ in self._walk(tree, passage, at))
+            if self._steps_for(tree, passage.spoken(at)) and any(is_near):
+                return True
+            if at and passage.gap(at) >= Gap.DOUBTFUL_END:
+                break
+        return False
+
+    # Compiling
+
+    def _compile(self, tree: _Node, order: int, line: str) -> None:
+        rule, *clauses = re.split(r"\s+(IF|UNLESS|BEFORE)\s+", line.strip())
+        pattern, _, text = map(str.strip, rule.partition("=>"))
+        conditions = [
+            (word.lower(), [self._context(each.strip()) for each in contexts.split(";")])
+            for word, contexts in zip(clauses[::2], clauses[1::2], strict=True)
+        ]
+        slots = sum(bool(slot) for _, slot, _, is_optional in _STEP.findall(pattern) if not is_optional)
+        for form, numbers in _FIELD.findall(text):
+            if (
+                form.strip() not in (*_FORMS, "money", "percent", "point")
+                or max(map(int, numbers.split())) > slots
+            ):
+                raise SettingsError(f"the rule {quoted(line)} writes what it has not read")
+        self._add(tree, pattern, _Rule(order, text or None, conditions))
+
+    def _context(self, text: str) -> _Context:
+        if text in _TESTS:
+            return _Context(text, None, 0, (), None, False)
+        if not (found := re.fullmatch(r"(.*?)(\.\.\. )?([+~/,*]*)(?<!\w)_(?!\w)(.*)", text)):
+            raise SettingsError(f"the condition {quoted(text)} has no _ for the rule's own words")
+        before, is_near, marks, after = found.groups()
+        is_last, after = after.strip() == ".", after.strip(" .")
+        after = f"+{after}" if after[:1].isalnum() or after[:1] == "<" else after
+        trees = [
+            self._add(_Node(), side, _Rule(0, None, [])) if side.strip() else None for side in (before, after)
+        ]
+        gaps = _GAPS[marks or ("~" if is_near else "+")]
+        return _Context("", trees[0], CONTEXT_WORDS if is_near else 0, gaps, trees[1], is_last)
+
+    def _add(self, tree: _Node, pattern: str, rule: _Rule) -> _Node:
+        """Add each way of saying a pattern, with and without its optional steps."""
+        ways = [
+            [
+                self._step(marks, slot, words, is_kept=bool(slot) and not is_optional),
+                *[None] * len(is_optional),
+            ]
+            for marks, slot, words, is_optional in _STEP.findall(pattern)
+        ]
+        for steps in product(*ways):
+            node = tree
+            for step in filter(None, steps):
+                node = node.steps.setdefault(step, _Node())
+            node.rules.append(rule)
+        return tree
+
+    def _step(self, marks: str, slot: str, words: str, *, is_kept: bool) -> _Step:
+        name, *filters = (slot or words).replace("SMALL", str(self._words_below)).split()
+        step = _Step(_GAPS[marks], frozenset(), is_kept=is_kept)
+        if slot and (name in _READERS or name in self._trees):
+            step = step._replace(category=name)
+        elif slot and "|" not in name and name not in self._lists:
+            raise SettingsError(
+                f"a rule for {self._vocabulary.language} names {quoted(name)}, which is no list or category"
+            )
+        else:
+            step = step._replace(
+                choices=self._lists[name] if slot and "|" not in name else frozenset(name.split("|"))
+            )
+        for each in filters:
+            if sizes := re.fullmatch(r"(\d+)-(\d*)", each):
+                step = step._replace(sizes=(int(sizes[1]), int(sizes[2]) if sizes[2] else inf))
+            else:
+                step = step._replace(filters=(*step.filters, (each.removeprefix("!"), each[0] != "!")))
+        return step
+
+
+@lru_cache(maxsize=64)
+def grammar_of(language: str, words_below: int = 0, initialisms: frozenset[str] = frozenset()) -> Grammar:
+    return Grammar(language, words_below, initialisms)
+
+
+def _write(text: str, readings: Sequence[Reading], passage: Passage) -> str:
+    def fill(field: re.Match[str]) -> str:
+        form, found = (field[1] or "").strip(), [readings[int(at)] for at in field[2].split()]
+        if form in _FORMS:
+            return _FORMS[form](found[0])
+        notation, texts = notation_of(passage.language), [each.text or "" for each in found]
+        if form == "point":
+            return notation.number(".".join(texts))
+        return notation.percent(*texts) if form == "percent" else notation.money(*texts)
+
+    return _FIELD.sub(fill, text)
+
+
+def _ends(found: Sequence[Reading]) -> tuple[float, float]:
+    """The sizes of a rule's first number and its last. That loses a scale word which the first may share."""
+    low, high = found[0], next(each for each in reversed(found) if each.size or each is found[0])
+    size = float(high.size)
+    while size >= 1000 and "scaled" in high.kinds - low.kinds:
+        size /= 1000
+    return float(low.size), size
+
+
+def _steps(found: Sequence[Reading]) -> set[int]:
+    """How each written character differs from the one before it."""
+    text = "".join(each.text or "" for each in found).replace(" ", "")
+    return {ord(right) - ord(left) for left, right in pairwise(text)}
