@@ -16,6 +16,7 @@ from virgule import Reader, Settings
 from virgule.config import Profile, Profiles
 from virgule.formats.files import read_lines
 from virgule.kafka.history import Notice, RecordedInput, RecordedUpdate, parse_time
+from virgule.messages import Correction, RestoredWord, Word
 from virgule.pipe import Pipe
 from virgule.pipeline.engine import Engine, Job
 from virgule.pipeline.stream_configs import StreamConfigs
@@ -180,6 +181,24 @@ def test_a_bad_record_is_reported_and_the_rest_replayed(run, use_model, tmp_path
 
     assert (done.exit_code, json.loads(done.stdout)["words"]) == (1, 5)
     assert done.stderr.startswith("partition 0 offset 1: not valid UTF-8")
+
+
+def test_corrections_are_written_as_on_air_unless_they_are_asked_for_in_place(run, use_model, monkeypatch):
+    use_model()
+    *earlier, last = updates = list(map(Reader().read, json_lines(run("replay", SAMPLE).stdout)))
+    said = committed_text(updates).split()
+    correction = Correction(updates[0].index + 1, 1, [RestoredWord(Word("not"), "not", 1.0)])
+    last = replace(last, corrections=(correction,))
+    monkeypatch.setattr("virgule.replay.replay.replay", lambda *_: [list(map(Replayed, [*earlier, last]))])
+
+    aired, corrected = (
+        list(map(Reader().read, json_lines(run("replay", SAMPLE, *options).stdout)))
+        for options in ([], ["--corrected"])
+    )
+
+    assert (committed_text(aired).split(), aired[-1].corrections) == (said, last.corrections)
+    assert committed_text(corrected).split() == [said[0], "not", *said[2:]]
+    assert not any(update.corrections for update in corrected)
 
 
 def test_a_saved_range_gives_back_every_byte(tmp_path):

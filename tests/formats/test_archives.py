@@ -23,7 +23,7 @@ from support.models import Script
 from virgule import RestoredWord, Settings, Word
 from virgule.archive.printing import restore_bytes
 from virgule.archive.reading import FileReader
-from virgule.archive.restoring import corrected, restore
+from virgule.archive.restoring import restore
 from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
 from virgule.archive.writing import Output
 from virgule.captions.profiles import PROFILES
@@ -332,7 +332,7 @@ def restored(path, model):
     return restore(path, FileReader(Profiles()).read(path), lambda stream: setup)
 
 
-def test_corrections_are_made_in_place_on_their_words_clock_and_hold_up_no_more_than_they_must():
+def test_corrections_are_made_in_place_on_the_clock_of_the_words_that_they_correct():
     def words(text):
         return [RestoredWord(Word(word, 1, 2), word, 1.0) for word in text.split()]
 
@@ -341,39 +341,25 @@ def test_corrections_are_made_in_place_on_their_words_clock_and_hold_up_no_more_
             ("So he", []),
             ("will resign", []),
             ("at two", [Correction(3, 0, words("not"), "-- will not resign --")]),
-            ("today.", [Correction(4, 2, words("until ten")), Correction(7, 0, words("Sport"))]),
-            ("next.", []),
+            ("today.", [Correction(4, 2, words("until ten")), Correction(6, 0, words("later"))]),
+            ("Sport.", []),
         ]
         index = 0
         for seq, (text, corrections) in enumerate(script):
-            read_so_far.append(seq)
             place = {"seq": seq, "index": index, "shift": 10.0 * seq, "time": 2.0}
             yield replace(sample, **place, committed=words(text), pending=(), corrections=corrections)
             index += len(text.split())
 
     sample = update_from_json(json_lines((SAMPLES / "messages" / "updates-v1.jsonl").read_text())[0])
-    read_so_far = []
-    first = next(finished := corrected(updates(), [3, 4, 7]))
-    assert read_so_far == [0]
-    finished = [first, *finished]
 
     def written(to):
-        return b"".join(Output(to, PROFILES["bbc"]).pieces("news", finished)).decode()
+        return b"".join(Output(to, PROFILES["bbc"]).pieces("news", updates())).decode()
 
-    assert written("text") == "So he will not resign until ten today. Sport next.\n"
-    assert [word["start"] for word in json.loads(written("json"))["words"]] == [
-        1,
-        1,
-        11,
-        11,
-        11,
-        21,
-        21,
-        31,
-        31,
-        41,
-    ]
+    assert written("text") == "So he will not resign until ten later today. Sport.\n"
+    starts = [word["start"] for word in json.loads(written("json"))["words"]]
+    assert starts == [1, 1, 11, 11, 11, 21, 21, 31, 31, 41]
     assert "will not resign\n" in written("srt")
+    assert "-- will not resign --" in written("updates")
 
 
 def test_joining_finals_keeps_repeats_breaks_restarts_and_languages_as_the_core_has_them(tmp_path):

@@ -58,7 +58,7 @@ class Restoration:
         return self.load()
 
     def do(self, task: FileTask, on_words: OnWords) -> TaskResult:
-        items, as_sent = self.reader.read(task.path, task.targets), self.output.is_updates
+        items, with_pending = self.reader.read(task.path, task.targets), self.output.is_updates
         unwritten, faults = dict(task.targets), list[Rejection]()
 
         def save(target: Target, pieces: Iterable[bytes]) -> int:
@@ -73,7 +73,9 @@ class Restoration:
 
         written = 0
         try:
-            for result in restore(task.path, items, self._configs, as_sent=as_sent, on_words=on_words):
+            for result in restore(
+                task.path, items, self._configs, with_pending=with_pending, on_words=on_words
+            ):
                 if isinstance(result, Rejection):
                     return written, [*faults, result]
                 recording, updates = result

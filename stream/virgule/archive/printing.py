@@ -46,7 +46,7 @@ def printed(
         raise too_many
     has_printed = has_rejected = False
     for path in paths:
-        results = restore(path, reader.read(path), configs, as_sent=output.is_updates, on_words=on_words)
+        results = restore(path, reader.read(path), configs, with_pending=output.is_updates, on_words=on_words)
         for result in reported(path, results):
             if isinstance(result, Rejection):
                 reject(result)

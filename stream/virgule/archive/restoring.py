@@ -2,8 +2,7 @@
 
 import pickle
 import tempfile
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -12,9 +11,8 @@ from virgule.archive.gathering import FinalJoiner
 from virgule.archive.reading import FileHypothesis, FileItem, Recording, word_count
 from virgule.core.config import StreamConfig
 from virgule.errors import naming_path
-from virgule.messages import Hypothesis, RestoredWord, Update
+from virgule.messages import Hypothesis, Update
 from virgule.pipeline.processor import Processor
-from virgule.reader import CorrectedWords
 from virgule.records import Record, Rejection
 
 _BATCH_WORDS = 2000
@@ -34,16 +32,13 @@ def restore(
     items: Iterable[FileItem],
     config_for: Callable[[str], StreamConfig],
     *,
-    as_sent: bool = False,
+    with_pending: bool = False,
     on_words: OnWords = lambda count: None,
 ) -> Iterator[Restored | Rejection]:
-    """Yield each recording that has words, whole, in the order in which they begin.
-
-    Its updates have their corrections made in place, and one pending word each, unless they are `as_sent`.
-    """
+    """Yield each recording that has words, whole, in the order in which they begin."""
     processor = Processor(config_for)
     with naming_path(tempfile.gettempdir()), tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as file:
-        spool = _Spool(file, as_sent)
+        spool = _Spool(file, with_pending)
         for batch in _batches(_gathered(_announced(items, spool), config_for)):
             yield from (item for item in batch if isinstance(item, Rejection))
             passages = [item for item in batch if isinstance(item, FileHypothesis)]
@@ -102,7 +97,6 @@ def _batches(items: Iterable[FileItem]) -> Iterator[list[FileItem]]:
 class _SpooledRecording:
     run: str
     places: list[int] = field(default_factory=list)
-    corrected_at: list[int] = field(default_factory=list)
     has_words: bool = False
     is_closed: bool = False
 
@@ -110,9 +104,9 @@ class _SpooledRecording:
 class _Spool:
     """Updates waiting on disk for their recording to end, since a file may interleave several."""
 
-    def __init__(self, file: IO[bytes], as_sent: bool) -> None:
+    def __init__(self, file: IO[bytes], with_pending: bool) -> None:
         self._file = file
-        self._as_sent = as_sent
+        self._with_pending = with_pending
         self._recordings: dict[Recording, _SpooledRecording] = {}
 
     def begin(self, recording: Recording, line: int) -> None:
@@ -125,51 +119,19 @@ class _Spool:
         spooled = self._recordings[recording]
         spooled.is_closed = is_last
         for update in updates:
-            if not self._as_sent:  # captions are cut with an eye on the next word
+            if not self._with_pending:  # captions are cut with an eye on the next word
                 update = replace(update, pending=update.pending[:1])
             spooled.has_words |= bool(update.committed)
-            spooled.corrected_at += (correction.index for correction in update.corrections)
             spooled.places.append(self._file.seek(0, 2))
             pickle.dump(update, self._file)
 
     def finished(self) -> Iterator[Restored]:
         while self._recordings and self._recordings[recording := next(iter(self._recordings))].is_closed:
             spooled = self._recordings.pop(recording)
-            updates = map(self._load, spooled.places)
             if spooled.has_words:
-                yield Restored(
-                    recording, updates if self._as_sent else corrected(updates, spooled.corrected_at)
-                )
+                yield Restored(recording, map(self._load, spooled.places))
 
     def _load(self, place: int) -> Update:
         self._file.seek(place)
         update: Update = pickle.load(self._file)
         return update
-
-
-def corrected(updates: Iterable[Update], indexes: Sequence[int]) -> Iterator[Update]:
-    """Make one run's corrections in place. Knowing their `indexes`, it holds only the words that wait."""
-    indexes, held, made = sorted(indexes), list[Update](), 0
-    for update in updates:
-        held.append(update)
-        made += len(update.corrections)
-        if made >= bisect_right(indexes, update.index + len(update.committed)):
-            yield from _in_place(held) if update.corrections else held
-            held = []
-    yield from _in_place(held)
-
-
-def _in_place(updates: Sequence[Update]) -> Iterator[Update]:
-    """A correction's words go into the update that had the words it replaces, and so share their clock."""
-    words, homes = CorrectedWords(), dict[int, int]()
-    for at, update in enumerate(updates):
-        words.add(update)
-        homes |= dict.fromkeys(map(id, update.committed), at)
-        for correction in update.corrections:
-            home = bisect_right(updates, correction.index, hi=at + 1, key=lambda earlier: earlier.index) - 1
-            homes |= dict.fromkeys(map(id, correction.words), home)
-    committed = [list[RestoredWord]() for _ in updates]
-    for word in words:
-        committed[homes[id(word)]].append(word)
-    for update, own in zip(updates, committed, strict=True):
-        yield replace(update, committed=own, corrections=())

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from virgule.captions.corrections import corrected
 from virgule.captions.files import CAPTION_FORMATS, render
 from virgule.captions.profiles import CaptionProfile
 from virgule.errors import SettingsError, quoted
@@ -42,11 +43,12 @@ class Output:
         return self.format in CAPTION_FORMATS and self.suffix != ".txt"
 
     def pieces(self, name: str, updates: Iterable[Update]) -> Iterator[bytes]:
+        """Updates are written as they were sent, and all else with its corrections made in place."""
         match self.format:
             case "text":
-                return _text(updates)
+                return _text(corrected(updates))
             case "json":
-                return _json(name, updates)
+                return _json(name, corrected(updates))
             case "updates":
                 return (dump_json(update_to_json(update)) + b"\n" for update in updates)
             case _:

@@ -34,6 +34,7 @@ from virgule.wire import dump_json, update_to_json
 @range_options
 @click.option("--output", "-o", type=FILE, help="For the updates.  [default: standard output, unless --json]")
 @click.option("--save", type=FILE, help="Keep the range, and what went on air, in this file.")
+@click.option("--corrected", "corrects", is_flag=True, help="Make corrections in place, and not as on air.")
 @force_option
 @json_option
 @encoding_option
@@ -44,6 +45,7 @@ def command(
     chosen: Range,
     output: Path | None,
     save: Path | None,
+    corrects: bool,
     force: bool,
     as_json: bool,
     encoding: str | None,
@@ -55,7 +57,8 @@ def command(
     FILE is a saved range, hypotheses or any recording. Each place where the text is not what went on air
     is reported on standard error, with its cause. Nothing is written to Kafka, and no group is joined.
     """
-    from virgule.replay.replay import Replayed, replay
+    from virgule.captions.corrections import corrected
+    from virgule.replay.replay import replay
     from virgule.replay.report import ReplayReport
     from virgule.replay.saved import saving
     from virgule.replay.sources import TopicSource
@@ -68,15 +71,16 @@ def command(
     configs = restoring.load()
     report = ReplayReport(configs, tell)
     with progress("Replaying") as show, ExitStack() as stack:
-        write = stack.enter_context(outputs.writing(output)).writelines if output else write_out
         events = source.events(show)
         if save and isinstance(source, TopicSource):
             events = saving(source.events(show), stack.enter_context(outputs.writing(save)))
-        for outcomes in replay(events, configs):
-            if output or not as_json:
-                updates = (outcome.update for outcome in outcomes if isinstance(outcome, Replayed))
-                write([dump_json(update_to_json(update)) + b"\n" for update in updates])
-            report.add(outcomes)
+        updates = report.updates(replay(events, configs))
+        updates = corrected(updates) if corrects else updates
+        lines = (dump_json(update_to_json(update)) + b"\n" for update in updates if output or not as_json)
+        if output:
+            stack.enter_context(outputs.writing(output)).writelines(lines)
+        else:
+            write_out(lines)
     report.close()
     if as_json:
         print_json(report.to_json() | {"source": source.about()})

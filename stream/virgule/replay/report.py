@@ -1,9 +1,10 @@
 """What a replay has to tell: records that it refused, and where its text is not what went on air."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from virgule.errors import quoted
 from virgule.kafka.history import Notice
+from virgule.messages import Update
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Rejection
 from virgule.replay.comparison import CAUSES, Comparison, Difference
@@ -29,20 +30,23 @@ class ReplayReport:
         self._differences: list[Difference] = []
         self._notices: list[str] = []
 
-    def add(self, outcomes: Sequence[ReplayOutcome]) -> None:
-        for outcome in outcomes:
-            if isinstance(outcome, Replayed):
-                update = outcome.update
-                self._words += len(update.committed)
-                if update.config not in self._used:
-                    self._used[update.config] = describe_config(self._configs(update.stream), update.language)
-            elif isinstance(outcome, Rejection):
-                self.refused += 1
-                self._tell(f"{outcome.place}: {outcome.reason}")
-            elif isinstance(outcome, Notice):
-                self._notices.append(outcome.text)
-                self._tell(f"Warning: {outcome.text}")
-        self._note(self._comparison.add(outcomes))
+    def updates(self, batches: Iterable[Sequence[ReplayOutcome]]) -> Iterator[Update]:
+        """Take note of a replay's outcomes, and pass on the updates that it made."""
+        for outcomes in batches:
+            for outcome in outcomes:
+                if isinstance(outcome, Replayed):
+                    yield (update := outcome.update)
+                    self._words += len(update.committed)
+                    if update.config not in self._used:
+                        config = self._configs(update.stream)
+                        self._used[update.config] = describe_config(config, update.language)
+                elif isinstance(outcome, Rejection):
+                    self.refused += 1
+                    self._tell(f"{outcome.place}: {outcome.reason}")
+                elif isinstance(outcome, Notice):
+                    self._notices.append(outcome.text)
+                    self._tell(f"Warning: {outcome.text}")
+            self._note(self._comparison.add(outcomes))
 
     def close(self) -> None:
         comparison = self._comparison
