@@ -639,6 +639,7 @@ def test_sherpas_text_stands_where_its_tokens_spell_a_number_out():
         ({"pred_text": "hi", "word": [{"word": "hi", "start_offset": 5}]}, "timed only in frames"),
         ({"pred_text_small": "high", "pred_text_large": "hi"}, "the last, 'pred_text_large', is read"),
         ({"transcription": [cpp_part(" hi", 9000, 9500, tokens=[cpp_part(" hi", 0, 500)])]}, "lie outside"),
+        ({"words": [{"word": "hi", "start_ms": 300}]}, "times in 'start_ms' are not read"),
     ],
 )
 def test_what_cannot_be_placed_is_said_once_and_the_words_are_kept(caplog, message, warning):

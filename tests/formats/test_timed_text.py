@@ -4,6 +4,8 @@ import pytest
 
 from formats.listening import heard, played, problems, read, said, spans
 from virgule.errors import InputError
+from virgule.formats.files import Line
+from virgule.formats.recordings import read_pipe
 
 GOOD_NEWS = [("Good", 1.0, 1.6), ("news.", 1.6, 2.3)]
 
@@ -76,6 +78,7 @@ def test_whole_seconds_are_told_from_milliseconds_by_the_pace_and_a_mixture_is_r
         ("start;end;text\n380;2.760;one\n", 2),
         ("[00:01.00]one\n[00:02.00][00:09.00]chorus\n", 2),
         ("[offset:+500]\n[00:01.00]one\n", 1),
+        ("00:00:07.000 --> 00:00:1d.890\n\n00:00:12.000 --> 00:00:13.000\none\n", 1),
         ("0:00:01.000,0:00:02.000\none\n\n0:00:0x.000,0:00:04.000\n", 4),
     ],
 )
@@ -88,6 +91,16 @@ def test_an_lrc_line_does_not_stretch_over_a_silence():
         ("hello", 1, 1.7),
         ("again", 100, 100.35),
     ]
+
+
+def test_words_between_a_blank_line_and_the_next_times_are_no_label_in_srt():
+    content = "00:00:01,000 --> 00:00:02,000\none\n\ntwo\n00:00:02,000 --> 00:00:03,000\nthree\n"
+    assert said(read(content)) == "one two three"
+
+
+def test_a_pipe_names_another_format_and_goes_on():
+    [[refusal], [_, record]] = read_pipe([Line(1, 'Scenarist_SCC V1.0\n{"text": "hi"}')], "news")
+    assert (str(refusal.content)[:11], record.text) == ("this is SCC", '{"text": "hi"}')
 
 
 def test_a_number_alone_in_sbv_is_speech():
@@ -166,6 +179,7 @@ def test_a_cue_that_whisper_repeats_to_underline_each_word_comes_out_once():
         ("ASS", "[Script Info]\n[Events]\nFormat: Layer, Start, End, Text\n"),
         ("SAMI", "<SAMI>\n<BODY>\n"),
         ("TTML", '<?xml version="1.0"?>\n<tt xmlns="http://www.w3.org/ns/ttml">\n'),
+        ("JSON without objects", '[[0.3, 2.1, "Good news."]]\n'),
         ("MicroDVD", "{25}{50}Good news.\n"),
         ("a Praat TextGrid", 'File type = "ooTextFile"\n'),
         ("Python's notation", "{'text': ' Good news.'}\n"),

@@ -20,6 +20,7 @@ _SIGNATURES = {
     "RTF": r"\{\\rtf",
     "PDF": r"%PDF-",
     "XML or HTML": r"<\?xml|<!doctype|<html",
+    "JSON without objects": r'\[\s*(?:\[\s*["\d]|"[^"]*",)',
     "Python's notation, not JSON": r"\[?\{'\w+': ",
 }
 _DECIMAL = r"(?<![\d.])\d{1,9}\.\d{1,20}"

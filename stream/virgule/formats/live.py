@@ -10,6 +10,7 @@ A source's `memory` is checkpointed with its streams, so its layout is a stored 
 A source that sends only hypotheses has none, and a close empties it.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -20,6 +21,7 @@ import msgspec
 from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.clocks import LiveClock
+from virgule.formats.fields import warn_once
 from virgule.formats.files import Line
 from virgule.formats.json_records import parse_record
 from virgule.formats.registry import claims, has_speech, message_formats, recogniser_of
@@ -30,6 +32,7 @@ from virgule.wire import Json, check_size, dump_json, hypothesis_from_json
 MEMORY_VERSION = 1
 
 _MAX_CHANNELS = 64
+_TIME_FIELD = re.compile("(?i)start.|begin|offset|time")
 _NO_HEADERS = Hypothesis()
 _TRUE, _FALSE = ("", "1", "true", "yes"), ("0", "false", "no")
 
@@ -112,6 +115,7 @@ def decode(
         raise InputError(f"a hypothesis must be a JSON object, not {quoted(message)}")
     if (recogniser := recogniser_of(message, format, memory.get("formats", ()))) is None:
         own = hypothesis_from_json(given | message if given else message, source)
+        _check_times(own)
         return _for_all_channels(own, memory) if memory else [own]
 
     draft: Json = {"version": MEMORY_VERSION, "clocks": {}, "formats": {}} | memory
@@ -126,6 +130,12 @@ def decode(
     if envelope.break_ or envelope.close:
         hypotheses += _for_all_channels(envelope, memory) if memory else [envelope]
     return hypotheses
+
+
+def _check_times(hypothesis: Hypothesis) -> None:
+    for word in hypothesis.words[:1]:
+        if word.start is None and (names := [*filter(_TIME_FIELD.search, word.extra or ())]):
+            warn_once(hypothesis.stream, f'times in {quoted(names[0])} are not read; give seconds in "start"')
 
 
 def _decode_as(format: str, message: Json, source: str, memory: Json) -> list[Hypothesis]:

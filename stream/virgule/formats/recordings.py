@@ -91,7 +91,11 @@ def read_pipe(
     if format is None and head and head[0].isdecimal():  # the number of a subtitle, if times follow
         head, lines = _peek(lines, 2)
     if format is None and head and not looks_like_json(head[0]):
-        format = detect_lines(head)
+        try:
+            check_signature(head)
+            format = detect_lines(head)
+        except InputError as error:  # the pipe goes on, since messages may yet follow
+            yield [Record(1, error)]
     if format in line_formats():
         yield from zip(_read_lines(split_lines(lines), line_formats()[format](name)))
     elif format == CORPUS:

@@ -51,7 +51,7 @@ class CueReader:
     def _finals(
         self, text: str, start: float, end: float, speaker: str | None = None
     ) -> Iterator[Hypothesis]:
-        label, text = without_speaker(text)
+        label, text = without_speaker(text.replace("<v Speaker?>", ""))
         text, turn, rest = text.partition(_TURN)
         words, held = _words(text + rest, start, end, speaker or label), self._held
         if words:

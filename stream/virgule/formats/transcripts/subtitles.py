@@ -16,11 +16,9 @@ from virgule.formats.transcripts.cues import ADJOINING_S, CLOCK, CueReader, plai
 from virgule.messages import Hypothesis
 
 _TIME = rf"({CLOCK}|\d{{1,9}}\.\d{{1,20}}s?|\d{{1,9}}s)"
-_TIMING = re.compile(
-    rf"{_TIME}\s*-->\s*{_TIME}(?:\s+(?:align|line|position|size|vertical|region|X1|[ADLST]):.*)?"
-)
+_TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?:\s+[A-Za-z][\w-]*:\S.*)?")
 _PRINTED = re.compile(
-    rf"(?:\[\s*|(?=\S+\s*(?:--|->))){_TIME}\s*(?:--?>?|→|–)\s*{_TIME}(?:\s*\]:?|:|(?=\s)) ?\s?(.*)"
+    rf"(?:\[\s*|(?=\S+\s*(?:--|->))){_TIME}\s*(?:--?>?|→|–)\s*{_TIME}(?:\s*\]:?|:?(?=\s)) ?\s?(.*)"
 )
 """This is a whole cue on one line. whisper.cpp puts two spaces between the times and the text."""
 _WHISPER_STATUS = re.compile(r"Detect(?:ing language using|ed language[: ]).*")
@@ -47,7 +45,8 @@ class Srt(CueReader):
     """Gathers lines into cues, allowing for the blank lines and labels that files lack or have astray."""
 
     _timing = _TIMING
-    _has_labels, _has_notes = True, False
+    _label_form = re.compile(r".*\d.*")
+    _has_notes = False
 
     def __init__(self, stream: str) -> None:
         super().__init__(stream)
@@ -79,7 +78,9 @@ class Srt(CueReader):
             or _PRINTED.fullmatch(line)
             or _BROKEN_TIMING.fullmatch(line)
         ):
-            if not self._has_labels or (blanks and not self._is_label_set_apart()):
+            if not self._label_form.fullmatch(self._label or "") or (
+                blanks and not self._is_label_set_apart()
+            ):
                 self._keep_label()
             self._label, self._in_note, self._has_times = None, False, True
             yield from self._end_cue()
@@ -163,6 +164,7 @@ class Srt(CueReader):
 
 
 class WebVtt(Srt):
+    _label_form = re.compile(".*")
     _has_notes = True
 
     @staticmethod
@@ -172,7 +174,7 @@ class WebVtt(Srt):
 
 class Sbv(Srt):
     _timing = re.compile(r"(\d+:\d\d:\d\d\.\d+), ?(\d+:\d\d:\d\d\.\d+)")
-    _has_labels = False
+    _label_form = re.compile("")
 
     @staticmethod
     def detect(head: Sequence[str]) -> bool:
