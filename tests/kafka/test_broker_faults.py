@@ -16,7 +16,7 @@ from support.kafka import Deployment
 from support.rigged import Rigged
 from support.studio import Studio, audit, closing, take
 from virgule.kafka.cluster import Cluster, Topics
-from virgule.kafka.topics import risks_in
+from virgule.kafka.topics import survey
 
 
 @pytest.mark.parametrize("kill", [False, True], ids=["stopped", "killed"])
@@ -90,13 +90,13 @@ def test_new_topics_are_durable_even_with_a_broker_down_and_doctor_names_those_t
         admin.create_topics([NewTopic(cluster.topics.rejected, 1, 1)])[cluster.topics.rejected].result()
         wait_until(lambda: cluster.topics.rejected in admin.list_topics().topics, "the topic")
         deployment.create_topics()
-        [only] = asyncio.run(risks_in(cluster))
+        [only] = asyncio.run(survey(cluster)).risks
         assert only.startswith(f"{cluster.topics.rejected} has one replica")
         assert len(admin.list_topics().topics[cluster.topics.state].partitions[0].replicas) == 3
 
         deployment.configure("hypotheses", {"min.insync.replicas": 1})
         deployment.configure("state", {"unclean.leader.election.enable": "true"})
-        wait_until(lambda: len(asyncio.run(risks_in(cluster))) == 3, "the new settings")
+        wait_until(lambda: len(asyncio.run(survey(cluster)).risks) == 3, "the new settings")
         checked = virgule("doctor", "--model", "fast", "--threads", 1, *deployment.options)
 
     assert checked.returncode == 1

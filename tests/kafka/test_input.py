@@ -6,6 +6,8 @@ import json
 import random
 
 import pytest
+from aiokafka.conn import AIOKafkaConnection
+from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from support import rigged
@@ -13,7 +15,8 @@ from support.commands import wait_until
 from support.studio import audit, closing, saying, take
 from virgule import limits
 from virgule.kafka import clients
-from virgule.kafka.cluster import Cluster
+from virgule.kafka.cluster import Cluster, Topics
+from virgule.kafka.transactions import Transaction, open_writer
 
 
 def spoken(deployment, stream):
@@ -251,3 +254,26 @@ def test_streams_past_the_limit_are_rejected_and_ended_ones_free_their_state(dep
     assert spoken(deployment, "late") == "four"
     assert deployment.updates["abandoned"][-1].cause == "expired"
     assert worker.metric("virgule_streams") == 0
+
+
+def test_no_request_is_larger_than_event_hubs_takes(deployment, monkeypatch):
+    """Each topic's one batch is below the limit, and a request would hold them all."""
+    sizes, send = [], AIOKafkaConnection.send
+
+    def measured(self, request, **options):
+        if isinstance(request, ProduceRequest):
+            sizes.append(len(request.prepare(self._versions).encode()))
+        return send(self, request, **options)
+
+    async def write():
+        async with open_writer(cluster, deployment.prefix, 0) as writer:
+            await writer.write(Transaction([(b"key", value)] * 2, [(0, b"key", value)] * 2, [(None, value)]))
+
+    monkeypatch.setattr(AIOKafkaConnection, "send", measured)
+    cluster = Cluster(deployment.address, Topics.under(deployment.prefix), compression="none")
+    value = b"x" * 450_000
+    deployment.create_topics()
+    asyncio.run(write())
+
+    assert max(sizes) < 1_046_528 < 5 * len(value) < sum(sizes)
+    assert [len(deployment.stored(role)) for role in ("state", "updates", "rejected")] == [2, 2, 1]

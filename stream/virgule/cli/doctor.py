@@ -70,16 +70,13 @@ def _check_models(restoring: RestoreOptions) -> Iterator[Finding]:
 
 
 async def _check_kafka(cluster: Cluster) -> list[Finding]:
-    from virgule.kafka import clients
-    from virgule.kafka.topics import faults_in, partition_counts, risks_in
+    from virgule.kafka.topics import survey
 
-    async with clients.admin(cluster) as admin:
-        brokers = len((await admin.describe_cluster())["brokers"])
-        counts = await partition_counts(admin, cluster.topics)
+    brokers, counts, faults, risks = await survey(cluster)
     findings = [(True, f"Kafka at {cluster.brokers} answers, with {brokers} broker{'s' * (brokers > 1)}")]
     for topic in cluster.topics.all():
         missing = f"topic {topic} is missing; `virgule serve` creates it if it is allowed to"
         findings.append(
             (topic in counts, f"topic {topic} has {counts[topic]} partitions" if topic in counts else missing)
         )
-    return findings + [(False, fault) for fault in await faults_in(cluster) + await risks_in(cluster)]
+    return findings + [(False, fault) for fault in faults + risks]

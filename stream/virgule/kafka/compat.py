@@ -3,8 +3,8 @@
 Both are pinned to exact versions for this module's sake, and it is the only one to read when either pin
 moves. Each piece makes up for something that the public interface does not offer:
 
-- `mend_aiokafka`: aiokafka cannot read past two kinds of batch, overlooks a token that is refused, and
-  logs in to whichever hosts the first broker names.
+- `mend_aiokafka`: aiokafka cannot read past two kinds of batch, overlooks a token that is refused, logs in to
+  whichever hosts the first broker names, and has lz4 at a level that is over ten times slower than need be.
 - `close`: with the broker gone, stopping a client may hang, or leave its tasks running.
 - `connection_failures`: aiokafka logs why it could not connect, and raises an error that does not say.
 - `describe_topics`: aiokafka cannot ask for a topic's id, or ask about a topic without creating it.
@@ -19,7 +19,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, conn
+from aiokafka import (
+    AIOKafkaClient,
+    AIOKafkaConsumer,
+    AIOKafkaProducer,
+    ConsumerRecord,
+    TopicPartition,
+    codec,
+    conn,
+)
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.client import ConnectionGroup
 from aiokafka.consumer import fetcher
@@ -82,6 +90,7 @@ class _Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
 
 def mend_aiokafka() -> None:
     fetcher.PartitionRecords = _PartitionRecords
+    codec.lz4_encode.__defaults__ = (1,)  # the level
     conn.OAuthAuthenticator, conn.AIOKafkaConnection = _OAuthAuthenticator, _Connection
 
 

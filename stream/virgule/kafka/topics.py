@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
@@ -114,7 +115,7 @@ async def extend_state(cluster: Cluster) -> None:
     """Give the state topic a partition for each of the input's, after partitions were added to the input."""
     topics = cluster.topics
     async with clients.admin(cluster) as admin:
-        counts = await partition_counts(admin, topics)
+        counts = await _partition_counts(admin, topics)
         if not 0 < counts.get(topics.state, 0) < counts.get(topics.hypotheses, 0):
             return
         try:
@@ -128,7 +129,7 @@ async def extend_state(cluster: Cluster) -> None:
     )
 
 
-async def partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
+async def _partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
     """The number of partitions in each of the topics that exists."""
     return {name: topic.partitions for name, topic in (await describe_topics(admin, topics.all())).items()}
 
@@ -141,37 +142,35 @@ async def partitions_of(cluster: Cluster, topic: str) -> list[TopicPartition]:
     return [TopicPartition(topic, number) for number in range(found.partitions)]
 
 
-async def faults_in(cluster: Cluster) -> list[str]:
-    """What would keep a worker from running safely on the topics that exist, each with its remedy."""
-    topics = cluster.topics
-    async with clients.admin(cluster) as admin:
-        counts = await partition_counts(admin, topics)
-        if topics.state not in counts:
-            return []
-        policy = (await _settings_of(admin, topics.state)).get("cleanup.policy")
-    faults = []
-    if policy not in (None, "compact"):
-        faults.append(f"{topics.state} has cleanup.policy={policy}, and would lose state; set it to compact")
-    if counts[topics.state] < counts.get(topics.hypotheses, 0):
-        faults.append(_too_few_partitions(topics, counts))
-    return faults
+class Survey(NamedTuple):
+    """The cluster and those of the four topics that exist. Each fault and risk comes with its remedy."""
+
+    brokers: int
+    partitions: dict[str, int]
+    faults: list[str]
+    """What would keep a worker from running safely."""
+    risks: list[str]
+    """Settings that work until the day when they matter."""
 
 
-async def risks_in(cluster: Cluster) -> list[str]:
-    """Settings that work until the day when they matter, each with its remedy."""
-    topics, risks = cluster.topics, []
+async def survey(cluster: Cluster) -> Survey:
+    topics, faults, risks = cluster.topics, [], []
     needs = {topics.updates: _OUTPUT_BYTES, topics.rejected: _OUTPUT_BYTES, topics.state: _CHECKPOINT_BYTES}
     async with clients.admin(cluster) as admin:
         brokers = len((await admin.describe_cluster())["brokers"])
-        existing = list(await describe_topics(admin, topics.all()))
-        for topic in await admin.describe_topics(existing) if existing else ():
+        counts = await _partition_counts(admin, topics)
+        for topic in await admin.describe_topics(list(counts)) if counts else ():
             name, settings = topic["topic"], await _settings_of(admin, topic["topic"])
             replicas = min((len(partition["replicas"]) for partition in topic["partitions"]), default=brokers)
-            found = list(_risks_of(settings, replicas, needs.get(name, 0), is_state=name == topics.state))
-            if replicas == 1 < brokers:
-                found.append("one replica, and loses words with its broker; reassign it to three")
+            found = _risks_of(settings, replicas, needs.get(name, 0), is_state=name == topics.state)
             risks += [f"{name} has {risk}" for risk in found]
-    return risks
+            if replicas == 1 < brokers:
+                risks.append(f"{name} has one replica, and loses words with its broker; reassign it to three")
+            if name == topics.state and (policy := settings.get("cleanup.policy", "compact")) != "compact":
+                faults.append(f"{name} has cleanup.policy={policy}, and would lose state; set it to compact")
+    if 0 < counts.get(topics.state, 0) < counts.get(topics.hypotheses, 0):
+        faults.append(_too_few_partitions(topics, counts))
+    return Survey(brokers, counts, faults, risks)
 
 
 def _risks_of(settings: Mapping[str, str], replicas: int, need: int, *, is_state: bool) -> Iterator[str]:

@@ -15,7 +15,7 @@ from aiokafka import ConsumerRecord
 from virgule.errors import BrokerError
 from virgule.kafka.cluster import Cluster, TopicSettings
 from virgule.kafka.history import RecordedInput
-from virgule.kafka.topics import create_missing, extend_state, faults_in, risks_in
+from virgule.kafka.topics import create_missing, extend_state, survey
 from virgule.listening import listening, probe_routes
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.worker.group_consumer import GroupConsumer
@@ -108,9 +108,9 @@ class Worker:
             try_out(model)
         await create_missing(self._cluster, self._options.topic_settings)
         await extend_state(self._cluster)
-        if faults := await faults_in(self._cluster):
-            raise BrokerError(faults[0])
-        for risk in await risks_in(self._cluster):
+        if (found := await survey(self._cluster)).faults:
+            raise BrokerError(found.faults[0])
+        for risk in found.risks:
             log.warning("%s", risk)
 
     def _assign(self, numbers: set[int]) -> None:
