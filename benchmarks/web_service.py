@@ -89,6 +89,19 @@ def holds(api: Api, corpora: Path, sockets: int, seconds: float, file: bytes = b
     return percentiles[18] < LIMIT_S
 
 
+def long_file(corpora: Path) -> bytes:
+    """A recogniser's answer for 100,000 timed words, in Deepgram's form. It is slower to read than text."""
+    [words] = Workload.read(corpora, 1, 2000).streams.values()
+    laps = (lap * ((words[-1].end or 0.0) + 1) for lap in range(50))
+    timed = [
+        {"word": word.word, "start": lap + (word.start or 0.0), "end": lap + (word.end or 0.0)}
+        for lap in laps
+        for word in words
+    ]
+    alternative = {"transcript": " ".join([word.word for word in words] * 50), "words": timed}
+    return dump_json({"metadata": {}, "results": {"channels": [{"alternatives": [alternative]}]}})
+
+
 def sentence_ms(api: Api, repeats: int) -> list[float]:
     """The median times of the library and of a POST on an open connection, taken by turns."""
     restorer, connection = Restorer(), http.client.HTTPConnection(urlsplit(api.address).netloc)
@@ -117,8 +130,6 @@ def sentence_ms(api: Api, repeats: int) -> list[float]:
 def main(
     corpora: Path, api_options: Sequence[str], seconds: float, start: int, most: float, repeats: int
 ) -> None:
-    [words] = Workload.read(corpora, 1, 2000).streams.values()
-    file = " ".join([word.word for word in words] * 50).encode()
     with (
         tempfile.TemporaryDirectory() as folder,
         Api(Path(folder, "log"), "--max-streams", 100_000, *api_options) as api,
@@ -128,7 +139,7 @@ def main(
         )
         click.echo("| Sockets | A file of 100,000 words | p50 | p95 |\n| ---: | --- | ---: | ---: |")
         held = most_held(lambda sockets: sockets <= most and holds(api, corpora, sockets, seconds), start, 2)
-        holds(api, corpora, max(1, held), seconds, file)
+        holds(api, corpora, max(1, held), seconds, long_file(corpora))
     click.echo(f"\nOne process holds {held} sockets ({machine()}).")
 
 

@@ -35,11 +35,11 @@ def test_a_viewer_takes_what_it_has_not_seen_as_far_back_as_is_kept():
 
 def test_very_many_streams_share_one_bound():
     model, run, words = PageModel(BBC), Run(), said(" ".join(["word"] * 100))
-    for number in range(499):
-        model.list_silent(str(number), 0)
-
     for _ in range(30):
         show(model, run.update(words))
+
+    for number in range(499):
+        model.list_silent(str(number), 0)
 
     assert kept_indexes(model, "news") == list(range(2000, 3000))
 

@@ -1,10 +1,12 @@
 """The overlay in Chromium."""
 
 from itertools import pairwise
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from captions.browser import record_text, transcript_of
 from captions.speech import Run, said
 
 pytestmark = pytest.mark.slow
@@ -104,6 +106,25 @@ def test_a_long_address_and_capitals_stay_title_safe(live, page, rows, address, 
         box = row.bounding_box()
         assert 0.1 * width <= box["x"] < box["x"] + box["width"] <= 0.9 * width + 1
         assert 0.1 * height <= box["y"] < box["y"] + box["height"] <= 0.9 * height + 1
+
+
+def test_updates_that_the_file_skips_after_a_restart_are_not_shown_again(start, page, tmp_path):
+    run, options = Run(), ("--out", tmp_path / "captions", "--web-port")
+    updates, transcript = run.whole(said("Good evening.")), page.context.new_page()
+    first = start(*options, 0).send(*updates)
+    transcript.goto(address := first.address)
+    expect(transcript.locator("#state")).to_have_text("ended")
+    assert first.finish() == 0
+
+    again = start(*options, urlsplit(address).port)
+    record_text(page)
+    page.goto(f"{again.address}overlay?stream=news")
+    again.send(*updates, Run(run="2").update(said("Sport.")))
+
+    expect(page.locator("#rows p")).to_have_text(["Sport."])
+    assert "Good" not in " ".join(page.evaluate("everShown"))
+    expect(transcript.locator("#transcript")).to_contain_text("Sport.")
+    assert transcript_of(transcript) == "Good evening. Sport."
 
 
 def test_pending_words_can_be_left_out_and_rows_clear_when_the_server_is_gone(live, page):

@@ -117,3 +117,20 @@ def test_it_waits_for_a_topic_that_is_not_there_yet(deployment, topic, start, tm
     topic.create().send(Run().close(said("First words.")))
 
     assert live.until(lambda: text_in(tmp_path / "news.txt"), "the cue") == "First words."
+
+
+@pytest.mark.slow
+def test_a_page_shows_once_the_programmes_that_a_restart_reads_again(deployment, topic, start, page):
+    older, options = Run(run="0"), (*deployment.options, "--web-port")
+    topic.create().send(older.close(said("Before the page.")), age_s=60)
+    live = start(*options, 0)
+    live.until(lambda: live.get("readyz")[0] == 200, "the start")
+    topic.send(*Run().whole(said("Good evening.")))
+    page.goto(address := live.address)
+    expect(page.locator("#state")).to_have_text("ended")
+
+    live.kill()
+    topic.send(Run(run="2").update(said("Sport.")))
+    start(*options, urlsplit(address).port, "--from-start")
+
+    expect(page.locator("#transcript :is(.committed, .gap)")).to_have_text(["Good evening.", "Sport."])

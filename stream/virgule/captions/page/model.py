@@ -49,8 +49,8 @@ class StreamView:
         self._scripted: deque[bool] = deque(maxlen=_SCRIPT_WORDS)
         self._language = ""
 
-    def apply(self, update: Update, captions: Captions, kept_words: int) -> None:
-        self.transcript.add(update, captions.words, captions.committed_at, kept_words)
+    def apply(self, update: Update, captions: Captions) -> None:
+        self.transcript.add(update, captions.words, captions.committed_at)
         self.roll_up.add(captions)
         pending = spaced(update.pending)
         if pending and (pending != self.pending or update.committed):
@@ -98,7 +98,7 @@ class PageModel:
         self.overlays: Counter[str] = Counter()
         """The number of overlays that are showing each stream."""
         self._monitor = (metrics or CaptionMetrics()).monitor("overlay")
-        self._versions = itertools.count(1)
+        self._versions, self._kept_words = itertools.count(1), KEPT_WORDS
 
     @property
     def waiting(self) -> int:
@@ -109,8 +109,8 @@ class PageModel:
         if not (update := captions.update):
             return
         view = self.list_silent(update.stream, captions.committed_at)
-        share = max(_KEPT_WORDS_AT_LEAST, _KEPT_WORDS_IN_ALL // len(self.streams))
-        view.apply(update, captions, min(KEPT_WORDS, share))
+        view.apply(update, captions)
+        view.transcript.trim(self._kept_words)
         view.version = next(self._versions)
         self._advance(view)
         if update.closed:
@@ -127,6 +127,10 @@ class PageModel:
         """List a stream, if it is not listed yet, as one that has said nothing since that Unix time."""
         if stream not in self.streams:
             self.streams[stream] = StreamView(stream, self.profile, self._max_age_s, since)
+            share = min(KEPT_WORDS, max(_KEPT_WORDS_AT_LEAST, _KEPT_WORDS_IN_ALL // len(self.streams)))
+            for view in self.streams.values() if share < self._kept_words else ():
+                view.transcript.trim(share)
+            self._kept_words = share
         return self.streams[stream]
 
     def advance(self) -> None:

@@ -30,7 +30,7 @@ class Transcript:
         self._last: TimedWord | None = None
         self._paragraph_words = 0
 
-    def add(self, update: Update, timed: Sequence[TimedWord], committed_at: float, kept_words: int) -> None:
+    def add(self, update: Update, timed: Sequence[TimedWord], committed_at: float) -> None:
         """`timed` begins with the update's committed words, as a viewer sees them."""
         if not (update.committed or update.corrections or update.closed):
             return
@@ -47,7 +47,9 @@ class Transcript:
         size = max(1, len(update.committed))
         self._entries.append((msgspec.json.encode(entry), size))
         self.count, self._words = self.count + 1, self._words + size
-        while self._words - self._entries[0][1] >= kept_words:
+
+    def trim(self, kept_words: int) -> None:
+        while self._entries and self._words - self._entries[0][1] >= kept_words:
             self._words -= self._entries.popleft()[1]
 
     def since(self, count: int) -> list[msgspec.Raw]:

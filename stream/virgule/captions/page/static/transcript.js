@@ -79,7 +79,8 @@ function correct({ index, replaces, text, ends }) {
   const before = nodes.findLast((node) => node.index < index);
   const after = nodes.find((node) => node.index >= index + replaces);
   if (text && (before || replaced.length || after?.index === index || index === 0)) {
-    const made = element("ins", "corrected", text);
+    const [, words, space] = text.match(/^(.*?)( ?)$/s);
+    const made = element("span", "", element("ins", "corrected", words), space);
     made.title = "Corrected after it went on air";
     // Between two paragraphs, words that end a sentence belong to the first.
     if (replaced.length) replaced[0].before(made);
