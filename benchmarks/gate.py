@@ -15,11 +15,12 @@ import click
 from accuracy import SPLITS, TestSet, find_files
 
 from virgule.config import Profile, Profiles
-from virgule.core.config import Scores, StreamConfig
+from virgule.core.config import StreamConfig
+from virgule.core.model import Scores
 from virgule.features.windows import Window, padded_length
 from virgule.formats.pacing import WORD_S, schedule
 from virgule.model.encoder import Encoder
-from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.processor import Job, Processor
 from virgule.replay.files import read_system_output
 from virgule.replay.replay import as_heard
 from virgule.scoring.evaluation import evaluate
@@ -70,9 +71,13 @@ def measure(trial: Trial, gate_settings: Sequence[bool] = (False, True)) -> tupl
     reference, encoder = read_system_output(trial.reference).only(names.__contains__), _load(trial.model)
 
     def run(settings: Settings) -> Figures:
-        config, output, encoder.tokens_read = StreamConfig(encoder, settings), SystemOutput("Virgule"), 0
-        jobs = [Job.of(hypothesis, offset) for offset, hypothesis in enumerate(paced)]
-        Engine(lambda _: config).run(jobs)
+        config, output, encoder.tokens_read = (
+            StreamConfig(lambda _: encoder, settings),
+            SystemOutput("Virgule"),
+            0,
+        )
+        jobs = [Job(hypothesis.stream, hypothesis, offset) for offset, hypothesis in enumerate(paced)]
+        Processor(lambda _: config).run(jobs)
         heard_at, end_delays_s = {name: list[float]() for name in names}, []
         for update in (update for job in jobs for update in job.updates):
             output.add_update(update)

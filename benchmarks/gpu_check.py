@@ -28,7 +28,7 @@ import orjson
 from commands import Cost, through_kafka, through_pipe
 from workload import Workload
 
-from virgule.core.config import Scores
+from virgule.core.model import Scores
 from virgule.features.timing import timing_between
 from virgule.features.windows import Window, WordInput, build_window
 from virgule.model.batching import PaddedBatch, PaddedBatcher

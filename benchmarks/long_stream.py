@@ -10,19 +10,17 @@ import sys
 import click
 from harness import machine, resident_mib, rigged, studio
 
-from virgule import Settings
-from virgule.core.config import StreamConfig
+from support.messages import config_of, run_alone
 from virgule.core.snapshot import save_state
 from virgule.core.stream import Stream
-from virgule.pipeline.batching import run_alone
-from virgule.wire import dump_json, hypothesis_from_json
+from virgule.wire import hypothesis_from_json
 
 
 @click.command(help=__doc__)
 @click.option("--words", default=1_000_000, show_default=True)
 def main(words: int) -> None:
     model = rigged.Rigged()
-    stream = Stream.open("long", "0", StreamConfig(model, Settings(preset="live")))
+    stream = Stream.open("long", "0", config_of(model, preset="live"))
     committed = out_of_place = largest = 0
     for offset, message in enumerate(itertools.islice(studio.speech("long"), words), 1):
         hypothesis = hypothesis_from_json(message | {"close": offset == words})
@@ -31,7 +29,7 @@ def main(words: int) -> None:
                 out_of_place += word.source.extra["n"] != committed
                 committed += 1
         if offset % 100 == 0:
-            largest = max(largest, len(dump_json(save_state(stream.state))))
+            largest = max(largest, len(save_state(stream)))
         if offset % max(1, words // 10) == 0:
             sample = {"words": offset, "resident_mib": round(resident_mib(), 1), "checkpoint_bytes": largest}
             print(json.dumps(sample), flush=True)

@@ -22,24 +22,27 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, Literal, overload
 
+from msgspec import Raw
+
 from virgule.core.config import StreamConfig
 from virgule.core.snapshot import load_state, save_state
 from virgule.core.stream import Stream
 from virgule.errors import InputError, quoted
 from virgule.formats import check_format
-from virgule.formats.live import parse_message, source_of
+from virgule.formats.live import source_of
 from virgule.limits import NEW_WORDS, RECORD_OBJECTS
 from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
 from virgule.model.manifest import Manifest
 from virgule.pipeline.bundles import GENERAL_BUNDLE, Bundles, bundle_for
-from virgule.pipeline.engine import Job
 from virgule.pipeline.engine_threads import EngineThreads
-from virgule.pipeline.processor import Outcome, Processor
+from virgule.pipeline.intake import read_message
+from virgule.pipeline.processor import Job, Outcome, Processor
 from virgule.records import Record
 from virgule.settings import Settings
-from virgule.wire import Json, check_size, dump_json, load_json, word_from_json
+from virgule.storage import check_version
+from virgule.wire import Json, PlainHypothesis, check_size, load_json, word_from_json
 
 SESSION_VERSION = 1
 
@@ -201,7 +204,7 @@ class Session:
         self._offset = _stream.offset
         self._processor = Processor(lambda _: _stream.config, _format_lookup(_format))
         if not _stream.closed:
-            self._processor.engine.streams[_stream.name] = _stream
+            self._processor.restore(_stream, _stream.name)
 
     def push(self, hypothesis: Message) -> list[Update]:
         """Apply the next hypothesis, or the recogniser's own message, given as an object, a dict or JSON.
@@ -209,11 +212,13 @@ class Session:
         Its `stream` is not looked at. If it raises `InputError`, the session is as it was.
         """
         name, processor = self._stream.name, self._processor
-        if not processor.engine.streams:
+        if not processor.streams:
             raise InputError(f"the stream {quoted(name)} is closed; open a new session")
         record, memories = _record(self._offset + 1, hypothesis, name), dict(processor.memories)
         if isinstance(content := record.content, Hypothesis) and content.stream != name:
             content = replace(content, stream=name)
+        elif isinstance(content, PlainHypothesis):
+            content.stream = name
         elif isinstance(content, Mapping) and "stream" in content:
             content = {**content, "stream": name}
         outcomes = processor.process([Record(record.offset, content, name)])
@@ -225,7 +230,7 @@ class Session:
 
     def flush(self) -> list[Update]:
         """Commit all pending words. A session has no timer, so call this when the input stops."""
-        jobs = [Job(name, cause="idle") for name in self._processor.engine.streams]
+        jobs = [Job(name, cause="idle") for name in self._processor.streams]
         return list(_updates_in(self._processor.run(jobs)))
 
     def close(self) -> list[Update]:
@@ -234,30 +239,30 @@ class Session:
 
     def save(self) -> bytes:
         """Return the session's whole state, for `Restorer.resume`."""
-        saved, processor = save_state(self._stream.state), self._processor
-        channels = [stream for stream in processor.engine.streams.values() if stream is not self._stream]
-        if channels or processor.memories or self._offset != self._stream.offset:
-            saved["session"] = {
-                "version": SESSION_VERSION,
-                "offset": self._offset,
-                "memory": processor.memories.get(self._stream.name, {}),
-                "channels": [save_state(stream.state) for stream in channels],
-            }
-        return dump_json(saved)
+        stream, processor = self._stream, self._processor
+        channels = [other for other in processor.streams.values() if other is not stream]
+        if not (channels or processor.memories or self._offset != stream.offset):
+            return save_state(stream)
+        session = {
+            "version": SESSION_VERSION,
+            "offset": self._offset,
+            "memory": processor.memories.get(stream.name, {}),
+            "channels": [Raw(save_state(channel)) for channel in channels],
+        }
+        return save_state(stream, session=session)
 
     @classmethod
     def _load(cls, saved: Json, config: StreamConfig, format: str | None) -> "Session":
-        session = cls(Stream(load_state(saved), config), format)
+        session = cls(load_state(saved).configure(config), format)
         if "session" not in saved:
             return session
         try:
             rest, processor = saved["session"], session._processor
-            if rest["version"] > SESSION_VERSION:
-                raise InputError("the session was saved by a later Virgule; upgrade to resume it")
+            check_version(rest["version"], SESSION_VERSION, "the session")
             session._offset = operator.index(rest["offset"])
             processor.memories[session._stream.name] = {**rest["memory"]}
-            for state in map(load_state, rest["channels"]):
-                processor.engine.streams[state.stream] = Stream(state, config)
+            for channel in map(load_state, rest["channels"]):
+                processor.restore(channel, session._stream.name)
         except (LookupError, TypeError) as error:
             raise InputError(f"not a session's saved state: {error!r}") from None
         return session
@@ -269,7 +274,7 @@ async def follow(
     """Drive a processor from an async source, for `Restorer.follow` and the web service's sockets."""
 
     async def run(jobs: Sequence[Job], now: float) -> list[Outcome]:
-        await threads.submit(processor.engine, jobs)
+        await threads.submit(processor, jobs)
         return processor.settle(jobs, now)
 
     offsets, source = count(), _ReadAhead(messages)
@@ -332,7 +337,7 @@ class _ReadAhead:
 
 def _record(offset: int, message: Message, default_stream: str) -> Record[object]:
     if isinstance(message, str | bytes):
-        return parse_message(offset, message, default_stream)
+        return read_message(offset, message, default_stream)
     try:
         words = message.get("words") if isinstance(message, Mapping) else getattr(message, "words", None)
         if isinstance(words, list | tuple) and len(words) > RECORD_OBJECTS:

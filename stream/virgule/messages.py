@@ -74,7 +74,8 @@ class Hypothesis:
             _check_origin(self.origin)
 
 
-@dataclass(frozen=True, slots=True)
+# These two are made for every word, and a frozen class takes five times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class RestoredWord:
     """A word with its case and marks."""
 
@@ -108,7 +109,7 @@ class Correction:
     """The corrected phrase, if the meaning has changed and the house style shows that, after `committed`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Update:
     """Append `committed` to the text so far, and show `pending` after it in place of the last `pending`."""
 

@@ -2,48 +2,56 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from virgule.formats.files import Line
-from virgule.formats.live import parse_line
+from virgule.pipeline.intake import read_line
 from virgule.pipeline.prefetch import Prefetcher
 from virgule.pipeline.processor import Outcome, Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord
 
-_BATCH_LINES = 2048
-_BATCH_CHARACTERS = 1 << 20
+_BATCH_BLOCKS = 2048
+_BATCH_CHARACTERS = 1 << 19
 _MOST_HELD_RECORDS = 10_000
 """With more than this waiting for a bundle to load, reading pauses."""
 _TICK_S = 0.25
 _SHORTEST_WAIT_S = 0.01
 
+Block = Sequence[Line | DecodedRecord]
+"""JSON lines that arrived together, or records that are already decoded."""
+
 
 class Pipe:
-    """Drives a processor from a blocking source of JSON lines, or of records that are already decoded."""
+    """Drives a processor from a blocking source."""
 
     def __init__(
-        self, configs: StreamConfigs, default_stream: str = "default", max_streams: float = math.inf
+        self,
+        configs: StreamConfigs,
+        default_stream: str = "default",
+        max_streams: float = math.inf,
+        expire_after_s: float = math.inf,
     ) -> None:
         self._configs = configs
         self._default_stream = default_stream
-        self._max_streams = max_streams
+        self._max_streams, self._expire_after_s = max_streams, expire_after_s
         self._stopping = False
 
     def stop(self) -> None:
         """End as if the input had, after the lines already read. A signal handler may call this."""
         self._stopping = True
 
-    def run(self, lines: Iterable[Line | DecodedRecord], *, live: bool) -> Iterator[list[Outcome]]:
+    def run(self, blocks: Iterable[Block], *, live: bool) -> Iterator[list[Outcome]]:
         """Yield the outcomes of each batch. Only a `live` input is ever flushed by the wall clock."""
         configs = self._configs
         processor: Processor = Processor(
             configs,
             configs.format_for,
             configs.is_loaded if live else None,
-            has_room=lambda: len(processor.engine.streams) < self._max_streams,
+            has_room=lambda: len(processor.streams) < self._max_streams,
+            expire_after_s=self._expire_after_s,
         )
-        reader = Prefetcher(lines, _BATCH_LINES, _size, _BATCH_CHARACTERS)
+        reader = Prefetcher(blocks, _BATCH_BLOCKS, _size, _BATCH_CHARACTERS)
         behind_s = 0.0  # the time spent on a backlog, during which the timers stand still
         is_over = False
         while not is_over or processor.held_records:
@@ -58,7 +66,9 @@ class Pipe:
             started = time.monotonic()
             configs.refresh_files()
             records = [
-                parse_line(item, self._default_stream) if isinstance(item, Line) else item for item in batch
+                read_line(item, self._default_stream) if isinstance(item, Line) else item
+                for block in batch
+                for item in block
             ]
             outcomes = processor.process(records, started - behind_s)
             if live and not is_over and not reader.is_behind:
@@ -71,5 +81,5 @@ class Pipe:
             raise reader.error
 
 
-def _size(item: Line | DecodedRecord) -> int:
-    return len(item.raw) if isinstance(item, Line) else 0
+def _size(block: Block) -> int:
+    return sum([len(item.raw) for item in block if isinstance(item, Line)])

@@ -64,7 +64,7 @@ class TextJoiner:
 
 
 class CorrectedWords:
-    """One stream's committed words, with its corrections made in place. It may join a run part of the way in."""
+    """One stream's committed words, with its corrections made in place. It may join a run at any point."""
 
     def __init__(self) -> None:
         self._places: list[Sequence[RestoredWord]] = [()]

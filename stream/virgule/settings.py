@@ -1,14 +1,14 @@
 """How a stream is restored: its language, styles and glossary, and when its words are committed."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from virgule.display.style import HouseStyle, read_style
 from virgule.errors import SettingsError, quoted
 from virgule.text.glossary import Glossary
-from virgule.text.languages import known_language
+from virgule.text.languages import known_language, primary_language
 
 Style = Literal["full", "basic", "speech"]
 PresetName = Literal["live", "careful", "offline"]
@@ -35,7 +35,7 @@ PRESETS: dict[PresetName, Preset] = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
     """How a stream or a text is restored. A limit that is left at `None` comes from the preset."""
 
@@ -61,6 +61,8 @@ class Settings:
     """A house style: the name of a shipped one, such as `news`, or a file. The file is read at once."""
     gate: bool = True
     """Under the preset `live`, let the bundle's gate decide plain words without the encoder."""
+    locale: str = ""
+    """`language` as it was given, such as `es-MX`. Its region decides how a house style writes figures."""
 
     @property
     def house_style(self) -> HouseStyle | None:
@@ -79,14 +81,12 @@ class Settings:
         """Whether the model reads the words without their filled pauses."""
         return self.style == "speech" or (self.house_style is not None and self.house_style.fillers == "hide")
 
-    def __repr__(self) -> str:
-        """An update's `config` is a digest of this, so a newer setting is left out at its default."""
-        unset = {"display": self.display is None, "gate": self.gate}
-        names = (field.name for field in fields(self) if not unset.get(field.name))
-        return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
-
     def __post_init__(self) -> None:
-        object.__setattr__(self, "language", known_language(self.language))
+        language = known_language(self.language)
+        if self.language != language or primary_language(self.locale) != language:
+            has_region = "-" in self.language.replace("_", "-")
+            object.__setattr__(self, "locale", self.language.strip() if has_region else language)
+        object.__setattr__(self, "language", language)
         _check_choice("preset", self.preset or "live", get_args(PresetName))
         _check_choice("style", self.style, get_args(Style))
         if not isinstance(self.glossary, Glossary):

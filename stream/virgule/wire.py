@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
+import msgspec
 import orjson
 
 from virgule import limits
@@ -15,6 +16,7 @@ UPDATE_VERSION = 1
 
 Json = dict[str, Any]
 
+_SECONDS = msgspec.Meta(ge=0, le=int(limits.SECONDS))
 _WORD_FIELDS = frozenset(("word", "start", "end", "confidence", "speaker", "stable"))
 _RESTORED_FIELDS = frozenset(("text", "score", "sentence_end", "join", "scripted"))
 _SPEAKER_NUMBERS = frozenset(range(100))
@@ -33,6 +35,55 @@ _UPDATE_FIELDS: dict[str, type | tuple[type, ...]] = {
     "language": str,
     "closed": bool,
 }
+
+
+class PlainHypothesis(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A hypothesis with only the usual fields, which are checked as its JSON is read.
+
+    `read_plain_hypothesis` then gives the fields their values as a `Hypothesis` has them.
+    """
+
+    words: list[msgspec.Raw] | None = None
+    final: bool | None = None
+    time: Annotated[int, _SECONDS] | Annotated[float, _SECONDS] | None = None
+    stream: Annotated[str, msgspec.Meta(max_length=limits.NAME_CHARACTERS, min_length=1)] = ""
+    language: str | None = None
+    origin: str | None = None
+    break_: bool = msgspec.field(default=False, name="break")
+    close: bool = False
+
+
+_decode_plain = msgspec.json.Decoder(PlainHypothesis).decode
+
+
+def read_plain_hypothesis(data: bytes | str) -> Any:
+    """Read a record that is a valid hypothesis of the usual kind, or return `None` to leave it to the rest."""
+    try:
+        plain: Any = _decode_plain(data) if len(data) <= limits.RECORD_OBJECTS else None
+        if plain is None or (plain.words is None and plain.time is None):
+            return None
+        if plain.final is None:
+            plain.final = plain.words is not None
+        plain.words = [*map(_word_from_bytes, map(bytes, plain.words or ()))]
+        if plain.language is not None or plain.origin is not None:
+            plain.origin = _checked_origin(plain.language, plain.origin)
+    except (ValueError, InputError, RecursionError):
+        return None
+    return plain
+
+
+@lru_cache(maxsize=1 << 12)
+def _checked_origin(language: str | None, origin: str | None) -> datetime | None:
+    return Hypothesis(language=language, origin=_instant(origin)).origin
+
+
+@lru_cache(maxsize=1 << 14)
+def _word_from_bytes(data: bytes) -> Word:
+    """Each partial restates the words of the last, which need not even be parsed again."""
+    item = orjson.loads(data) if len(data) <= 2 * limits.WORD_BYTES else None
+    if type(item) is not dict:
+        raise _not_a_word(item)
+    return _checked_word(item)
 
 
 def load_json(data: bytes | str) -> Any:
@@ -207,17 +258,17 @@ def restored_from_json(item: Json) -> RestoredWord:
     source = word_from_json({name: value for name, value in item.items() if name not in ours})
     if not isinstance(item.get("text"), str) or not isinstance(item.get("score"), int | float):
         raise InputError(f'a restored word needs "text" and "score": {quoted(item)}')
-    flags = {name: bool(item.get(name)) for name in ("sentence_end", "join", "scripted")}
+    flags: Json = {name: bool(item.get(name)) for name in ("sentence_end", "join", "scripted")}
     return RestoredWord(source, item["text"], item["score"], **flags, **styled)
 
 
-def _correction_to_json(correction: Correction) -> Json:
+def correction_to_json(correction: Correction) -> Json:
     words = [restored_to_json(word) for word in correction.words]
     item = {"index": correction.index, "replaces": correction.replaces, "words": words}
     return item if correction.display is None else item | {"display": correction.display}
 
 
-def _correction_from_json(item: Any) -> Correction:
+def correction_from_json(item: Any) -> Correction:
     match item:
         case {"index": int(index), "replaces": int(replaces), "words": list(words)} if (
             min(index, replaces) >= 0
@@ -248,7 +299,7 @@ def update_to_json(update: Update) -> Json:
     if update.late_revisions:
         record["late_revisions"] = update.late_revisions
     if update.corrections:
-        record["corrections"] = [_correction_to_json(correction) for correction in update.corrections]
+        record["corrections"] = [correction_to_json(correction) for correction in update.corrections]
     record["committed"] = [restored_to_json(word) for word in update.committed]
     record["pending"] = [restored_to_json(word) for word in update.pending]
     return record
@@ -260,7 +311,7 @@ def update_from_json(record: object) -> Update:
         raise InputError(f'not an update: it has no "committed" words: {quoted(record)}')
     if record.get("version") != UPDATE_VERSION:
         raise InputError(f"an update of version {quoted(record.get('version'))}; upgrade Virgule to read it")
-    record = {"corrections": [], **record}
+    record = dict[str, Any](corrections=[]) | dict(record)
     for name, kind in (_UPDATE_FIELDS | dict.fromkeys(("committed", "pending", "corrections"), list)).items():
         if not isinstance(record.get(name), kind):
             raise InputError(f'not an update: its "{name}" is {quoted(record.get(name))}')
@@ -270,7 +321,7 @@ def update_from_json(record: object) -> Update:
         **{name: record[name] for name in _UPDATE_FIELDS},
         origin=_instant(record.get("origin")),
         late_revisions=record.get("late_revisions", 0),
-        corrections=tuple(map(_correction_from_json, record["corrections"])),
+        corrections=tuple(map(correction_from_json, record["corrections"])),
         committed=[restored_from_json(item) for item in record["committed"]],
         pending=[restored_from_json(item) for item in record["pending"]],
     )

@@ -20,11 +20,12 @@ class ScriptedGate:
         self._odds = {token_of(word): own for word, own in odds.items()}
         self._capitals = {token_of(word): own for word, own in (capitals or {}).items()}
 
-    def score(self, words, first, language):
-        rows = np.zeros((len(words) - first, len(LABELS) + len(Case)), np.float32)
-        for row, word in zip(rows, words[first:], strict=True):
-            capital = self._capitals.get(word.tokens[-1], 0.0)
-            row[:3] = self._odds.get(word.tokens[-1], PLAIN)
+    def score(self, windows):
+        words = [tokens for window in windows for tokens in window.tokens[window.first :]]
+        rows = np.zeros((len(words), len(LABELS) + len(Case)), np.float32)
+        for row, word in zip(rows, words, strict=True):
+            capital = self._capitals.get(word[-1], 0.0)
+            row[:3] = self._odds.get(word[-1], PLAIN)
             row[len(LABELS) : len(LABELS) + 2] = 1 - capital, capital
         return rows
 

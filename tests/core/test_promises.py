@@ -9,11 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.messages import Live, committed_text, final, partial
+from support.messages import Live, committed_text, config_of, final, partial
 from support.models import GatedChaos
 from virgule import Glossary, Hypothesis, Settings, Word
-from virgule.core.config import StreamConfig
-from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.processor import Job, Processor
 from virgule.settings import rule_of
 from virgule.text.casing import is_mixed
 from virgule.text.words import is_address, is_tag, split_token
@@ -205,10 +204,11 @@ def test_batching_changes_nothing(random, settings):
     turns = [name for name, own in streams.items() for _ in own]
     random.shuffle(turns)
     jobs = [Job(name, streams[name].pop(0), offset) for offset, name in enumerate(turns)]
-    config = StreamConfig(GatedChaos(), Settings(**settings))
-    engine, done = Engine(lambda _: config), 0
+    config = config_of(GatedChaos(), **settings)
+    engine, done = Processor(lambda _: config), 0
     while done < len(jobs):
-        done += len(engine.run(jobs[done : done + random.randint(1, 40)]))
+        engine.run(batch := jobs[done : done + random.randint(1, 40)])
+        done += len(batch)
 
     updates = [update for job in jobs for update in job.updates]
     assert {
@@ -219,12 +219,12 @@ def test_batching_changes_nothing(random, settings):
 
 @given(randoms, settings)
 def test_a_hurried_stream_keeps_every_final_word(random, settings):
-    recogniser, config = Recogniser(random), StreamConfig(GatedChaos(), Settings(**settings))
+    recogniser, config = Recogniser(random), config_of(GatedChaos(), **settings)
     jobs = []
     for offset, hypothesis in enumerate(recogniser.hypotheses()):
         jobs.append(Job("a", hypothesis, offset, cause="overload"))
         jobs += [Job("a", cause="overload")] * (random.random() < 0.1)
-    Engine(lambda _: config).run(jobs)
+    Processor(lambda _: config).run(jobs)
 
     updates = [update for job in jobs for update in job.updates]
     assert [word.source for update in updates for word in update.committed] == recogniser.said

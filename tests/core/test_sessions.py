@@ -9,7 +9,7 @@ from support.messages import Live, final, partial, timed
 from support.models import Script
 from virgule import Word
 from virgule.features.timing import STRETCHES, TURNS, UNKNOWN
-from virgule.pipeline import engine
+from virgule.pipeline import processor
 
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
@@ -101,7 +101,7 @@ def test_a_partial_restated_in_another_language_is_not_doubled():
 
 
 def test_a_language_with_no_model_passes_through_with_one_warning(caplog):
-    engine._warn_once.cache_clear()
+    processor._warn_once.cache_clear()
     words = [Word(word) for word in ["Guten", "ABEND,", "wie", "geht's", "?", "gut"]]
     with caplog.at_level(logging.WARNING):
         live = Live(Script(), language="de").speak(words).close()

@@ -5,14 +5,12 @@ from dataclasses import replace
 import pytest
 
 from support.commands import SAMPLES
-from support.messages import Live, final, timed
+from support.messages import Live, config_of, final, run_alone, timed
 from support.models import Chaos, Script
 from support.revising import Habits, revised_stream
 from virgule import text_of
 from virgule.core.snapshot import FORMAT_VERSION, load_state, save_state
-from virgule.core.stream import Stream
-from virgule.pipeline.batching import run_alone
-from virgule.wire import dump_json, load_json
+from virgule.wire import load_json
 
 
 def sample(version):
@@ -21,14 +19,14 @@ def sample(version):
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_saved_state_resumes_in_the_middle_of_a_partial(version):
-    upgraded = load_json(dump_json(save_state(load_state(sample(version)))))
-    stream = Stream(load_state(upgraded), Live(Script()).config)
+    upgraded = load_json(save_state(load_state(sample(version))))
+    stream = load_state(upgraded).configure(config_of(Script()))
     [update] = run_alone(stream.apply(final(timed("snow has closed roads across wales", 3), close=True), 9))
     assert text_of(update.committed) == "roads across wales."
 
 
 def test_the_latest_sample_is_saved_again_as_it_was():
-    assert load_json(dump_json(save_state(load_state(sample(FORMAT_VERSION))))) == sample(FORMAT_VERSION)
+    assert load_json(save_state(load_state(sample(FORMAT_VERSION)))) == sample(FORMAT_VERSION)
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,9 @@
 
 import pytest
 
-from support.messages import Live, final, partial, timed
+from support.messages import Live, config_of, final, partial, timed
 from support.models import Script
-from virgule import Settings, Word, limits, text_of
-from virgule.core.config import StreamConfig
+from virgule import Word, limits, text_of
 from virgule.wire import load_json, update_to_json
 
 
@@ -52,7 +51,7 @@ def test_without_a_style_updates_gain_no_field_and_no_words_are_kept():
 
 def test_config_is_as_released_without_a_style_and_follows_the_styles_content(house):
     def config(**settings):
-        return StreamConfig(Script(), Settings(**settings)).name_for("en")
+        return config_of(Script(), **settings).stages_for("en").name
 
     assert config() == "fake-1/828ccd"
     assert config(display="news") == config(display=house("# only a comment"))

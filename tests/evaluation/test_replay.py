@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import SAMPLES, json_lines
-from support.messages import committed_text, final, timed
+from support.messages import committed_text, final, job_of, timed
 from support.models import Chaos, Script
 from support.speech import bare, prose
 from virgule import Reader, Settings
@@ -18,7 +18,7 @@ from virgule.formats.files import read_lines
 from virgule.kafka.history import Notice, RecordedInput, RecordedUpdate, parse_time
 from virgule.messages import Correction, RestoredWord, Word
 from virgule.pipe import Pipe
-from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.processor import Job, Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.replay import comparison
 from virgule.replay.comparison import Comparison
@@ -40,13 +40,13 @@ def speech(words, stream="news"):
 
 def on_air(hypotheses, *, flush_after=None, cause="idle", first=0, start=0, end=None, **settings):
     """The events of a range from `start` to `end` that is read from `first`, as a worker would leave them."""
-    engine, events = Engine(setups_of(**settings)), []
+    engine, events = Processor(setups_of(**settings)), []
     for offset, hypothesis in enumerate(hypotheses[:end]):
-        jobs = [Job.of(hypothesis, offset, f"0-{offset}")]
+        jobs = [job_of(hypothesis, offset, f"0-{offset}")]
         if cause == "overload" and flush_after - 10 < offset <= flush_after:
             jobs[0].cause = cause
         jobs += [Job(hypothesis.stream, cause=cause)] * (offset == flush_after)
-        updates = [update for job in engine.run(jobs) for update in job.updates]
+        updates = engine.run(jobs)
         if offset >= first:
             events.append(
                 RecordedInput(0, offset, None, dump_json(hypothesis_to_json(hypothesis)), {}, offset < start)
@@ -82,7 +82,7 @@ def test_a_file_gives_the_updates_that_the_pipe_does(run, use_model):
     with Path("in").open("rb") as file:
         piped = [
             update_to_json(it)
-            for batch in Pipe(setups_of(model)).run(read_lines(file), live=False)
+            for batch in Pipe(setups_of(model)).run([list(read_lines(file))], live=False)
             for it in batch
         ]
     assert (done.exit_code, done.stderr) == (0, "")

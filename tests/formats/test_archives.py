@@ -18,7 +18,7 @@ from formats import dialects
 from formats.dialects import FILES, PHRASES, WORDS, ctm
 from formats.listening import played, read
 from support.commands import PATIENCE_S, ROOT, SAMPLES, VIRGULE, environment, error_line, json_lines, virgule
-from support.messages import committed_text, timed
+from support.messages import committed_text, config_of, timed
 from support.models import Script
 from virgule import RestoredWord, Settings, Word
 from virgule.archive.printing import restore_bytes
@@ -28,7 +28,6 @@ from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
 from virgule.archive.writing import Output
 from virgule.captions.profiles import PROFILES
 from virgule.config import Profile, Profiles
-from virgule.core.config import StreamConfig
 from virgule.messages import Correction
 from virgule.model.encoder import Encoder
 from virgule.pipeline.stream_configs import StreamConfigs
@@ -328,7 +327,7 @@ def test_a_bad_side_file_is_refused_by_line(punctuate, tmp_path, option):
 
 
 def restored(path, model):
-    setup = StreamConfig(model, Settings(preset="offline"))
+    setup = config_of(model, preset="offline")
     return restore(path, FileReader(Profiles()).read(path), lambda stream: setup)
 
 

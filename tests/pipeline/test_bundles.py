@@ -15,6 +15,7 @@ from virgule.kafka.history import RecordedInput
 from virgule.pipe import Pipe
 from virgule.pipeline import bundles
 from virgule.pipeline.processor import Processor
+from virgule.pipeline.rounds import finish
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Record
 from virgule.worker.checkpoints import load_checkpoints
@@ -88,13 +89,13 @@ def test_the_pipe_serves_other_streams_during_a_load_and_the_wait_changes_no_tex
         said(4, "english", "not held up", close=True),
     ]
     configs, updates = StreamConfigs(Profiles(), shelf), []
-    for outcomes in Pipe(configs).run(records, live=True):
+    for outcomes in Pipe(configs).run([records], live=True):
         updates += outcomes
         if any(update.closed for update in outcomes) and not shelf.let_through.is_set():
             assert [update.stream for update in updates if update.offset > 1] == ["english"]
             shelf.let_through.set()
 
-    unhurried = [update for outcomes in Pipe(configs).run(records, live=False) for update in outcomes]
+    unhurried = [update for outcomes in Pipe(configs).run([records], live=False) for update in outcomes]
     assert sorted(updates, key=repr) == sorted(unhurried, key=repr)
     assert shelf.asked == ["fast", "accurate"]
 
@@ -112,7 +113,7 @@ def test_a_partition_serves_other_streams_during_a_load_and_its_position_waits(s
 
     def closed_streams():
         batch = partition.take_batch(read_until=30)
-        partition.engine.run(batch.jobs)
+        finish(partition.processor.task(batch.jobs))
         updates = partition.settle(batch, 0)
         assert "idle" not in {update.cause for update in updates}
         return [update.stream for update in updates if update.closed]

@@ -2,13 +2,12 @@ import asyncio
 import threading
 
 from support.commands import PATIENCE_S
-from support.messages import final
+from support.messages import config_of, final, job_of
 from support.models import Chaos, token_of
-from virgule import Hypothesis, Settings
-from virgule.core.config import StreamConfig
+from virgule import Hypothesis
 from virgule.errors import ModelError
-from virgule.pipeline.engine import Engine, Job, JobCrashed
 from virgule.pipeline.engine_threads import EngineThreads
+from virgule.pipeline.processor import JobCrashed, Processor
 
 
 class Held(Chaos):
@@ -29,24 +28,25 @@ class Held(Chaos):
 
 
 def engine_with(model):
-    config = StreamConfig(model, Settings())
-    return Engine(lambda _: config)
+    config = config_of(
+        model,
+    )
+    return Processor(lambda _: config)
 
 
 async def restored(threads, model, text):
-    job = Job.of(final(text, close=True), 0)
+    job = job_of(final(text, close=True), 0)
     await threads.submit(engine_with(model), [job])
     return job.updates
 
 
 def alone(text):
-    [job] = engine_with(Chaos()).run([Job.of(final(text, close=True), 0)])
-    return job.updates
+    return engine_with(Chaos()).run([job_of(final(text, close=True), 0)])
 
 
 async def heartbeat(threads, model):
     engine = engine_with(model)
-    await threads.submit(engine, [Job.of(Hypothesis(final=False, time=1.0), 0)])
+    await threads.submit(engine, [job_of(Hypothesis(final=False, time=1.0), 0)])
     return engine
 
 

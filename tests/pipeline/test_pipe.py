@@ -24,7 +24,7 @@ def test_a_stop_during_a_batch_loses_none_of_the_lines_behind_it(padding):
     later = [f"word{number}" for number in range(10)]
 
     def line(number, words):
-        return Line(number, dump_json(hypothesis_to_json(final(words))).decode() + " " * padding)
+        return [Line(number, dump_json(hypothesis_to_json(final(words))).decode() + " " * padding)]
 
     def lines():
         yield line(1, "good evening everyone")

@@ -5,6 +5,8 @@ from virgule.api import Session
 from virgule.core.config import StreamConfig
 from virgule.core.snapshot import load_state
 from virgule.core.stream import Stream
+from virgule.pipeline.processor import Job
+from virgule.pipeline.rounds import finish, in_rounds
 from virgule.wire import load_json
 
 WORD_S = 0.3
@@ -32,11 +34,30 @@ def committed_text(updates):
     return text_of([word for update in updates for word in update.committed])
 
 
+def config_of(model, **settings):
+    return StreamConfig(lambda _: model, Settings(**settings))
+
+
+def job_of(hypothesis, offset, run=""):
+    return Job(hypothesis.stream, hypothesis, offset, run)
+
+
+def run_alone(step):
+    """Take one step of a stream, with no processor around it."""
+
+    def taken():
+        updates.extend((yield from step))
+
+    updates = []
+    finish(in_rounds([taken()]))
+    return updates
+
+
 class Live:
     """A session on any model, which keeps its updates."""
 
     def __init__(self, model, **settings):
-        self.config = StreamConfig(model, Settings(**settings))
+        self.config = config_of(model, **settings)
         self.session = Session(Stream.open("test", "0", self.config))
         self.updates = []
 
@@ -58,7 +79,7 @@ class Live:
         return self
 
     def reload(self):
-        self.session = Session(Stream(load_state(load_json(self.session.save())), self.config))
+        self.session = Session(load_state(load_json(self.session.save())).configure(self.config))
         return self
 
     @property

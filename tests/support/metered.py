@@ -10,12 +10,11 @@ import sys
 import tracemalloc
 from pathlib import Path
 
+from support.messages import config_of
 from support.models import Script
-from virgule import Settings
 from virgule.archive import gathering, restoring
 from virgule.archive.reading import FileReader
 from virgule.config import Profiles
-from virgule.core.config import StreamConfig
 
 
 class Counting(Script):
@@ -30,7 +29,7 @@ class Counting(Script):
 
 def cost(path):
     model = Counting()
-    setup = StreamConfig(model, Settings(preset="offline"))
+    setup = config_of(model, preset="offline")
     gc.freeze()  # so that collecting is quick
     tracemalloc.start()
     recordings = restoring.restore(path, FileReader(Profiles()).read(path), lambda _: setup)

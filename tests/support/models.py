@@ -142,7 +142,10 @@ class ChaosGate:
 
     thresholds = Thresholds(0.95, 0.9)
 
-    def score(self, words, first, language):
+    def score(self, windows):
+        return np.vstack([self._rows(words, first) for words, _, first, _ in windows])
+
+    def _rows(self, words, first):
         seed = hashlib.blake2b(repr(words[max(0, first - 4) :]).encode(), digest_size=8).digest()
         random = np.random.default_rng(int.from_bytes(seed))
         rows = np.zeros((len(words) - first, len(LABELS) + len(Case)), np.float32)

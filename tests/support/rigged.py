@@ -83,14 +83,14 @@ def rig(
     RestoreOptions.load = lambda self: StreamConfigs(
         self.profiles, lambda _: Toy() if toy else Rigged(window_s, gated)
     )
-    passes, parse = itertools.count(1), core_words.parse_words
+    passes, lexeme_of = itertools.count(1), core_words.lexeme_of
 
-    def rigged_parse(words, *arguments, **options):
-        for word in (word for word in words if word.word == "kaboom"):
-            raise RuntimeError(f"cannot take {word}")
-        return parse(words, *arguments, **options)
+    def rigged_lexeme(written, *arguments):
+        if written == "kaboom":
+            raise RuntimeError(f"cannot take {written}")
+        return lexeme_of(written, *arguments)
 
-    core_words.parse_words = rigged_parse
+    core_words.lexeme_of = rigged_lexeme
 
     def reach(name):
         if name == step and next(passes) == after:

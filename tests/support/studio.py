@@ -9,11 +9,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from support.commands import PATIENCE_S
-from virgule import Settings
-from virgule.core.config import StreamConfig
+from support.messages import config_of, run_alone
 from virgule.core.stream import Stream
 from virgule.demo.bulletin import bulletin
-from virgule.pipeline.batching import run_alone
 from virgule.wire import hypothesis_from_json
 
 VOCABULARY = sorted(
@@ -86,7 +84,7 @@ def audit(sent, updates, model=None):
 
 
 def _undisturbed(sent, updates, model):
-    stream, expected = Stream.open("any", "0", StreamConfig(model, Settings(preset="live"))), []
+    stream, expected = Stream.open("any", "0", config_of(model, preset="live")), []
     flushed = {update.time for update in updates if update.cause == "idle"}
     for offset, message in sorted(sent.items()):
         expected += run_alone(stream.apply(hypothesis_from_json(message), offset))

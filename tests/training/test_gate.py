@@ -11,8 +11,7 @@ from support.commands import SAMPLES
 from support.messages import Live
 from support.training import SAMPLE_BUNDLE, source, spoken, toy_text, write_lines, write_recipe
 from virgule import InputError, ModelError
-from virgule.features.gate import WORDS_AFTER, WORDS_BEFORE
-from virgule.features.windows import WordInput
+from virgule.features.gate import WORDS_AFTER, WORDS_BEFORE, GateWindow
 from virgule.model.bundle import Bundle
 from virgule.model.encoder import Encoder
 from virgule_training.gate.network import TrainableGate
@@ -81,7 +80,7 @@ def test_the_runtime_computes_what_was_trained(tmp_path):
     write_gated_bundle(gate, load_recipe("fast"), 0, SAMPLE_BUNDLE, tmp_path / "gated")
     bundle = Bundle.read(tmp_path / "gated")
 
-    words = [WordInput((5, 9, 7), 40), WordInput((11,), 3), WordInput((8, 6), 200)]
+    window = GateWindow([(5, 9, 7), (11,), (8, 6)], [(40,) * 3, (3,), (200,) * 2], 1, "fr")
     with torch.no_grad():
         vectors = gate.embed(torch.tensor([[5, 9, 7], [-1, -1, 11], [-1, 8, 6]]))
         vectors += gate.timing_table()[[40, 3, 200]]
@@ -89,13 +88,13 @@ def test_the_runtime_computes_what_was_trained(tmp_path):
         spans = padded.unfold(0, WORDS_BEFORE + 1 + WORDS_AFTER, 1).transpose(1, 2)
         outcomes, cases = (part.exp().numpy() for part in gate(spans, torch.tensor([1, 1, 1])))
     expected = np.hstack([outcomes[:, :3], np.zeros((3, len(bundle.labels) - 3)), cases])
-    np.testing.assert_allclose(bundle.gate.score(words, 1, "fr"), expected[1:], atol=2e-3)
+    np.testing.assert_allclose(bundle.gate.score([window]), expected[1:], atol=2e-3)
 
 
 def test_the_sample_of_version_2_gives_the_same_scores_and_text():
     model = Encoder(GATED_SAMPLE, "cpu", 1)
-    words = [WordInput(model.tokens(word), 0) for word in ("ready", "well", "the")]
-    assert model.gate.score(words, 0, "en")[:2, :3].ravel() == pytest.approx(
+    window = GateWindow([model.tokens(word) for word in ("ready", "well", "the")], [(0,)] * 3, 0, "en")
+    assert model.gate.score([window])[:2, :3].ravel() == pytest.approx(
         [0.12, 0.096, 0.683, 0.23, 0.314, 0.304], abs=0.002
     )
     assert live_run(GATED_SAMPLE)[0] == TEXT

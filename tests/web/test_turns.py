@@ -2,7 +2,7 @@
 
 import asyncio
 
-from virgule.core.config import ScoreRequest
+from virgule.core.model import ScoreRequest
 from virgule.web.turns import ModelInTurns, Turns
 
 

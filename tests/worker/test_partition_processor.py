@@ -15,7 +15,8 @@ from virgule.core import snapshot
 from virgule.kafka.history import RecordedInput
 from virgule.messages import Hypothesis, Word
 from virgule.pipeline import processor
-from virgule.pipeline.engine import Job
+from virgule.pipeline.processor import Job
+from virgule.pipeline.rounds import finish
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.worker import partition_processor
 from virgule.worker.checkpoints import load_checkpoints
@@ -29,7 +30,7 @@ class FakePartition:
         self.quarantine = Quarantine()
         configs = StreamConfigs(Profiles(), lambda _: Rigged(gated=gated))
         self._limits = PartitionLimits(
-            configs, 60, lambda: len(self.processor.engine.streams) < max_streams, lambda _: False
+            configs, 60, lambda: len(self.processor.streams) < max_streams, lambda _: False
         )
         self.restart()
 
@@ -48,7 +49,7 @@ class FakePartition:
         for record in self.input[backlog.next_offset :][:read]:
             backlog.admit(record)
         batch = self.processor.take_batch(now)
-        self.processor.engine.run(batch.jobs)
+        finish(self.processor.processor.task(batch.jobs))
         self.processor.settle(batch, now)
         if write:
             transaction = self.processor.take_transaction(save_all=save_all)

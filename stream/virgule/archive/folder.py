@@ -29,7 +29,7 @@ from virgule.errors import ModelError, VirguleError, describe_os_error
 from virgule.model.bundle import locate
 from virgule.model.manifest import Manifest
 from virgule.pipeline.bundles import bundle_for
-from virgule.pipeline.engine import JobCrashed
+from virgule.pipeline.processor import JobCrashed
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Rejection
 from virgule.storage import Outputs
@@ -139,7 +139,11 @@ def _digest(work: Restoration, configs: StreamConfigs) -> str:
     options += configs.profiles.by_pattern
     for profile in configs.profiles.all():
         config, general = configs.of_profile(profile), bundle_for(profile.model, "")
-        options += [config.name_for(profile.settings.language), profile.format, profile.detects_language]
+        options += [
+            config.stages_for(profile.settings.language).name,
+            profile.format,
+            profile.detects_language,
+        ]
         if general not in configs.models:
             options.append(Manifest.read(locate(general)).sha256)
     side_files = pickle.dumps((work.reader.speakers, work.reader.segments), protocol=5)

@@ -31,6 +31,14 @@ max_streams_option = click.option(
     show_default=True,
     help="Open streams to hold.",
 )
+expire_after_option = click.option(
+    "--expire-after",
+    "expire_after_s",
+    type=click.FloatRange(min=0, min_open=True),
+    default=3600,
+    show_default=True,
+    help="Close a stream that has sent nothing for so many seconds.",
+)
 
 
 @dataclass(frozen=True, slots=True)

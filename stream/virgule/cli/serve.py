@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options, topic_options
-from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
+from virgule.cli.options import RestoreOptions, expire_after_option, max_streams_option, restoring_options
 from virgule.kafka.cluster import Cluster
 
 _SECONDS = click.FloatRange(min=0.1)
@@ -30,14 +30,7 @@ _SECONDS = click.FloatRange(min=0.1)
 @click.option("--web-port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics here.")
 @click.option("--web-host", default="127.0.0.1", show_default=True)
 @max_streams_option
-@click.option(
-    "--expire-after",
-    "expire_after_s",
-    type=_SECONDS,
-    default=3600,
-    show_default=True,
-    help="Close a stream that has sent nothing for so many seconds.",
-)
+@expire_after_option
 @click.option(
     "--overload-after",
     "overload_after_s",

@@ -4,13 +4,12 @@ import os
 import signal
 import stat
 import sys
-from itertools import chain
 
 import click
 
 from virgule.cli.failure import reporting_errors, write_out
 from virgule.cli.input_options import encoding_option
-from virgule.cli.options import RestoreOptions, max_streams_option, restoring_options
+from virgule.cli.options import RestoreOptions, expire_after_option, max_streams_option, restoring_options
 from virgule.formats.files import read_blocks, standard_input
 from virgule.formats.recordings import read_pipe
 from virgule.messages import Update
@@ -23,7 +22,10 @@ from virgule.wire import dump_json, update_to_json
 @click.option("--stream", default="default", show_default=True, help="The name for messages that give none.")
 @encoding_option
 @max_streams_option
-def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_streams: int) -> None:
+@expire_after_option
+def command(
+    restoring: RestoreOptions, stream: str, encoding: str | None, max_streams: int, expire_after_s: float
+) -> None:
     """Read hypotheses on standard input, and write updates on standard output, one JSON object a line.
 
     The end of the input, or Ctrl-C, closes every stream. A line that cannot be used is reported on
@@ -31,14 +33,14 @@ def command(restoring: RestoreOptions, stream: str, encoding: str | None, max_st
     """
     from virgule.pipe import Pipe
 
-    pipe = Pipe(restoring.load(), stream, max_streams)
+    pipe = Pipe(restoring.load(), stream, max_streams, expire_after_s)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: pipe.stop())
     source = standard_input()
     is_file = stat.S_ISREG(os.fstat(source.fileno()).st_mode)
     rejected = False
     items = read_pipe(read_blocks(source, encoding), stream, restoring.profiles.for_stream(stream).format)
-    for outcomes in pipe.run(chain.from_iterable(items), live=not is_file):
+    for outcomes in pipe.run(items, live=not is_file):
         updates = []
         for outcome in outcomes:
             if isinstance(outcome, Update):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from virgule.core.continuity import is_new_session
-from virgule.core.words import SpokenWord
+from virgule.core.words import PendingWord
 
 LONGEST_TICK_S = 1.0
 _LONGEST_TIMELINE_S = 2e10  # keeps the date arithmetic within the calendar
@@ -15,7 +15,7 @@ _LONGEST_TIMELINE_S = 2e10  # keeps the date arithmetic within the calendar
 class Clock:
     """Where a stream has got to, by the recogniser's clock and on the timeline."""
 
-    time: float = 0.0
+    time: float | int = 0.0
     """The time of the last hypothesis, by the recogniser's clock."""
     tick_s: float = 0.0
     """The last step forward: the best guess at when the next hypothesis will come."""
@@ -40,9 +40,9 @@ class Clock:
         if time + self.shift > self.reached:
             self.reached = time + self.shift
 
-    def cover(self, words: Sequence[SpokenWord]) -> None:
+    def cover(self, words: Sequence[PendingWord]) -> None:
         """Note that these words have been committed."""
-        times = [time for word in words for time in (word.start, word.end) if time is not None]
+        times = [time for word in words for time in (word.spoken.start, word.spoken.end) if time is not None]
         if not times:
             return
         if self.words_from is None:

@@ -1,115 +1,137 @@
-"""The committed words that the model still reads, and the windows over them and the pending ones."""
+"""The words that the model reads, committed and pending, and the windows over them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
-from virgule.core.config import Model, ScoreRequest, ScoreRequests, Scores
+from virgule.core.model import Model, Scores
 from virgule.core.words import SpokenWord
-from virgule.features.windows import (
-    Window,
-    WordInput,
-    build_window,
-    cover,
-    padded_length,
-    reach_back,
-    word_inputs,
-)
+from virgule.features.gate import WORDS_BEFORE, GateWindow
+from virgule.features.timing import UNKNOWN, timing_between, timing_of_newest
+from virgule.features.windows import Window, padded_length
 
 CONTEXT_WORDS = 64
 SHORTEST_WINDOW_TOKENS = 24
 LONGEST_SLIDING_TOKENS = 48
 _LEAD_WORDS = 6
 """How much of the previous sentence stays in view."""
-_FEWEST_WORDS_BEFORE = 3
-_TOKENS = attrgetter("tokens")
 
 
-@dataclass(slots=True)
 class Context:
-    """The last committed words, which the model reads before the pending ones."""
+    """Parallel lists with an item for each word. A word's input is worked out once, when it is first read."""
 
-    words: list[SpokenWord] = field(default_factory=list)
-    _inputs: list[WordInput] = field(default_factory=list, repr=False, compare=False)
-    """A cache for `words` and then `_pending`, less the last of all, whose pause is not yet known."""
-    _pending: list[SpokenWord] = field(default_factory=list, repr=False, compare=False)
+    __slots__ = ("_edges", "_timings", "_tokens", "first", "words")
 
-    def extend(self, words: list[SpokenWord]) -> None:
-        """Add words that have just been committed."""
-        if self._pending[: len(words)] != words:
-            self._forget_pending()
-        del self._pending[: len(words)]
-        self.words += words
-        if (surplus := len(self.words) - CONTEXT_WORDS) > 0:
-            del self.words[:surplus], self._inputs[:surplus]
+    def __init__(self, committed: Iterable[SpokenWord] = ()) -> None:
+        self.words = list(committed)
+        self.first = len(self.words)
+        """The place of the first pending word."""
+        self._tokens: list[tuple[int, ...]] = []
+        self._timings: list[tuple[int, ...]] = []
+        """Each word's timing feature, once for each of its tokens."""
+        self._edges = [0]
+        """A running count of tokens, in front of each word and after the last."""
+
+    def replace(self, at: int, words: Iterable[SpokenWord]) -> None:
+        """Put `words` in place of the pending ones from `at` on."""
+        at += self.first
+        self.words[at:] = words
+        if at < len(self._tokens):
+            self.forget_inputs(at)
+
+    def commit(self, count: int) -> None:
+        self.first += count
+        if (surplus := self.first - CONTEXT_WORDS) > 0:
+            self.first = CONTEXT_WORDS
+            del self._edges[: min(surplus, len(self._tokens))]
+            del self.words[:surplus], self._tokens[:surplus], self._timings[:surplus]
+
+    def forget_inputs(self, at: int = 0) -> None:
+        del self._tokens[at:], self._timings[at:], self._edges[at + 1 :]
 
     def forget_last_pause(self) -> None:
-        """Make the pause after the last word unknown, since the next word will be on another clock."""
-        if self.words:
-            self.words[-1] = self.words[-1]._replace(start=None, end=None)
-            del self._inputs[:], self._pending[:]
+        """Make the pause after the last committed word unknown, since the next will be on another clock."""
+        if self.first:
+            last = self.words[self.first - 1]
+            self.words[self.first - 1] = SpokenWord(last.text, speaker=last.speaker)
+            self.forget_inputs(self.first - 1)
 
-    def inputs(self, pending: list[SpokenWord], silence_s: float, model: Model) -> list[WordInput]:
-        """The model's input for the committed words, and then for the pending ones."""
-        if pending[: len(self._pending)] != self._pending:
-            self._forget_pending()
-        cached = len(self._inputs)
-        words = self.words[cached:] + pending[max(0, cached - len(self.words)) :]
-        inputs = self._inputs + word_inputs([word.text for word in words], words, model.tokens, silence_s)
-        self._inputs, self._pending = inputs[:-1], pending[:]
-        return inputs
+    def read(self, model: Model, silence_s: float) -> None:
+        """Bring the inputs up to date. Nothing has been heard for `silence_s` after the last word."""
+        words, tokens, timings, edges = self.words, self._tokens, self._timings, self._edges
+        start = len(tokens)
+        for word in words[start:]:
+            tokens.append(own := model.tokens(word.text))
+            edges.append(edges[-1] + len(own))
+        del timings[start - 1 if start else 0 :]  # the last one's pause was not known
+        for at in range(len(timings), len(words) - 1):
+            timings.append((timing_between(words[at].text, words[at], words[at + 1]),) * len(tokens[at]))
+        timings.append((timing_of_newest(words[-1].text, words[-1], silence_s),) * len(tokens[-1]))
 
-    def _forget_pending(self) -> None:
-        del self._pending[:], self._inputs[max(0, len(self.words) - 1) :]
+    def gate_window(self, at: int, language: str) -> GateWindow:
+        """What the gate reads to score the pending words from `at` on."""
+        at += self.first
+        start = at - WORDS_BEFORE if at > WORDS_BEFORE else 0
+        return GateWindow(self._tokens[start:], self._timings[start:], at - start, language)
 
+    def runs(self, model: Model, sentence_words: int) -> list[range]:
+        """The runs of words for the encoder to read, if the sentence has `sentence_words` before the pending.
 
-def score_words(
-    inputs: Sequence[WordInput], first: int, sentence_words: int, model: Model, language: str
-) -> ScoreRequests[Scores]:
-    """Return a row of scores for each word from `first` on, whose sentence has `sentence_words` before it.
+        One reaches back past the sentence's start, which question marks depend on, or several if need be.
+        """
+        edges, first = self._edges, self.first
+        start = first - sentence_words - _LEAD_WORDS
+        wanted = padded_length(1 + edges[-1] - edges[start if start > 0 else 0])
+        budget = min(max(wanted, SHORTEST_WINDOW_TOKENS), LONGEST_SLIDING_TOKENS, model.max_tokens)
+        start = bisect_left(edges, edges[-1] + 1 - budget)
+        if start and start > first - _LEAD_WORDS:
+            return self.cover(model.max_tokens)
+        return [range(start, len(self.words))]
 
-    One window reaches back past the sentence's start, which question marks depend on, or several if need be.
-    """
-    budget = _budget(inputs, first - sentence_words - _LEAD_WORDS, SHORTEST_WINDOW_TOKENS, model)
-    spans = [range(reach_back(inputs, len(inputs), budget), len(inputs))]
-    if spans[0].start > max(0, first - _LEAD_WORDS):
-        spans = list(cover(inputs, first, model.max_tokens))
-    windows = [build_window(model.language_ids[language], inputs[span.start : span.stop]) for span in spans]
-    scores = yield ScoreRequest(model, windows)
-    if len(spans) == 1:
-        return scores[0][first - spans[0].start :]
-    return _blend(spans, scores, len(inputs))[first:]
+    def window_after(
+        self, model: Model, language: str, before: int, shortest: int, fewest: int
+    ) -> Window | None:
+        """The window that has the pending words and so many `before` them, if at least the `fewest` fit."""
+        edges, first = self._edges, self.first
+        wanted = padded_length(1 + edges[-1] - edges[first - before if first > before else 0])
+        budget = min(wanted if wanted > shortest else shortest, LONGEST_SLIDING_TOKENS, model.max_tokens)
+        start = bisect_left(edges, edges[-1] + 1 - budget)
+        if start and start > first - fewest:
+            return None
+        return self.window(model, language, range(start, len(self.words)), first)
 
+    def cover(self, budget: int) -> list[range]:
+        """Overlapping runs of at most `budget` tokens over the pending words, newest first.
 
-def score_words_briefly(
-    inputs: Sequence[WordInput], first: int, words_before: int, model: Model, language: str
-) -> ScoreRequests[Scores]:
-    """The same from the shortest window that has `words_before` words in front of `first`, if they fit."""
-    wanted = first - max(words_before, _FEWEST_WORDS_BEFORE)
-    start = reach_back(inputs, len(inputs), _budget(inputs, wanted, 0, model))
-    if start > max(0, first - _FEWEST_WORDS_BEFORE):
-        return (yield from score_words(inputs, first, 0, model, language))
-    tokens, timings, positions = build_window(model.language_ids[language], inputs[start:])
-    [scores] = yield ScoreRequest(model, [Window(tokens, timings, positions[first - start :])])
-    return scores
+        Each word is at least a third of the way into some run, or has all the context there is.
+        """
+        runs, end = [], len(self.words)
+        while True:
+            start = bisect_left(self._edges, self._edges[end] + 1 - budget)
+            runs.append(range(start, end))
+            if start == 0 or self.first - start >= (end - start) // 3:
+                return runs
+            end -= max(1, (end - start) // 2)
 
+    def window(self, model: Model, language: str, run: range, first_scored: int) -> Window:
+        start, stop, zero = run.start, run.stop, self._edges[run.start]
+        return Window(
+            (model.language_ids[language], *chain.from_iterable(self._tokens[start:stop])),
+            (UNKNOWN, *chain.from_iterable(self._timings[start:stop])),
+            tuple([edge - zero for edge in self._edges[first_scored + 1 : stop + 1]]),
+        )
 
-def _budget(inputs: Sequence[WordInput], start: int, least: int, model: Model) -> int:
-    """How many tokens a sliding window may have if it should reach back to the word at `start`."""
-    wanted = 1 + sum(map(len, map(_TOKENS, inputs[max(0, start) :])))
-    return min(max(padded_length(wanted), least), LONGEST_SLIDING_TOKENS, model.max_tokens)
-
-
-def _blend(spans: Sequence[range], scores: Sequence[Scores], words: int) -> Scores:
-    """Average overlapping windows, trusting each most in its middle."""
-    total = np.zeros((words, scores[0].shape[1]), np.float32)
-    weight = np.zeros((words, 1), np.float32)
-    for span, rows in zip(spans, scores, strict=True):
-        rising = np.arange(1, len(span) + 1, dtype=np.float32)
-        trust = np.minimum(rising, rising[::-1])[:, None]
-        total[span.start : span.stop] += rows * trust
-        weight[span.start : span.stop] += trust
-    total /= np.maximum(weight, 1)
-    return total
+    def blend(self, runs: Sequence[range], scores: Scores) -> Scores:
+        """The pending words' scores from those of overlapping runs, each trusted most in its middle."""
+        total = np.zeros((len(self.words), scores.shape[1]), np.float32)
+        weight = np.zeros((len(self.words), 1), np.float32)
+        for run in runs:
+            rows, scores = scores[: len(run)], scores[len(run) :]
+            rising = np.arange(1, len(run) + 1, dtype=np.float32)
+            trust = np.minimum(rising, rising[::-1])[:, None]
+            total[run.start : run.stop] += rows * trust
+            weight[run.start : run.stop] += trust
+        total /= np.maximum(weight, 1)
+        return total[self.first :]

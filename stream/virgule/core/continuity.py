@@ -57,8 +57,8 @@ def fingerprint(words: Sequence[SpokenWord]) -> str:
     if all(word.start is None and word.end is None for word in words):
         return ""
     times = [
-        [None if start is None else float(start), None if end is None else float(end)]
-        for _, start, end, _ in words
+        [None if word.start is None else float(word.start), None if word.end is None else float(word.end)]
+        for word in words
     ]
     return hashlib.blake2b(repr(([word.text for word in words], times)).encode(), digest_size=12).hexdigest()
 
@@ -155,7 +155,7 @@ class RepeatFilter:
         if is_new_session(hypothesis.origin, self._origin):
             self._last_final = LastFinal()
         self._origin = hypothesis.origin or self._origin
-        words = parse_words(hypothesis.words, "").words if hypothesis.final else []
+        words = parse_words(hypothesis.words, "")[1] if hypothesis.final else []
         if not words:
             return hypothesis
         last, spoken = self._last_final, [word.spoken for word in words]

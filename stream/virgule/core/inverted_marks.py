@@ -6,53 +6,48 @@ to a `?`, a `!` or any other end of a sentence:
 
 - A clause that ends in `?` or `!` gets that opener on its likeliest word, and any other gets none.
 - Live, a clause whose end has not been heard gets an opener where the model expects one. Once that is
-  committed, the typesetter closes it, whatever the model makes of the end. The odds of a period then
-  count towards the `?` (`prediction`).
+  committed, the typesetter closes it, whatever the model makes of the end. The chance of a period then
+  counts towards the `?` (`prediction`).
 - Offline, no word is committed before its clause's end, so the marks always pair.
 """
 
 from collections.abc import Iterator, Sequence
 
-from virgule.core.config import StreamConfig
 from virgule.core.typesetting import SentenceState
-from virgule.core.words import PendingWord
+from virgule.core.words import PendingWord, Prediction
 from virgule.text.labels import Label, Mark, Opener
 
-LEAST_ODDS_MID_SENTENCE = 0.15
-"""Live, a question may have begun among the committed words. A pending one needs these odds to open it."""
-
-Placement = tuple[Opener, float]
-"""A word's opener, and how certain that is."""
+LEAST_CHANCE_MID_SENTENCE = 0.15
+"""Live, a question may have begun among the committed words. A pending one needs this chance to open it."""
 
 
 def place_openers(
     words: Sequence[PendingWord],
-    labels: Sequence[Label],
-    is_label_certain: Sequence[bool],
-    odds: Sequence[Sequence[float]],
+    predictions: Sequence[Prediction],
+    chances: Sequence[Sequence[float]],
     sentence: SentenceState,
-    config: StreamConfig,
-) -> list[Placement]:
-    """Choose each word's opener, from the `labels` chosen for the words and the `odds` of each `Opener`."""
-    is_live, keep_marks = config.preset.max_wait_s < float("inf"), config.settings.keep_marks
+    is_live: bool,
+    keep_marks: bool,
+) -> list[tuple[Opener, float]]:
+    """Return each word's opener and how certain that is, given the probability of each `Opener`."""
     given = [Label(word.token.after) if keep_marks and word.token.after else None for word in words]
-    labels = [own or label for own, label in zip(given, labels, strict=True)]
-    placements: list[Placement] = []
+    labels = [own or chosen.label for own, chosen in zip(given, predictions, strict=True)]
+    placements: list[tuple[Opener, float]] = []
     for clause, closer in _clauses(labels):
         is_open = clause.start == 0 and sentence.has_inverted_mark
         if is_open or (keep_marks and any(Opener.in_marks(words[at].token.before) for at in clause)):
             placements += [(Opener.NONE, 1.0)] * len(clause)
             continue
-        own_odds = odds[clause.start : clause.stop]
+        own_chances = chances[clause.start : clause.stop]
         if closer is None:
-            place, opener = _first_expected(own_odds)
+            place, opener = _first_expected(own_chances)
         else:
-            place, opener = max(range(len(clause)), key=lambda at: own_odds[at][closer]), closer
+            place, opener = max(range(len(clause)), key=lambda at: own_chances[at][closer]), closer
             began_earlier = is_live and clause.start == 0 and not sentence.starts_sentence
-            if began_earlier and own_odds[place][closer] < LEAST_ODDS_MID_SENTENCE:
+            if began_earlier and own_chances[place][closer] < LEAST_CHANCE_MID_SENTENCE:
                 opener = Opener.NONE
-        is_decided = closer is not None and is_label_certain[clause[-1]]
-        for at, row in enumerate(own_odds):
+        is_decided = closer is not None and predictions[clause[-1]].confident
+        for at, row in enumerate(own_chances):
             choice = opener if at == place else Opener.NONE
             # A second likely opener in one clause cannot be written, so it is no reason to wait.
             is_settled = is_decided or (is_live and bool(opener) and at > place)
@@ -71,9 +66,9 @@ def _clauses(labels: Sequence[Label]) -> Iterator[tuple[range, Opener | None]]:
         yield range(start, len(labels)), None
 
 
-def _first_expected(odds: Sequence[Sequence[float]]) -> tuple[int, Opener]:
+def _first_expected(chances: Sequence[Sequence[float]]) -> tuple[int, Opener]:
     """The first word that is likelier to have an opener than not, and which opener that is."""
-    for at, row in enumerate(odds):
+    for at, row in enumerate(chances):
         if opener := max(Opener, key=row.__getitem__):
             return at, opener
     return 0, Opener.NONE

@@ -55,7 +55,7 @@ _DROPPED = -0.1
 _LEAST_RESTATED = 0.4
 
 
-class Segment(Enum):
+class Restated(Enum):
     """Whether the next hypothesis restates the committed words."""
 
     OPEN = "open"
@@ -73,7 +73,7 @@ class CommittedPrefix:
     count: int = 0
     tail: list[SpokenWord] = field(default_factory=list)
     """The last of them, as the recogniser last spelled them."""
-    segment: Segment = Segment.OPEN
+    restated: Restated = Restated.OPEN
 
 
 class Boundary(NamedTuple):
@@ -110,11 +110,11 @@ def find_boundary(
         return Boundary(0, prefix.count)
     if _is_in_place(prefix, words):
         return Boundary(prefix.count)
-    untimed = [SpokenWord(word.text, None, None, None) for word in prefix.tail[:-TIMED_TAIL_WORDS]]
+    untimed = [SpokenWord(word.text) for word in prefix.tail[:-TIMED_TAIL_WORDS]]
     old = [*untimed, *prefix.tail[-TIMED_TAIL_WORDS:], *pending[:_LONGEST_GROUP_WORDS]]
     committed, forgotten = len(prefix.tail), prefix.count - len(prefix.tail)
 
-    anchor = _last_anchor(old, committed, words, forgotten, must_be_near=prefix.segment is not Segment.OPEN)
+    anchor = _last_anchor(old, committed, words, forgotten, must_be_near=prefix.restated is not Restated.OPEN)
     if anchor is None and _ends_before_tail(prefix, words, final=final):
         return Boundary(len(words), max(committed, prefix.count - len(words)))
     old_start, new_start = anchor or (0, max(0, min(forgotten, len(words)) - _COMPARED_WORDS))
@@ -126,7 +126,7 @@ def find_boundary(
     old_stop = min(len(old), old_start + 2 * _ALIGNED_WORDS)
 
     alignment = _Alignment(old[old_start:old_stop], words[new_start:new_stop], language)
-    is_open = prefix.segment is Segment.OPEN
+    is_open = prefix.restated is Restated.OPEN
     pairings = alignment.best(is_anchored=anchor is not None, may_drop=is_open and not final)
     if anchor is None and not is_open and not _are_alike(pairings, committed - old_start):
         return Boundary(0, prefix.count)
@@ -144,6 +144,8 @@ def is_revision(prefix: CommittedPrefix, words: Sequence[SpokenWord], boundary: 
 
 def shift_between(old: Sequence[SpokenWord], new: Sequence[SpokenWord]) -> float:
     """How much later the words that two hypotheses share are in the new one, or 0 if that cannot be told."""
+    if old == new[: len(old)]:
+        return 0.0
     blocks = Levenshtein.editops(_texts(old), _texts(new)).as_matching_blocks()
     pairs = ((old[block.a + step], new[block.b + step]) for block in blocks for step in range(block.size))
     delays = [
@@ -198,7 +200,7 @@ def _last_anchor(
 
 def _ends_before_tail(prefix: CommittedPrefix, words: Sequence[SpokenWord], *, final: bool) -> bool:
     """Whether all of a hypothesis lies among committed words that are too long ago to be remembered."""
-    is_restated = prefix.segment is Segment.CARRIED or (final and prefix.segment is Segment.OPEN)
+    is_restated = prefix.restated is Restated.CARRIED or (final and prefix.restated is Restated.OPEN)
     is_later = (delay_between(prefix.tail[-TIMED_TAIL_WORDS:][0], words[-1]) or 0.0) > 0
     return is_restated and not is_later and len(words) <= prefix.count - len(prefix.tail)
 
@@ -270,9 +272,7 @@ class _Alignment:
         boundary = Boundary(new.stop, kept=old.stop - committed)
         if ends_with_old and old.stop == len(self._old.words) and self._is_figure(pairings[last]):
             spoken, figure = self._old.texts[old.start :], " ".join(self._new.texts[new.start : new.stop])
-            if (rest := rest_of(spoken, figure, self._language)) is None:
-                return Boundary(new.start)  # some of it twice is better than a wrong number
-            return boundary._replace(completion=rest)
+            return boundary._replace(completion=rest_of(spoken, figure, self._language) or ())
         return boundary
 
     def _is_figure(self, pairing: _Pairing) -> bool:
@@ -299,7 +299,7 @@ class _Alignment:
             yield from ((one, many, gain) for many, one, gain in _groups(theirs, new, mine, old))
 
 
-Span = tuple[float, float] | None
+_Times = tuple[float, float] | None
 
 
 class _Side:
@@ -309,7 +309,7 @@ class _Side:
         self.words, self.texts = words, _texts(words)
         self.letters = ["".join(filter(str.isalnum, text)) or text for text in self.texts]
         self.parts = [number_part(text, language) for text in self.texts]
-        self.spans: list[Span] = []
+        self.spans: list[_Times] = []
         for word in words:
             times = [time - shift_s for time in (word.start, word.end) if time is not None]
             self.spans.append((min(times), max(times)) if times else None)
@@ -359,7 +359,7 @@ def _spoken_forms(many: _Side, start: int, one: _Side, at: int) -> Iterator[tupl
         yield length, 1, gain + _STRAY_IN_NUMBER * (part is NumberPart.LINK)
 
 
-def _seconds_apart(first: Span, second: Span) -> float:
+def _seconds_apart(first: _Times, second: _Times) -> float:
     return abs(first[0] - second[0]) if first and second else 0.0
 
 
@@ -368,7 +368,7 @@ def _lateness(seconds: float) -> float:
     return min(2 * _SAME, 4 * max(0.0, seconds - _JITTER_S))
 
 
-def _overlap(first: Span, second: Span) -> float:
+def _overlap(first: _Times, second: _Times) -> float:
     """What times say for pairing two different words: much if they coincide, and less the further apart."""
     if not first or not second:
         return 0.0

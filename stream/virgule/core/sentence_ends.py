@@ -8,11 +8,12 @@ change where no sentence could end, as after `the`. Some diarisers put most chan
 one also counts against the next few, until changes fall at pauses again.
 """
 
-from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache
+from itertools import takewhile
 
-from virgule.core.state import StreamState
+from virgule.core.choices import Choice
+from virgule.core.tape import Tape
 from virgule.core.words import PendingWord, SpokenWord, WordKind
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.text.languages import conventions
@@ -24,10 +25,10 @@ LONG_SILENCE_S = SILENCE_EDGES_S[-1]
 LONGEST_FLIP_WORDS = 2
 
 _PAUSE_S = 0.3
-_LEAST_END_ODDS = 0.02
-_LEAST_MARK_ODDS = 0.02
-_LEAST_END_ODDS_AFTER_FUNCTION_WORD = 0.1
-_LIKELY_END_ODDS = 0.45
+_LEAST_END_CHANCE = 0.02
+_LEAST_MARK_CHANCE = 0.02
+_LEAST_END_CHANCE_AFTER_FUNCTION_WORD = 0.1
+_LIKELY_END_CHANCE = 0.45
 _DOUBT_PER_MISPLACED_CHANGE = 2
 _MOST_DOUBT = 8
 
@@ -40,82 +41,54 @@ class Need(Enum):
     SENTENCE_END = 2
 
 
-class SentenceEnds:
-    """Goes through the pending words that the model reads, in order, and says what each needs."""
+def need_after(
+    tape: Tape, at: int, stop: int, choice: Choice, silence_s: float, doubt: int, language: str
+) -> tuple[Need, bool, int]:
+    """What the word `at` needs, whether that is known yet, and how much the diariser is then doubted.
 
-    def __init__(self, words: Sequence[PendingWord], state: StreamState, silence_s: float) -> None:
-        earlier = state.context.words[-LONGEST_FLIP_WORDS:]
-        self._first, self._spoken = len(earlier), earlier + [word.spoken for word in words]
-        self._before_signs = _before_signs(state.transcript.pending, len(words))
-        self._leading_words = _leading_words(state.language)
-        self._silence_s = silence_s
-        self.speaker_doubt = state.sentence.speaker_doubt
-        """How much the diariser's misplaced changes count against it, after the last word asked about."""
+    `at` and `stop` are places among the words that the model reads, and those from `stop` on do not count.
+    """
+    if tape.read is not tape.pending and _is_before_sign(tape.read[at], tape.pending):
+        return Need.SENTENCE_END, True, doubt
+    words, place = tape.context.words, tape.context.first + at
+    word, following = words[place], words[place + 1 : place + min(2 + LONGEST_FLIP_WORDS, stop - at)]
+    may_stop = choice.end_chance >= _LEAST_END_CHANCE_AFTER_FUNCTION_WORD or word.text not in _leading_words(
+        language
+    )
+    may_take_mark = may_stop and choice.mark_chance >= _LEAST_MARK_CHANCE
+    if not following:
+        if may_take_mark and silence_s >= LONG_SILENCE_S - 1e-6:
+            return Need.MARK, True, doubt
+        # A bare word waits to see if the silence lasts.
+        return Need.NOTHING, not may_take_mark or choice.mark_chance > 0.5, doubt
 
-    def is_plain(self, at: int) -> bool:
-        """Whether the same speaker goes on at once after this word, so that it needs nothing."""
-        if at in self._before_signs or at + self._first + 1 == len(self._spoken):
-            return False
-        word, following = self._spoken[at + self._first], self._spoken[at + self._first + 1]
-        return word.speaker == following.speaker and _gap_s(word, following) < LONG_SILENCE_S
+    gap_s, is_trusted = _gap_s(word, following[0]), not doubt
+    if _is_change_of_speaker(words[max(0, place - LONGEST_FLIP_WORDS) : place], word, following):
+        if gap_s >= _PAUSE_S or choice.end_chance >= _LIKELY_END_CHANCE:
+            doubt = max(0, doubt - 1)
+        elif not may_stop or choice.end_chance < _LEAST_END_CHANCE:
+            is_trusted, doubt = False, min(_MOST_DOUBT, doubt + _DOUBT_PER_MISPLACED_CHANGE)
+        if is_trusted:
+            is_known = len(following) > LONGEST_FLIP_WORDS or silence_s >= SILENCE_EDGES_S[0]
+            return Need.SENTENCE_END, is_known, doubt
+    return Need.MARK if may_take_mark and gap_s >= LONG_SILENCE_S else Need.NOTHING, True, doubt
 
-    def need(self, at: int, mark_odds: float, end_odds: float) -> tuple[Need, bool]:
-        """What the word needs, and whether that is known yet. The odds are of any mark, and of an end."""
-        if at in self._before_signs:
-            return Need.SENTENCE_END, True
-        at += self._first
-        word, following = self._spoken[at], self._spoken[at + 1 : at + 2 + LONGEST_FLIP_WORDS]
-        may_stop = word.text not in self._leading_words or end_odds >= _LEAST_END_ODDS_AFTER_FUNCTION_WORD
-        may_take_mark = may_stop and mark_odds >= _LEAST_MARK_ODDS
-        if not following:
-            if may_take_mark and self._silence_s >= LONG_SILENCE_S - 1e-6:
-                return Need.MARK, True
-            return (
-                Need.NOTHING,
-                not may_take_mark or mark_odds > 0.5,
-            )  # a bare word waits to see if the silence lasts
 
-        gap_s = _gap_s(word, following[0])
-        if self._is_change_of_speaker(at):
-            is_known = len(following) > LONGEST_FLIP_WORDS or self._silence_s >= SILENCE_EDGES_S[0]
-            if gap_s >= _PAUSE_S or end_odds >= _LIKELY_END_ODDS:
-                is_trusted, self.speaker_doubt = not self.speaker_doubt, max(0, self.speaker_doubt - 1)
-            elif may_stop and end_odds >= _LEAST_END_ODDS:
-                is_trusted = not self.speaker_doubt
-            else:
-                is_trusted = False
-                self.speaker_doubt = min(_MOST_DOUBT, self.speaker_doubt + _DOUBT_PER_MISPLACED_CHANGE)
-            if is_trusted:
-                return Need.SENTENCE_END, is_known
-        return Need.MARK if may_take_mark and gap_s >= LONG_SILENCE_S else Need.NOTHING, True
-
-    def is_early_in_turn(self, at: int) -> bool:
-        """Whether this is its speaker's first word or second."""
-        at += self._first
-        speakers = {word.speaker for word in self._spoken[max(0, at - 2) : at + 1]}
-        return len(speakers - {None}) > 1
-
-    def _is_change_of_speaker(self, at: int) -> bool:
-        """Whether another speaker follows this word, and neither has only flipped in for a word or two."""
-        speakers = [word.speaker for word in self._spoken[at : at + 2 + LONGEST_FLIP_WORDS]]
-        earlier = [word.speaker for word in self._spoken[max(0, at - LONGEST_FLIP_WORDS) : at]]
-        old, new = speakers[:2]
-        return None not in (old, new) and old not in speakers[1:] and new not in earlier
+def _is_change_of_speaker(earlier: list[SpokenWord], word: SpokenWord, following: list[SpokenWord]) -> bool:
+    """Whether another speaker follows the word, and neither has only flipped in for a word or two."""
+    old, new = word.speaker, following[0].speaker
+    flips = any(other.speaker == old for other in following) or any(other.speaker == new for other in earlier)
+    return None not in (old, new) and not flips
 
 
 def _gap_s(word: SpokenWord, following: SpokenWord) -> float:
     return 0.0 if word.end is None or following.start is None else following.start - word.end
 
 
-def _before_signs(pending: Sequence[PendingWord], words: int) -> set[int]:
-    """The places, among the `words` that the model reads, of those that a `>>` or a `♪` follows."""
-    places, at = set(), -1
-    if len(pending) > words:
-        for word in pending:
-            at += word.kind is WordKind.WORD
-            if word.kind is WordKind.TAG and starts_passage(word.token.word):
-                places.add(at)
-    return places
+def _is_before_sign(word: PendingWord, pending: list[PendingWord]) -> bool:
+    """Whether a `>>` or a `♪` comes before the next word that the model reads."""
+    hidden = takewhile(lambda other: not other.lexeme.is_read, pending[pending.index(word) + 1 :])
+    return any(other.kind is WordKind.TAG and starts_passage(other.token.word) for other in hidden)
 
 
 @lru_cache(maxsize=64)

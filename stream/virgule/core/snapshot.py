@@ -1,67 +1,102 @@
 """A stream's state as JSON. It holds words and marks, never token ids, so any model can take it up."""
 
-from datetime import datetime
 from typing import Any
+
+import msgspec
 
 from virgule.core.clock import Clock
 from virgule.core.context import Context
 from virgule.core.continuity import LastFinal
-from virgule.core.revisions import TIMED_TAIL_WORDS, CommittedPrefix, Segment
-from virgule.core.state import LastInference, StreamState
-from virgule.core.transcript import Transcript
+from virgule.core.corrections import AiredWord
+from virgule.core.revisions import TIMED_TAIL_WORDS, CommittedPrefix, Restated
+from virgule.core.stream import Stream
 from virgule.core.typesetting import SentenceState
-from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind
+from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind, describe, parse_words
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
+from virgule.storage import check_version
 from virgule.text.casing import Case
 from virgule.text.labels import Label, Opener
 from virgule.text.words import Token, spoken_form
 from virgule.wire import (
     STYLE_FIELDS,
     Json,
+    correction_from_json,
+    correction_to_json,
+    dump_json,
+    load_json,
     restored_from_json,
     restored_to_json,
     word_from_json,
     word_to_json,
 )
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-_STREAM_FIELDS = ("stream", "run", "language", "next_language", "seq", "offset", "closed", "final_until")
-_TRANSCRIPT_FIELDS = ("committed", "stale", "open_tag", "turns")
-_INSTANTS = ("origin", "session_origin")
+_STREAM_FIELDS = ("language", "next_language", "tag", "seq", "offset", "closed", "final_until")
+_TAPE_FIELDS = ("committed", "stale", "open_tag", "turns")
 _CASE_NAMES = tuple(case.name.lower() for case in Case)
 
 
-def save_state(state: StreamState) -> Json:
-    transcript, prefix = state.transcript, state.transcript.prefix
-    last_final = transcript.last_final
+def _as_builtin(value: object) -> object:
+    """A caller's words may hold NumPy's numbers."""
+    return load_json(dump_json(value))
+
+
+_encode = msgspec.json.Encoder(enc_hook=_as_builtin).encode
+
+
+def save_state(stream: Stream, **more: object) -> bytes:
+    """The stream's whole state, with any `more` fields beside it."""
+    return _encode(_fields_of(stream) | more)
+
+
+def _fields_of(stream: Stream) -> Json:
+    tape, prefix, corrector = stream.tape, stream.segment.prefix, stream.corrector
+    untimed = [word.text for word in prefix.tail[:-TIMED_TAIL_WORDS]]
     return {
         "version": FORMAT_VERSION,
-        **{name: getattr(state, name) for name in _STREAM_FIELDS},
-        **{name: getattr(transcript, name) for name in _TRANSCRIPT_FIELDS},
-        "clock": _fields(state.clock) | {name: _iso(getattr(state.clock, name)) for name in _INSTANTS},
-        "sentence": state.sentence._asdict(),
-        "last_inference": _fields(state.last_inference),
-        "last_final": _fields(last_final) | {"words": list(map(tuple, last_final.words))},
-        "context": list(map(tuple, state.context.words)),
+        "stream": stream.name,
+        "run": stream.run,
+        **{name: getattr(stream, name) for name in _STREAM_FIELDS},
+        **{name: getattr(tape, name) for name in _TAPE_FIELDS},
+        "clock": stream.clock,
+        "sentence": tape.sentence,
+        "last_final": stream.segment.last_final,
+        "context": tape.context.words[: tape.context.first],
         "prefix": {
             "count": prefix.count,
-            "untimed": [word.text for word in prefix.tail[:-TIMED_TAIL_WORDS]],
-            "tail": list(map(tuple, prefix.tail[-TIMED_TAIL_WORDS:])),
-            "segment": prefix.segment.value,
+            "untimed": len(untimed)
+            if untimed and untimed == _last_untimed(corrector.aired, len(untimed))
+            else untimed,
+            "tail": prefix.tail[-TIMED_TAIL_WORDS:],
+            "segment": prefix.restated,
         },
-        "pending": [_save_word(*pair) for pair in zip(transcript.pending, state.reported, strict=True)],
-        **({"recent": [restored_to_json(word) for word in state.recent]} if state.recent else {}),
+        "aired": [
+            word if word.is_hidden or word.text != word.spoken else word.text for word in corrector.aired
+        ],
+        "last_inference": {"received": tape.encoded, "silence_level": tape.silence_level},
+        "pending": [_save_word(*pair) for pair in zip(tape.pending, stream.reported, strict=True)],
+        "recent": [restored_to_json(word) for word in stream.recent],
+        "confirmed": corrector.confirmed,
+        "broken_at": corrector.broken_at,
+        "unmatched": [word_to_json(word.source) for word in corrector.unmatched],
+        "owed": [correction_to_json(correction) for correction in corrector.owed],
     }
 
 
-def load_state(record: Any) -> StreamState:
-    """Read a state that this or any earlier version saved."""
+def _last_untimed(aired: list[AiredWord], count: int) -> list[str]:
+    """The prefix's untimed words are mostly these, and then only their `count` is saved."""
+    return [word.spoken for word in aired[:-TIMED_TAIL_WORDS][-count:]]
+
+
+def load_state(record: Any) -> Stream:
+    """Take up a stream that this or any earlier version saved."""
     try:
-        if record["version"] > FORMAT_VERSION:
-            raise InputError("the stream's state was saved by a later Virgule; upgrade to resume it")
-        return _load_state(_from_version_1(record) if record["version"] == 1 else record)
+        version = check_version(record["version"], FORMAT_VERSION, "the stream's state")
+        for upgrade in (_from_version_1, _from_version_2)[version - 1 :]:
+            record = upgrade(record)
+        return _load_state(record)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -71,7 +106,7 @@ def load_state(record: Any) -> StreamState:
 def _from_version_1(record: Json) -> Json:
     """Version 1 has other names for some fields, and lacks a few."""
     prefix, inference = record["taken"], record["look"]
-    segment = Segment.BROKEN if prefix["doubtful"] and prefix["count"] else Segment.OPEN
+    segment = Restated.BROKEN if prefix["doubtful"] and prefix["count"] else Restated.OPEN
     return record | {
         "turns": 0,
         "sentence": record["pen"],
@@ -84,30 +119,52 @@ def _from_version_1(record: Json) -> Json:
     }
 
 
-def _load_state(record: Json) -> StreamState:
-    clock, prefix, last_final = record["clock"], record["prefix"], record["last_final"]
-    pending = [_load_word(item) for item in record["pending"]]
-    tail = [SpokenWord(text, None, None, None) for text in prefix["untimed"]] + _load_spoken(prefix["tail"])
-    return StreamState(
-        **{name: record[name] for name in _STREAM_FIELDS},
-        clock=Clock(
-            **clock | {name: clock[name] and datetime.fromisoformat(clock[name]) for name in _INSTANTS}
-        ),
-        transcript=Transcript(
-            **{name: record[name] for name in _TRANSCRIPT_FIELDS},
-            pending=pending,
-            prefix=CommittedPrefix(prefix["count"], tail, Segment(prefix["segment"])),
-            last_final=LastFinal(**last_final | {"words": _load_spoken(last_final["words"])}),
-        ),
-        context=Context(_load_spoken(record["context"])),
-        sentence=SentenceState(**record["sentence"] | {"phrase": tuple(record["sentence"]["phrase"])}),
-        last_inference=LastInference(**record["last_inference"]),
-        reported=[
-            RestoredWord(word.source, item["text"], 0.0, **item.get("styled", {}))
-            for word, item in zip(pending, record["pending"], strict=True)
-        ],
-        recent=[restored_from_json(item) for item in record.get("recent", ())],
+def _from_version_2(record: Json) -> Json:
+    """Version 2 made no corrections. The words of its open segment went out, but their marks are not known."""
+    prefix = record["prefix"]
+    aired = [*prefix["untimed"], *(word[0] for word in prefix["tail"])] if prefix["segment"] == "open" else []
+    finals = sum(word["final"] for word in record["pending"])
+    confirmed = record["committed"] + finals if finals else record["committed"] - len(aired)
+    added = {"tag": "", "recent": [], "aired": aired, "confirmed": confirmed, "broken_at": 0}
+    return added | {"unmatched": [], "owed": []} | record
+
+
+def _load_state(record: Json) -> Stream:
+    stream, prefix, language = (
+        Stream(record["stream"], record["run"], ""),
+        record["prefix"],
+        record["language"],
     )
+    tape, segment, corrector = stream.tape, stream.segment, stream.corrector
+    for part, names in (
+        (stream, _STREAM_FIELDS),
+        (tape, _TAPE_FIELDS),
+        (corrector, ("confirmed", "broken_at")),
+    ):
+        for name in names:
+            setattr(part, name, record[name])
+    stream.clock = msgspec.convert(record["clock"], Clock)
+    tape.sentence = msgspec.convert(record["sentence"], SentenceState)
+    tape.context = Context(msgspec.convert(record["context"], list[SpokenWord]))
+    tape.encoded, tape.silence_level = (
+        record["last_inference"][name] for name in ("received", "silence_level")
+    )
+    tape.pending += [_load_word(item, language) for item in record["pending"]]
+    tape.touch()
+    corrector.aired = [AiredWord(*[item] * 2 if isinstance(item, str) else item) for item in record["aired"]]
+    if isinstance(untimed := prefix["untimed"], int):
+        untimed = _last_untimed(corrector.aired, untimed)
+    tail = [*map(SpokenWord, untimed), *msgspec.convert(prefix["tail"], list[SpokenWord])]
+    segment.prefix = CommittedPrefix(prefix["count"], tail, Restated(prefix["segment"]))
+    segment.last_final = msgspec.convert(record["last_final"], LastFinal)
+    stream.reported = [
+        RestoredWord(word.source, item["text"], 0.0, **item.get("styled", {}))
+        for word, item in zip(tape.pending, record["pending"], strict=True)
+    ]
+    stream.recent = [restored_from_json(item) for item in record["recent"]]
+    corrector.unmatched = parse_words([word_from_json(item) for item in record["unmatched"]], language)[1]
+    corrector.owed = [correction_from_json(item) for item in record["owed"]]
+    return stream
 
 
 def _save_word(word: PendingWord, reported: RestoredWord) -> Json:
@@ -123,13 +180,13 @@ def _save_word(word: PendingWord, reported: RestoredWord) -> Json:
         "text": reported.text,
     }
     if word.kind is WordKind.TAG or word.spoken.speaker != word.source.speaker:
-        item["spoken"] = tuple(word.spoken)
+        item["spoken"] = msgspec.structs.astuple(word.spoken)
     if styled := {name: text for name in STYLE_FIELDS if (text := getattr(reported, name)) is not None}:
         item["styled"] = styled
     return item
 
 
-def _load_word(item: Json) -> PendingWord:
+def _load_word(item: Json, language: str) -> PendingWord:
     source = word_from_json(item["source"])
     before, stem, after = item["token"]
     token = Token(before, stem or source.word, after)
@@ -138,30 +195,19 @@ def _load_word(item: Json) -> PendingWord:
     )
     changed_s, changed_words = item["changed"]
     prediction = item["prediction"] and _load_prediction(*item["prediction"])
-    preview, kind = _load_prediction(*item["preview"]), WordKind(item["kind"])
-    return PendingWord(
-        source, token, spoken, kind, item["final"], changed_s, changed_words, prediction, preview
+    lexeme, preview = (
+        describe(token, spoken.text, WordKind(item["kind"]), language),
+        _load_prediction(*item["preview"]),
     )
+    return PendingWord(source, lexeme, spoken, item["final"], changed_s, changed_words, prediction, preview)
 
 
 def _save_prediction(prediction: Prediction) -> list[object]:
-    label, case, score, confident, opener, speaker_doubt = prediction
-    return [str(label), _CASE_NAMES[case], score, confident, int(opener), speaker_doubt]
+    label, case, score, confident, opener, *rest = msgspec.structs.astuple(prediction)
+    return [str(label), _CASE_NAMES[case], score, confident, int(opener), *rest]
 
 
 def _load_prediction(
-    label: str, case: str, score: float, confident: bool, opener: int = 0, speaker_doubt: int = 0
+    label: str, case: str, score: float, confident: bool, opener: int = 0, *rest: Any
 ) -> Prediction:
-    return Prediction(Label.parse(label), Case[case.upper()], score, confident, Opener(opener), speaker_doubt)
-
-
-def _load_spoken(words: list[list[Any]]) -> list[SpokenWord]:
-    return [SpokenWord(*word) for word in words]
-
-
-def _fields(record: Any) -> Json:
-    return {name: getattr(record, name) for name in record.__slots__}
-
-
-def _iso(instant: datetime | None) -> str | None:
-    return instant.isoformat() if instant else None
+    return Prediction(Label.parse(label), Case[case.upper()], score, confident, Opener(opener), *rest)

@@ -1,17 +1,19 @@
 """One stream's state machine. Every change of a stream's state starts in this module.
 
-A step is a generator. It yields the windows that it needs scored, is sent their scores, and returns its
-updates, so that a driver can batch many streams' windows without the core knowing. It goes in this order:
+A step is a generator. It yields what it needs scored, is sent the answer, and returns its updates, so that a
+driver can take many streams' steps in rounds without the core knowing. It goes in this order:
 
-1. A heartbeat only moves the clock, and a final that repeats the last one is dropped (`continuity`).
-2. If the recogniser's clock has restarted, or the language has changed, the old words are committed.
-3. The hypothesis replaces the pending words of the last partial (`transcript`, `revisions`).
-4. The model runs if need be, and some words at the front become ready (`commit_policy`).
+1. A heartbeat before the stream's deadline only moves the clock, and takes no step at all.
+2. A final that repeats the last one is dropped (`continuity`). If the recogniser's clock has restarted, or the
+   language has changed, the old words are committed.
+3. The hypothesis replaces the pending words of the last partial (`segment`, `revisions`). What a final changes
+   among the committed words becomes a correction (`corrections`).
+4. The model runs if need be, and some words at the front become ready (`policy`, `gating`, `prediction`).
 5. Those are written out and committed, and the rest are previewed (`typesetting`). A house style gives both
    their display text, and keeps back any that may become part of a span (`virgule.display`).
-6. What has changed goes out as updates (`reporting`).
+6. What has changed goes out as updates.
 
-Each of those modules changes only its own part of the state, when this one calls it. These always hold:
+The words lie on the `tape`, which keeps each stage's work on a word until that word changes. These always hold:
 
 - A word leaves `pending` only from the front, by being committed, or by the recogniser's own revision.
 - What a step does depends on the state, the hypothesis and the scores alone. The model's last predictions
@@ -21,347 +23,374 @@ Each of those modules changes only its own part of the state, when this one call
 
 from collections.abc import Sequence
 from itertools import dropwhile
+from math import inf
+from typing import Self
 
 from virgule import limits
-from virgule.core.commit_policy import CommitPolicy
-from virgule.core.config import ScoreRequests, StreamConfig
-from virgule.core.context import Context
-from virgule.core.continuity import fingerprint, has_restarted, last_word_time, time_of
-from virgule.core.reporting import build_updates, looks_the_same
-from virgule.core.revisions import Boundary
+from virgule.core.choices import Requests
+from virgule.core.clock import Clock
+from virgule.core.config import StreamConfig
+from virgule.core.continuity import fingerprint, has_restarted, last_word_time
+from virgule.core.correction_text import draft_correction, finish_correction
+from virgule.core.corrections import AiredWord, Corrector
+from virgule.core.policy import Waits
+from virgule.core.prediction import WindowEnd
+from virgule.core.reporting import looks_the_same, split_update
+from virgule.core.revisions import Restated
+from virgule.core.segment import Revision, Segment, read_afresh
 from virgule.core.sentence_ends import LONG_SILENCE_S
-from virgule.core.state import LastInference, StreamState
-from virgule.core.typesetting import Preview, SentenceState, Typeset, Typesetter
-from virgule.core.words import (
-    NO_WORDS,
-    ParsedWords,
-    Parser,
-    PendingWord,
-    SpokenWord,
-    WordKind,
-    midpoint,
-    read_by_model,
-)
+from virgule.core.tape import Tape
+from virgule.core.typesetting import SentenceState, Typeset
+from virgule.core.words import PendingWord, SpokenWord, WordKind, midpoint
 from virgule.display.passage import Readiness
-from virgule.display.rendering import RECENT_WORDS, renderer_for
-from virgule.display.style import HouseStyle
+from virgule.display.rendering import RECENT_WORDS, Renderer, renderer_for
 from virgule.errors import InputError
-from virgule.messages import Cause, Hypothesis, RestoredWord, Update, Word
+from virgule.messages import Cause, Correction, Hypothesis, RestoredWord, Update, Word
 from virgule.text.languages import primary_language
 
-Step = ScoreRequests[list[Update]]
-
-_NEVER: tuple[StreamConfig | None, float] = (None, 0.0)
+Step = Requests[list[Update]]
 
 
 class Stream:
-    """One recogniser's hypotheses on their way to becoming updates. `config` may change between steps."""
+    """One recogniser's hypotheses on their way to becoming updates. `snapshot` saves its public parts.
 
-    def __init__(self, state: StreamState, config: StreamConfig) -> None:
-        self.state = state
-        self.config = config
-        self._parser, self._preview = Parser(), Preview()
-        self._quiet = _NEVER
-        """A config, and the time until which a heartbeat can change nothing under it."""
-        self._last_shown: tuple[object, list[RestoredWord]] = (None, [])
-        """What the house style was last given, if it had nothing to commit, and what it made of that."""
+    Each part is bounded, however long the stream runs.
+    """
+
+    config: StreamConfig
+    """It is not part of the state: a stream that was loaded gets one by `configure`."""
+
+    def __init__(self, name: str, run: str, language: str) -> None:
+        self.name, self.run, self.language = name, run, language
+        """The language of the pending words and the context."""
+        self.next_language = self.language
+        """The language of words to come, unless their hypothesis names another."""
+        self.tag = ""
+        """The last language tag that was given. Its region decides how figures are written."""
+        self.seq = 0
+        """The number of the next update."""
+        self.offset = -1
+        """The offset of the last hypothesis applied."""
+        self.closed = False
+        self.final_until = 0.0
+        """The time of the last final word. A word that ends well before it is on a new clock."""
+        self.clock, self.tape, self.corrector = Clock(), Tape(), Corrector()
+        self.segment = Segment(self.tape)
+        self.reported: list[RestoredWord] = []
+        """The pending words of the last update."""
+        self.recent: list[RestoredWord] = []
+        """The last few committed words, which a house style looks back at. Without one, none are kept."""
+        self._deadline = -inf
+        """The time until which a heartbeat can change nothing."""
 
     @classmethod
-    def open(cls, name: str, run: str, config: StreamConfig) -> "Stream":
-        return cls(StreamState(name, run, config.settings.language, config.settings.language), config)
+    def open(cls, name: str, run: str, config: StreamConfig) -> Self:
+        return cls(name, run, config.settings.language).configure(config)
 
-    @property
-    def name(self) -> str:
-        return self.state.stream
+    def configure(self, config: StreamConfig) -> Self:
+        """Go on with other settings or another model, as when the glossary has been edited."""
+        self.config, self._deadline = config, -inf
+        self.tape.context.forget_inputs()
+        self.tape.previews.clear()
+        self.segment.forget_last_partial()
+        return self
 
-    @property
-    def language(self) -> str:
-        """The language of the latest words."""
-        return self.state.language
-
-    @property
-    def offset(self) -> int:
-        """The offset of the last hypothesis applied, or -1 if there has been none."""
-        return self.state.offset
-
-    @property
-    def closed(self) -> bool:
-        return self.state.closed
-
-    @property
-    def has_pending(self) -> bool:
-        """Whether a flush would commit anything."""
-        return bool(self.state.transcript.pending)
-
-    @property
-    def words_heard(self) -> int:
-        """How many words are committed or pending."""
-        return self.state.transcript.received
-
-    @property
-    def progress(self) -> tuple[float, int]:
-        """A value that changes whenever the audio clock moves or an update goes out."""
-        return self.state.clock.time, self.state.seq
-
-    def languages_for(self, hypothesis: Hypothesis | None) -> set[str]:
-        """The languages whose models may be needed to apply `hypothesis` or, without one, to flush."""
-        if hypothesis is None or not hypothesis.words:
-            return {self.language}
-        language = self._language_of(hypothesis)
-        return {language, self.language} if self.has_pending else {language}
+    def pass_time(self, hypothesis: Hypothesis, offset: int) -> bool:
+        """Apply a hypothesis if it is a heartbeat that changes nothing else, as about half of them are."""
+        time = hypothesis.time
+        if (
+            time is None or not self.clock.time <= time < self._deadline
+            or hypothesis.final or hypothesis.break_ or hypothesis.close
+            or (hypothesis.origin and hypothesis.origin != self.clock.session_origin)
+            or (hypothesis.words and hypothesis.words != self.segment.last_partial.sources)
+            or (hypothesis.language and hypothesis.language != self.tag)
+        ):  # fmt: skip
+            return False
+        self.offset = offset
+        self.clock.advance(time)
+        return True
 
     def apply(self, hypothesis: Hypothesis, offset: int, *, skip_inference: bool = False) -> Step:
         """Apply the next hypothesis. It gives no update if it changes nothing.
 
         With `skip_inference` its words are only taken in, and `catch_up` must follow the last such call.
         """
-        state, language = self.state, self._language_of(hypothesis)
-        if self._is_heartbeat(hypothesis, language):
-            state.offset, state.next_language = offset, language
-            state.clock.advance(hypothesis.time or 0.0)
-            config, until = self._quiet
-            is_quiet = config is self.config and state.clock.time < until
-            return [] if is_quiet or skip_inference else (yield from self._commit_ready("input"))
-
+        clock, tag, final, updates = self.clock, hypothesis.language, hypothesis.final, []
         cause: Cause = "overload" if skip_inference else "input"
-        self._quiet = _NEVER
-        restarts = self._restarts(hypothesis, time_of(hypothesis))
-        parsed = self._parse(hypothesis, language, restarts=restarts)
-        digest = fingerprint([word.spoken for word in parsed.words]) if hypothesis.final else ""
-        updates: list[Update] = []
-        last_final = state.transcript.last_final
-        if not digest or digest != last_final.digest or state.clock.is_new_session(hypothesis.origin):
-            updates += yield from self._take_in(
-                hypothesis, parsed, language, offset, cause, restarts=restarts
-            )
-            if parsed.words and hypothesis.final:
-                last_final.digest, state.final_until = digest, last_word_time(hypothesis) or 0.0
-        state.offset, state.next_language = offset, language
+        language = primary_language(tag) if tag and tag != self.tag else self.next_language
+        time = last_word_time(hypothesis) if hypothesis.time is None else hypothesis.time
+        may_restart = hypothesis.origin or (time is not None and time < clock.time)
+        restarts = bool(may_restart) and self._restarts(hypothesis, time)
+        revision = self._read(hypothesis, language, restarts=restarts)
+        digest = fingerprint(revision.spoken) if final else ""
+        is_repeat = digest and digest == self.segment.last_final.digest
+        if not is_repeat or clock.is_new_session(hypothesis.origin):
+            if (new_words := len(revision.words) - revision.boundary.at) > limits.NEW_WORDS:
+                raise InputError(f"{new_words} new words in one hypothesis; the limit is {limits.NEW_WORDS}")
+            self.offset, switches = offset, bool(revision.words) and language != self.language
+            if restarts:
+                updates += yield from self._restart(
+                    hypothesis, time or 0.0, [] if switches else revision.words, cause
+                )
+            if switches:
+                updates += yield from self._switch_language(language, cause)
+            if hypothesis.origin:
+                clock.anchor(hypothesis.origin)
+            if time is not None:
+                clock.advance(time)
+            if revision.leading_marks:
+                self.segment.attach_marks(revision.leading_marks, self.language)
+            # An empty final withdraws the partial, unless it only carries a mark or ends the programme.
+            if revision.words or (final and not (hypothesis.words or hypothesis.break_ or hypothesis.close)):
+                if restarts or switches or clock.overlap_until is not None:
+                    self._realign(revision, final=final)
+                if final:
+                    yield from self._take_final(revision)
+                else:
+                    self.segment.revise(revision, clock.time, self.language, final=False)
+            if final and revision.spoken:
+                self.segment.last_final.digest, self.final_until = digest, last_word_time(hypothesis) or 0.0
+        self.offset, self.next_language, self.tag = offset, language, tag or self.tag
 
         if hypothesis.break_ or hypothesis.close:
             updates += (yield from self.catch_up()) if skip_inference else []
-            updates += yield from self.flush("close" if hypothesis.close else "break")
-        elif not skip_inference:
-            updates += yield from self._commit_ready(cause)
-        return updates
+            return updates + (yield from self.flush("close" if hypothesis.close else "break"))
+        if skip_inference:
+            self._deadline = -inf
+            return updates
+        return updates + (yield from self.catch_up(cause))
 
-    def catch_up(self) -> Step:
-        """Take one long step in place of those that were applied with `skip_inference`."""
-        return self._commit_ready("overload")
+    def catch_up(self, cause: Cause = "overload") -> Step:
+        """Commit the words that the policy allows, short of any whose writing depends on words to come."""
+        tape, config, typeset = self.tape, self.config, []
+        waits = Waits(tape, self.clock, config.settings, config.preset)
+        if tape.pending:
+            policy, typesetter, _ = config.stages_for(self.language)
+            if tape.read and policy.is_needed(tape, waits):
+                yield from policy.predict(tape, waits)
+            if ready := waits.count_ready(tape.pending):
+                typeset = typesetter.write_ready(
+                    tape.sentence, tape.pending, ready, waits.due, waits.is_settled, waits.silence_s
+                )
+        self._deadline = waits.deadline
+        return self._commit(typeset, waits, cause)
 
     def flush(self, cause: Cause) -> Step:
         """Commit everything. After `idle` the stream goes on where it was; `close` and `expired` end it."""
-        state = self.state
-        ends_sentence = cause != "idle"
-        state.closed = cause in ("close", "expired")
-        updates = yield from self._commit_all(cause, LONG_SILENCE_S, must_end=ends_sentence)
+        tape, ends_sentence = self.tape, cause != "idle"
+        self.closed = cause in ("close", "expired")
+        if cause == "close" and self.segment.prefix.restated is Restated.CARRIED and not self.segment.partial:
+            yield from self._correct(
+                read_afresh([], self.language, False)
+            )  # they were not carried over, then
+        updates = yield from self._commit_all(cause, WindowEnd(LONG_SILENCE_S, True, ends_sentence))
         if ends_sentence:
-            state.context, state.sentence = Context(), SentenceState()
-            state.transcript.interrupt_segment()
+            tape.sentence, self.corrector.broken_at = SentenceState(), tape.committed
+            tape.forget_context()
+            self.segment.interrupt()
         return updates
-
-    def _language_of(self, hypothesis: Hypothesis) -> str:
-        return primary_language(hypothesis.language) if hypothesis.language else self.state.next_language
 
     # Taking words in
 
-    def _is_heartbeat(self, hypothesis: Hypothesis, language: str) -> bool:
-        """Whether a hypothesis says only that time has passed, as about half of them do."""
-        if hypothesis.final or hypothesis.break_ or hypothesis.close or hypothesis.origin:
-            return False
-        if hypothesis.time is None or hypothesis.time < self.state.clock.time:
-            return False
-        return not hypothesis.words or self._is_open_partial(hypothesis.words, language)
+    def _read(self, hypothesis: Hypothesis, language: str, *, restarts: bool) -> Revision:
+        """Parse a hypothesis, and find its new words. This changes nothing."""
+        if restarts or not hypothesis.words:
+            revision = read_afresh(hypothesis.words, language, self.config.hides_fillers)
+            return revision if restarts else self.segment.aligned(revision, language, final=hypothesis.final)
+        if language != self.language or self.clock.overlap_until is not None:
+            revision = read_afresh(hypothesis.words, language, self.config.hides_fillers)
+            return self.segment.aligned(revision, self.language, final=hypothesis.final)
+        return self.segment.read(
+            hypothesis.words, language, self.config.hides_fillers, final=hypothesis.final
+        )
 
-    def _is_open_partial(self, words: Sequence[Word], language: str) -> bool:
-        is_last = self._parser.is_last_partial(words, language, self.config.hides_fillers)
-        return is_last and self.state.transcript.holds_partial(len(words))
+    def _realign(self, revision: Revision, *, final: bool) -> None:
+        """Find the new words on a new clock or in a new language, less any that the last session gave."""
+        if (until := self.clock.overlap_until) is not None:
+            revision.words = list(dropwhile(lambda word: _lies_before(word.spoken, until), revision.words))
+            revision.spoken = [word.spoken for word in revision.words]
+            if revision.words and final:
+                self.clock.end_overlap()
+        self.segment.aligned(revision, self.language, final=final)
 
-    def _parse(self, hypothesis: Hypothesis, language: str, *, restarts: bool) -> ParsedWords:
-        """The hypothesis's words, or none if it is the open partial once more."""
-        transcript, parser, known = self.state.transcript, self._parser, 0
-        if hypothesis.words and not restarts:
-            if not hypothesis.final and self._is_open_partial(hypothesis.words, language):
-                return NO_WORDS
-            is_plain = not transcript.turns and not self.state.clock.overlap_until
-            if is_plain and transcript.prefix.count and transcript.holds_partial(parser.partial_words):
-                known = transcript.prefix.count
-        return parser.parse(hypothesis, language, self.config.hides_fillers, known)
+    def _take_final(self, revision: Revision) -> Requests[None]:
+        boundary = revision.boundary
+        is_short = boundary.missing > 0 and boundary.at == len(revision.words)
+        if self.corrector.confirmed < self.tape.received:
+            yield from self._correct(revision, is_short=is_short)
+        self.segment.revise(revision, self.clock.time, self.language, final=True)
+        if not is_short:
+            self.corrector.confirm(self.tape.received)
 
-    def _take_in(
-        self,
-        hypothesis: Hypothesis,
-        parsed: ParsedWords,
-        language: str,
-        offset: int,
-        cause: Cause,
-        *,
-        restarts: bool,
-    ) -> Step:
-        """Revise the pending words. Any updates are for the words of an old clock or language."""
-        state, words, time = self.state, parsed.words, time_of(hypothesis)
-        switches = bool(words) and language != state.language
-        boundary = self._find_boundary(words, final=hypothesis.final) if words and not restarts else None
-        if (new_words := len(words) - (boundary.at if boundary else 0)) > limits.NEW_WORDS:
-            self._parser.forget()
-            raise InputError(f"{new_words} new words in one hypothesis; the limit is {limits.NEW_WORDS}")
-
-        state.offset = offset
-        updates: list[Update] = []
-        if restarts:
-            updates += yield from self._restart(hypothesis, time or 0.0, [] if switches else words, cause)
-        if switches:
-            updates += yield from self._switch_language(language, cause)
-        if hypothesis.origin:
-            state.clock.anchor(hypothesis.origin)
-        if time is not None:
-            state.clock.advance(time)
-
-        if parsed.leading_marks:
-            state.transcript.attach_marks(parsed.leading_marks, state.language)
-        # An empty final withdraws the partial, unless it only carries a mark or ends the programme.
-        withdraws = hypothesis.final and not (hypothesis.words or hypothesis.break_ or hypothesis.close)
-        if words or withdraws:
-            self._revise(words, None if switches else boundary, final=hypothesis.final)
-        return updates
+    def _correct(self, revision: Revision, *, is_short: bool = False) -> Requests[None]:
+        """Draft the corrections that a final calls for."""
+        tape, (at, _, kept, completion) = self.tape, revision.boundary
+        promised = [word for word in tape.pending if word.final] + (
+            self.segment.partial[:kept] if kept else []
+        )
+        edits, said = self.corrector.compare(
+            tape.committed,
+            [*(word.spoken.text for word in promised), *completion],
+            revision.words[:at],
+            self.segment.last_final,
+            self.language,
+            is_short=is_short,
+        )
+        for edit in edits:
+            style, policy = self.config.house_style, self.config.stages_for(self.language).policy
+            renderer = self._renderer() if style and style.corrections else None
+            self.corrector.owed.append(
+                (yield from draft_correction(edit, said + revision.words[at:], policy, renderer))
+            )
 
     def _restarts(self, hypothesis: Hypothesis, time: float | None) -> bool:
         """Whether the hypothesis is on a new clock."""
-        state = self.state
-        if state.clock.is_new_session(hypothesis.origin):
+        if self.clock.is_new_session(hypothesis.origin):
             return True
-        if not has_restarted(time, state.clock.time):
+        if not has_restarted(time, self.clock.time):
             return False
         # With no time of its own, a partial that shrinks, or a final that comes after heartbeats, only
         # seems to fall. It has really fallen if it is behind the words that it should follow.
-        floor = state.transcript.segment_start()
+        floor = self.segment.start()
         return hypothesis.time is not None or has_restarted(
-            time, state.final_until if floor is None else floor
+            time, self.final_until if floor is None else floor
         )
 
     def _restart(
         self, hypothesis: Hypothesis, time: float, upcoming: Sequence[PendingWord], cause: Cause
     ) -> Step:
         """Commit the old clock's words. Its recogniser is gone, but the sentence may go on in the new one."""
-        state, transcript = self.state, self.state.transcript
         # Some recognisers time only their finals, so a restart shows late, with the new partial already here.
-        keeps_segment = transcript.is_restated_with_times([word.spoken for word in upcoming])
+        goes_on = self.segment.is_restated_with_times([word.spoken for word in upcoming])
         # A new session may begin by repeating the old one's last words, which is no look-ahead.
-        lookahead = 0 if state.clock.is_new_session(hypothesis.origin) else self.config.preset.max_words
-        following = [
-            SpokenWord(word.spoken.text, None, None, None)
-            for word in upcoming[:lookahead]
-            if word.kind is WordKind.WORD
-        ]
-        kept = len(transcript.partial) if keeps_segment else 0
-        updates = yield from self._commit_all(cause, 0.0, following=following, kept=kept)
+        lookahead = 0 if self.clock.is_new_session(hypothesis.origin) else self.config.preset.max_words
+        following = [SpokenWord(word.spoken.text) for word in upcoming[:lookahead] if word.lexeme.is_read]
+        kept = len(self.segment.partial) if goes_on else 0
+        updates = yield from self._commit_all(cause, WindowEnd(0.0, True), following, kept)
 
-        state.clock.restart(time, hypothesis.origin)
-        state.context.forget_last_pause()
-        transcript.restart_clock(time, keeps_segment=keeps_segment)
-        state.final_until = 0.0
+        self.clock.restart(time, hypothesis.origin)
+        self.tape.context.forget_last_pause()
+        self.segment.restart_clock(time, goes_on=goes_on)
+        self.final_until = 0.0
+        if not goes_on:
+            self.corrector.confirm(self.tape.committed)
         return updates
 
     def _switch_language(self, language: str, cause: Cause) -> Step:
         """Commit the old language's final words. Its partial is replaced by the hypothesis that follows."""
-        state = self.state
-        state.transcript.withdraw_partial(keep_a_word=bool(state.sentence.unclosed))
-        updates = (yield from self._commit_all(cause, LONG_SILENCE_S)) if self.has_pending else []
-        state.language, state.context = language, Context()
-        state.sentence = SentenceState(starts_sentence=state.sentence.starts_sentence)
-        state.last_inference = LastInference(state.transcript.received)
+        tape = self.tape
+        self.segment.withdraw_partial()
+        updates = (
+            (yield from self._commit_all(cause, WindowEnd(LONG_SILENCE_S, True))) if tape.pending else []
+        )
+        self.language, self.corrector.broken_at = language, tape.committed
+        tape.sentence = SentenceState(starts_sentence=tape.sentence.starts_sentence)
+        tape.encoded, tape.silence_level = tape.received, 0
+        tape.forget_context()
         return updates
-
-    def _revise(self, words: list[PendingWord], boundary: Boundary | None, *, final: bool) -> None:
-        """Put `words` in place of the last partial, less any that the recogniser's last session gave."""
-        state, clock = self.state, self.state.clock
-        if (until := clock.overlap_until) is not None:
-            words = list(dropwhile(lambda word: _lies_before(word.spoken, until), words))
-            boundary = None
-            if words and final:
-                clock.end_overlap()
-        boundary = boundary or self._find_boundary(words, final=final)
-        keep_a_word = bool(state.sentence.unclosed)
-        state.transcript.revise(
-            words, boundary, clock.time, state.language, final=final, keep_a_word=keep_a_word
-        )
-
-    def _find_boundary(self, words: Sequence[PendingWord], *, final: bool) -> Boundary:
-        return self.state.transcript.find_boundary(
-            [word.spoken for word in words], self.language, final=final
-        )
 
     # Letting words out
 
-    def _commit_ready(self, cause: Cause) -> Step:
-        """Commit the words that the policy allows, short of any whose writing depends on words to come."""
-        state, policy = self.state, CommitPolicy(self.state, self.config)
-        typeset: list[Typeset] = []
-        if ready := (yield from policy.count_ready()):
-            typeset = Typesetter(state.sentence, self.config, state.language).write_ready(
-                state.transcript.pending, ready, policy.due, policy.is_settled, policy.silence_s
-            )
-        self._quiet = self.config, policy.quiet_until()
-        return self._commit(typeset, Readiness(len(typeset), policy.settled, policy.due), cause)
-
     def _commit_all(
-        self,
-        cause: Cause,
-        silence_s: float,
-        *,
-        must_end: bool = False,
-        following: Sequence[SpokenWord] = (),
-        kept: int = 0,
+        self, cause: Cause, end: WindowEnd, following: Sequence[SpokenWord] = (), kept: int = 0
     ) -> Step:
         """Commit all pending words but the last `kept`. The model may read on into `following`."""
-        state, typeset, self._quiet = self.state, [], _NEVER
-        words = state.transcript.pending[: len(state.transcript.pending) - kept]
-        policy = CommitPolicy(state, self.config)
-        yield from policy.predict_for_flush(len(words), silence_s, must_end=must_end, following=following)
-        if words:
-            typeset = Typesetter(state.sentence, self.config, state.language).write_all(
-                words, must_end=must_end
-            )
-        return self._commit(typeset, Readiness(len(words), len(words), len(words), True, must_end), cause)
+        tape, typeset, self._deadline = self.tape, [], -inf
+        if count := len(tape.pending) - kept:
+            policy, typesetter, _ = self.config.stages_for(self.language)
+            yield from policy.predict_last(tape, count, end, following)
+            typeset = typesetter.write_all(tape.sentence, tape.pending[:count], end.must_end)
+        tape.encoded, tape.silence_level = tape.committed + count, 0
+        return self._commit(typeset, Readiness(count, count, count, True, end.must_end), cause)
 
-    def _commit(self, typeset: Sequence[Typeset], progress: Readiness, cause: Cause) -> list[Update]:
+    def _commit(self, typeset: list[Typeset], readiness: Waits | Readiness, cause: Cause) -> list[Update]:
         """Commit the first pending words as they were typeset, preview the rest, and report any change."""
-        state, transcript = self.state, self.state.transcript
-        committed = [word for word, _ in typeset]
-        sentence = typeset[-1].sentence if typeset else state.sentence
-        pending = self._preview.write(
-            transcript.pending[len(typeset) :], sentence, self.config, state.language
-        )
-        if style := self.config.house_style:
-            committed, pending = self._in_house_style(style, committed + pending, progress)
-        if committed:
-            words = transcript.commit(len(committed))
-            state.sentence = typeset[len(committed) - 1].sentence
-            state.context.extend([word.spoken for word in read_by_model(words)])
-            state.clock.cover([word.spoken for word in words])
-
-        is_event = cause == "break" or state.closed or transcript.late_revisions
-        if not committed and not is_event and looks_the_same(pending, state.reported):
+        tape, segment, clock, corrector = self.tape, self.segment, self.clock, self.corrector
+        is_event = segment.late_revisions or self.closed or cause == "break"
+        if not (tape.pending or self.reported or corrector.owed or is_event):
             return []
-        updates = build_updates(state, committed, pending, cause, self.config.name_for(state.language))
-        state.seq, state.reported, transcript.late_revisions = state.seq + len(updates), pending, 0
+        _, typesetter, config_name = self.config.stages_for(self.language)
+        committed, previews = [own.word for own in typeset], tape.previews_after(typeset)
+        sentence = typeset[-1].sentence if typeset else tape.sentence
+        typesetter.preview(sentence, tape.pending[len(typeset) :] if typeset else tape.pending, previews)
+        pending = [own.word for own in previews]
+        if self.config.house_style:
+            committed, pending = self._in_house_style(committed + pending, len(typeset), readiness)
+        elif self.recent:
+            self.recent = []
+        index, count = tape.committed, len(committed)
+        tape.previews = previews if count == len(typeset) else []
+        if count:
+            words = tape.commit(count, typeset[count - 1].sentence)
+            segment.commit(words)
+            clock.cover(words)
+            corrector.aired += map(_aired, words, committed)
+        corrections = self._take_corrections() if corrector.owed else ()
+        if count:
+            corrector.forget_confirmed(tape.committed)
+        elif not (corrections or is_event) and looks_the_same(pending, self.reported):
+            return []
+        updates = split_update(
+            Update(
+                stream=self.name,
+                run=self.run,
+                seq=self.seq,
+                index=index,
+                time=clock.time,
+                shift=clock.shift,
+                origin=clock.origin,
+                cause=cause,
+                offset=self.offset,
+                config=config_name,
+                language=self.language,
+                closed=self.closed,
+                committed=committed,
+                pending=pending,
+                late_revisions=segment.late_revisions,
+                corrections=corrections,
+            )
+        )
+        self.seq, self.reported, segment.late_revisions = self.seq + len(updates), pending, 0
         return updates
 
+    def _take_corrections(self) -> tuple[Correction, ...]:
+        due, renderer = self.corrector.take_due(self.tape.committed), self._renderer()
+        return tuple(finish_correction(*owed, self.language, renderer) for owed in due)
+
+    def _renderer(self) -> Renderer | None:
+        style, settings = self.config.house_style, self.config.settings
+        tag = (self.next_language == self.language and self.tag) or self.language
+        return renderer_for(style, settings.locale if tag == settings.language else tag) if style else None
+
     def _in_house_style(
-        self, style: HouseStyle, words: list[RestoredWord], progress: Readiness
+        self, words: list[RestoredWord], ready: int, waits: Waits | Readiness
     ) -> tuple[list[RestoredWord], list[RestoredWord]]:
         """Give the words their display text, and return those to commit and those that stay pending."""
-        state, tags = self.state, []
-        if style.sound_tags == "hide":
-            tags = [at for at, word in enumerate(state.transcript.pending) if word.kind is WordKind.TAG]
-        given = (style, state.language, words, tags)
-        if not progress.ready_words and not progress.is_flush and given == self._last_shown[0]:
-            return [], self._last_shown[1]  # as at most heartbeats
-        count, words = renderer_for(style, state.language).render(state.recent, words, progress, tags)
-        self._last_shown = (None if progress.ready_words or progress.is_flush else given, words)
-        if count or progress.is_complete:
-            state.recent = [] if progress.is_complete else (state.recent + words[:count])[-RECENT_WORDS:]
+        tape, style, renderer, tags = self.tape, self.config.house_style, self._renderer(), []
+        assert style
+        assert renderer
+        if tape.read is not tape.pending and style.sound_tags == "hide":
+            tags = [at for at, word in enumerate(tape.pending) if word.kind is WordKind.TAG]
+        if not self.recent and tape.context.first:  # the style has come in mid-stream, perhaps in mid-number
+            self.recent = _as_recent(tape)
+        if isinstance(readiness := waits, Waits):
+            may_grow = bool(words) and not (tape.pending[-1].final or words[-1].source.stable)
+            readiness = Readiness(ready, readiness.settled, readiness.due, False, False, may_grow)
+        count, words = renderer.render(self.recent, words, readiness, tags)
+        if count or readiness.is_complete:
+            self.recent = [] if readiness.is_complete else (self.recent + words[:count])[-RECENT_WORDS:]
         return words[:count], words[count:]
+
+
+def _aired(word: PendingWord, restored: RestoredWord) -> AiredWord:
+    return AiredWord(word.spoken.text, restored.text, restored.display == "")
+
+
+def _as_recent(tape: Tape) -> list[RestoredWord]:
+    """The last committed words, as far as the context tells how they were written."""
+    spoken = tape.context.words[: tape.context.first][-RECENT_WORDS:][-tape.sentence.sentence_words or None :]
+    words = [Word(word.text, word.start, word.end) for word in spoken if tape.sentence.sentence_words]
+    return [RestoredWord(word, word.word, 0.0) for word in words]
 
 
 def _lies_before(word: SpokenWord, time: float) -> bool:

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import compress, count, takewhile
-from operator import ne
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import takewhile
 
-from virgule.core.config import StreamConfig
+from msgspec import Struct, structs
+
+from virgule.core.model import Model
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, NO_PREDICTION, PendingWord, Prediction, WordKind
 from virgule.display import NumberPart, number_part
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
+from virgule.settings import Settings
 from virgule.text.casing import Case, recase, respell
 from virgule.text.glossary import MAX_PHRASE_WORDS, Match, continues_phrase, match_glossary
-from virgule.text.labels import ABBREVIATION_DOT, PAIRS, Label, Mark, Opener
+from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, PAIRS, Label, Mark, Opener
 from virgule.text.languages import TITLES_OF_ANY_LANGUAGE, conventions
 from virgule.text.speech import Place, longest_silence_s, speech_label
 from virgule.text.typography import close_inverted, close_pairs, write_closing, write_opening
-from virgule.text.words import is_abbreviation, is_piece, leads_on, starts_passage
+from virgule.text.words import is_abbreviation, is_piece, starts_passage
 
 MAX_ENCLOSED_WORDS = 60
 """A quote or bracket is closed within this many words."""
@@ -31,7 +33,7 @@ _JOIN = Label(join=True)
 _DOT = Label(ABBREVIATION_DOT)
 
 
-class SentenceState(NamedTuple):
+class SentenceState(Struct, frozen=True, gc=False):
     """Where the text so far has left off: all that the next word's writing depends on."""
 
     starts_sentence: bool = True
@@ -60,7 +62,7 @@ class SentenceState(NamedTuple):
         return _has_inverted_mark(self.unclosed)
 
 
-class Typeset(NamedTuple):
+class Typeset(Struct, gc=False):
     """A word as it is written, and the state of the sentence after it."""
 
     word: RestoredWord
@@ -68,20 +70,20 @@ class Typeset(NamedTuple):
 
 
 class Typesetter:
-    """Writes the words that follow on from `sentence`. It changes no word and nothing of the stream's."""
+    """Writes words in one language under one set of settings. It keeps nothing of any stream's."""
 
-    def __init__(self, sentence: SentenceState, config: StreamConfig, language: str) -> None:
-        model = config.model_for(language)
-        self._sentence = sentence
-        self._settings = settings = config.settings
-        self._glossaries = config.glossaries
-        self._has_word_rules = bool(self._glossaries) or settings.keep_marks or settings.style == "speech"
+    def __init__(self, model: Model, language: str, settings: Settings) -> None:
+        self._settings, self._glossaries = settings, settings.glossaries
         self._language, self._conventions = language, conventions(language)
         self._has_model = language in model.language_ids
         self._spellings = model.spellings.get(language, {})
+        self._has_word_rules = settings.keep_marks or settings.style == "speech" or not self._has_model
+        self._closings = {label.after: write_closing("", label.after, language) for label in BASIC_LABELS}
+        self._may_start_phrase = lru_cache(maxsize=1 << 14)(lambda spoken: any(self._look_up([spoken])))
 
     def write_ready(
         self,
+        sentence: SentenceState,
         pending: Sequence[PendingWord],
         ready: int,
         due: int,
@@ -90,69 +92,115 @@ class Typesetter:
     ) -> list[Typeset]:
         """Write the first `ready` words. Past the `due` ones, stop at a word that needs more after it."""
         typeset = []
-        for at, word in enumerate(pending[:ready]):
-            ahead, prediction = _following(pending, at), word.prediction or NO_PREDICTION
-            sentence, must_close = self._sentence, False
-            if sentence.unclosed or sentence.opens or self._opener(word, prediction):
-                # A quote stays open only if a settled word follows, which could carry its closer. A question
-                # mark is worse out of place, so for that any word will do.
-                steps = _distance(ahead)
-                is_quoted = sentence.opens or sentence.unclosed.strip("¿¡")
-                must_close = not steps or bool(is_quoted and not is_settled(ahead[steps - 1]))
-            waits = must_close and not prediction.label.ends_sentence
-            if (
-                at >= due
-                and word.kind is WordKind.WORD
-                and (waits or self._awaits_more(word, ahead, silence_s))
-            ):
+        for at in range(ready):
+            word = pending[at]
+            prediction, is_due = word.prediction or NO_PREDICTION, at < due or not word.lexeme.is_read
+            if word.lexeme.is_numeral and not is_due and self._is_open_number(pending, at, silence_s):
                 break
-            typeset.append(self.write(word, prediction, ahead, must_close=must_close, silence_s=silence_s))
+            if not (written := self._write_plain(sentence, pending, at, prediction)):
+                ahead, must_close = _following(pending, at), False
+                if sentence.unclosed or sentence.opens or self._opener(sentence, word, prediction):
+                    # A quote stays open only if a settled word follows, which could carry its closer. A
+                    # question mark is worse out of place, so for that any word will do.
+                    steps = _distance(ahead)
+                    is_quoted = sentence.opens or sentence.unclosed.strip("¿¡")
+                    must_close = not steps or bool(is_quoted and not is_settled(ahead[steps - 1]))
+                waits = must_close and not prediction.label.ends_sentence
+                if not is_due and (waits or self._awaits_more(sentence, word, ahead)):
+                    break
+                written = self._write(sentence, word, prediction, ahead, must_close, silence_s)
+            typeset.append(written)
+            sentence = written.sentence
         return typeset
 
-    def write_all(self, words: Sequence[PendingWord], *, must_end: bool) -> list[Typeset]:
+    def write_all(
+        self, sentence: SentenceState, words: Sequence[PendingWord], must_end: bool
+    ) -> list[Typeset]:
         """Write words after which none is certain to come, and so leave nothing open."""
         typeset = []
         for at, word in enumerate(words):
-            ahead, prediction = _following(words, at), word.prediction or NO_PREDICTION
-            if (
-                must_end
-                and word.kind is WordKind.FILLER
-                and all(other.kind is WordKind.TAG for other in ahead)
-            ):
-                prediction = Prediction(Label("."))
-            typeset.append(self.write(word, prediction, ahead, must_close=not _distance(ahead)))
+            prediction = word.prediction or NO_PREDICTION
+            if not (written := self._write_plain(sentence, words, at, prediction)):
+                ahead = _following(words, at)
+                is_last = word.kind is WordKind.FILLER and all(other.kind is WordKind.TAG for other in ahead)
+                prediction = Prediction(BASIC_LABELS[Mark.PERIOD]) if must_end and is_last else prediction
+                written = self._write(sentence, word, prediction, ahead, must_close=not _distance(ahead))
+            typeset.append(written)
+            sentence = written.sentence
         return typeset
 
-    def write(
+    def preview(
+        self, sentence: SentenceState, pending: Sequence[PendingWord], previews: list[Typeset]
+    ) -> None:
+        """Add to `previews` the pending words that it lacks, as they are shown."""
+        if len(previews) < len(pending) and (self._glossaries or self._has_word_rules):
+            del previews[-_LOOKAHEAD_WORDS:]
+        sentence = previews[-1].sentence if previews else sentence
+        for at in range(len(previews), len(pending)):
+            word = pending[at]
+            written = self._write_plain(sentence, pending, at, word.preview) or self._write(
+                sentence, word, word.preview, _following(pending, at)
+            )
+            previews.append(written)
+            sentence = written.sentence
+
+    def _write_plain(
+        self, sentence: SentenceState, words: Sequence[PendingWord], at: int, prediction: Prediction
+    ) -> Typeset | None:
+        """Write a word that only takes a case and a basic mark, as nineteen in twenty do."""
+        word, label = words[at], prediction.label
+        lexeme = word.lexeme
+        if (
+            not lexeme.is_plain or self._has_word_rules or prediction.opener
+            or (closing := self._closings.get(label.after)) is None or label.opens or label.join
+            or sentence.opens or sentence.unclosed or sentence.phrase or sentence.previous[-1:] == "'"
+            or (at + 1 < len(words) and words[at + 1].lexeme.may_be_piece)
+            or (self._glossaries and self._may_start_phrase(lexeme.text))
+        ):  # fmt: skip
+            return None
+        text, starts = lexeme.token.word, sentence.starts_sentence
+        if prediction.case or starts or text != lexeme.text or text in self._spellings or not text.isalpha():
+            text = recase(
+                text, prediction.case, self._language, starts_sentence=starts, spellings=self._spellings
+            )
+        ends = label.after in (".", "?")
+        count, since_comma = _counts(sentence, label.after == ",", ends)
+        asked, doubt = label.after == "?" if ends else sentence.follows_question, prediction.speaker_doubt
+        return Typeset(
+            RestoredWord(word.source, text + closing, prediction.score, ends),
+            SentenceState(
+                ends, "", "", 0, count, since_comma, lexeme.text, (), asked, lexeme.leads_on, doubt
+            ),
+        )
+
+    def _write(
         self,
+        sentence: SentenceState,
         word: PendingWord,
         prediction: Prediction,
         ahead: Sequence[PendingWord],
-        *,
         must_close: bool = False,
         silence_s: float = 0.0,
     ) -> Typeset:
-        """Write the next word. `must_close` says that no later word is certain to come.
+        """Write any word. `must_close` says that no later word is certain to come.
 
         `silence_s` is how long nothing has been heard, for when the word is the last.
         """
         if not self._has_model or word.kind is WordKind.TAG:
-            return self._write_as_given(word)
-        if self._is_plain(word, prediction, ahead):
-            return self._write_plain(word, prediction)
-        sentence, language, token = self._sentence, self._language, word.token
-        phrase = self._glossary_phrase(word, ahead)
+            return self._write_as_given(sentence, word)
+        language, token = self._language, word.token
+        phrase = self._glossary_phrase(sentence, word, ahead)
         has_piece = bool(ahead) and self._is_piece(word.spoken.text, ahead[0])
         if has_piece and word.spoken.text.rstrip("'") in self._conventions.elisions:
-            prediction = prediction._replace(case=Case.LOWER)  # it leaves any capital to the next piece
+            prediction = structs.replace(prediction, case=Case.LOWER)  # any capital is the next piece's
         if self._is_piece(sentence.previous, word):
             stem = token.before + recase(
                 token.word, prediction.case, language, starts_sentence=False, spellings={}
             )
             opening, opened = "", ""
         else:
-            stem = self._cased(word, prediction.case, phrase[0] if phrase else None)
-            opening, opened = self._opening(word, prediction)
+            stem = self._cased(sentence, word, prediction.case, phrase[0] if phrase else None)
+            opening, opened = self._opening(sentence, word, prediction)
         unclosed = sentence.unclosed + opened
         enclosed_words = sentence.enclosed_words + 1 if sentence.unclosed else len(opened) and 1
 
@@ -162,8 +210,8 @@ class Typesetter:
         elif has_piece:
             label = _JOIN
         else:
-            label = self._allowed(prediction, word, ahead, in_phrase=len(phrase) > 1)
-            label = self._styled(label, word, ahead, silence_s, unclosed, in_phrase=len(phrase) > 1)
+            label = self._allowed(sentence, prediction, word, ahead, in_phrase=len(phrase) > 1)
+            label = self._styled(sentence, label, word, ahead, silence_s, unclosed, in_phrase=len(phrase) > 1)
         closing = token.after
         if _has_inverted_mark(unclosed) and (must_close or label.mark >= Mark.PERIOD):
             if not (is_kept and Opener.closed_by(label)):
@@ -176,75 +224,54 @@ class Typesetter:
             closing = label.after and write_closing(stem, label.after, language)
 
         passes_capital = sentence.starts_sentence and word.spoken.text in self._conventions.proclitics
-        self._sentence = SentenceState(
-            label.capitalises or passes_capital,
-            label.opens,
-            unclosed,
-            enclosed_words,
-            *_counts(sentence, word, label),
-            phrase[1:],
-            label.mark is Mark.QUESTION if label.ends_sentence else sentence.follows_question,
-            leads_on(token),
-            prediction.speaker_doubt if word.kind is WordKind.WORD else sentence.speaker_doubt,
+        counts, previous = (sentence.sentence_words, sentence.words_since_comma), sentence.previous
+        if word.kind is WordKind.WORD:
+            counts, previous = (
+                _counts(sentence, label.mark is Mark.COMMA, label.ends_sentence),
+                word.spoken.text,
+            )
+        return Typeset(
+            RestoredWord(
+                word.source, opening + stem + closing, prediction.score, label.ends_sentence, label.join
+            ),
+            SentenceState(
+                label.capitalises or passes_capital,
+                label.opens,
+                unclosed,
+                enclosed_words,
+                *counts,
+                previous,
+                phrase[1:],
+                label.mark is Mark.QUESTION if label.ends_sentence else sentence.follows_question,
+                word.lexeme.leads_on,
+                prediction.speaker_doubt if word.kind is WordKind.WORD else sentence.speaker_doubt,
+            ),
         )
-        text = opening + stem + closing
-        restored = RestoredWord(word.source, text, prediction.score, label.ends_sentence, label.join)
-        return Typeset(restored, self._sentence)
 
-    def _is_plain(self, word: PendingWord, prediction: Prediction, ahead: Sequence[PendingWord]) -> bool:
-        """Whether no rule but casing touches the word, as for four words in five."""
-        sentence, label, token = self._sentence, prediction.label, word.token
-        return not (
-            self._has_word_rules
-            or label.after or label.opens or label.join or prediction.opener
-            or token.before or token.after or word.kind is not WordKind.WORD
-            or sentence.starts_sentence or sentence.opens or sentence.unclosed or sentence.phrase
-            or word.spoken.text in self._conventions.titles
-            or self._is_piece(sentence.previous, word)
-            or (ahead and self._is_piece(word.spoken.text, ahead[0]))
-        )  # fmt: skip
-
-    def _write_plain(self, word: PendingWord, prediction: Prediction) -> Typeset:
-        words, since_comma = self._sentence.sentence_words + 1, self._sentence.words_since_comma
-        self._sentence = SentenceState(
-            False,
-            sentence_words=words,
-            words_since_comma=None if since_comma is None else since_comma + 1,
-            previous=word.spoken.text,
-            follows_question=self._sentence.follows_question,
-            input_leads_on=leads_on(word.token),
-            speaker_doubt=prediction.speaker_doubt,
-        )
-        text = recase(
-            word.token.word, prediction.case, self._language, starts_sentence=False, spellings=self._spellings
-        )
-        return Typeset(RestoredWord(word.source, text, prediction.score), self._sentence)
-
-    def _write_as_given(self, word: PendingWord) -> Typeset:
+    def _write_as_given(self, sentence: SentenceState, word: PendingWord) -> Typeset:
         """Write a tag, or any word of a language that the model does not know."""
-        sentence = self._sentence._replace(enclosed_words=self._sentence.enclosed_words + 1)
+        sentence = structs.replace(sentence, enclosed_words=sentence.enclosed_words + 1)
         if not self._has_model:
             ends = Label(word.token.after).ends_sentence
-            self._sentence = sentence._replace(starts_sentence=ends, opens="")
-            return Typeset(RestoredWord(word.source, "".join(word.token), 0.0, ends), self._sentence)
-        starts_sentence = sentence.starts_sentence or starts_passage(word.token.word)
-        self._sentence = sentence._replace(starts_sentence=starts_sentence)
+            restored = RestoredWord(word.source, "".join(word.token), 0.0, ends)
+            return Typeset(restored, structs.replace(sentence, starts_sentence=ends, opens=""))
+        starts = sentence.starts_sentence or starts_passage(word.token.word)
         text = "".join(word.token) if self._settings.keep_marks else word.token.word
-        return Typeset(RestoredWord(word.source, text, 1.0), self._sentence)
+        return Typeset(
+            RestoredWord(word.source, text, 1.0), structs.replace(sentence, starts_sentence=starts)
+        )
 
-    def _awaits_more(self, word: PendingWord, ahead: Sequence[PendingWord], silence_s: float) -> bool:
+    def _is_open_number(self, pending: Sequence[PendingWord], at: int, silence_s: float) -> bool:
+        """Whether a numeral must wait for its number's end, since the final may have it all in digits."""
+        parts = (number_part(other.spoken.text, self._language) for other in _following(pending, at))
+        may_change = not (pending[at].final or pending[at].source.stable) and silence_s < SILENCE_EDGES_S[0]
+        return may_change and NumberPart.NONE not in parts
+
+    def _awaits_more(self, sentence: SentenceState, word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
         """Whether what is to come could make this part of something longer, or end its sentence."""
-        # The final may have the whole number in digits, so none of it goes out until its end is heard.
-        if (
-            not (word.final or word.source.stable)
-            and silence_s < SILENCE_EDGES_S[0]
-            and number_part(word.spoken.text, self._language) is NumberPart.NUMERAL
-            and NumberPart.NONE not in (number_part(other.spoken.text, self._language) for other in ahead)
-        ):
-            return True
         if word.token.before == "(" and len(ahead) + 1 < LONGEST_SOUND_NOTE_WORDS:
             return True
-        if self._glossaries and not self._sentence.phrase and self._look_up(word, ahead).may_grow:
+        if self._glossaries and not sentence.phrase and self._look_up(_texts(word, ahead)).may_grow:
             return True
         is_last = self._settings.style == "speech" and self._has_model and not ahead
         return is_last and word.prediction is not None and not word.prediction.label.ends_sentence
@@ -255,39 +282,41 @@ class Typesetter:
         may_be = token.before or token.word[0] == "-" or "'" in previous or "'" in word.spoken.text
         return bool(may_be) and word.kind is WordKind.WORD and is_piece(previous, token, self._language)
 
-    def _opener(self, word: PendingWord, prediction: Prediction) -> Opener:
+    def _opener(self, sentence: SentenceState, word: PendingWord, prediction: Prediction) -> Opener:
         """The `¿` or `¡` that this word opens. One cannot stand inside another."""
-        if not self._conventions.inverted_marks or self._sentence.has_inverted_mark:
+        if not self._conventions.inverted_marks or sentence.has_inverted_mark:
             return Opener.NONE
         if self._settings.keep_marks and (given := Opener.in_marks(word.token.before)):
             return given
         is_allowed = prediction.opener is Opener.QUESTION or self._settings.style == "full"
         return prediction.opener if is_allowed else Opener.NONE
 
-    def _opening(self, word: PendingWord, prediction: Prediction) -> tuple[str, str]:
+    def _opening(self, sentence: SentenceState, word: PendingWord, prediction: Prediction) -> tuple[str, str]:
         """The text in front of a word, and the marks in it that have to be closed."""
-        opener, before = self._opener(word, prediction).written, word.token.before
+        opener, before = self._opener(sentence, word, prediction).written, word.token.before
         if self._settings.keep_marks:
             return before if opener in before else before + opener, opener
-        opened = self._sentence.opens + opener
+        opened = sentence.opens + opener
         return opened and write_opening(opened, self._language), opened
 
-    def _look_up(self, word: PendingWord, ahead: Sequence[PendingWord]) -> Match:
+    def _look_up(self, spoken: Sequence[str]) -> Match:
         best = _NO_MATCH
         for glossary in self._glossaries:
-            found = match_glossary(glossary, [other.spoken.text for other in (word, *ahead)], self._language)
+            found = match_glossary(glossary, spoken, self._language)
             best = Match(max(best.spellings, found.spellings, key=len), best.may_grow or found.may_grow)
         return best
 
-    def _glossary_phrase(self, word: PendingWord, ahead: Sequence[PendingWord]) -> tuple[str, ...]:
+    def _glossary_phrase(
+        self, sentence: SentenceState, word: PendingWord, ahead: Sequence[PendingWord]
+    ) -> tuple[str, ...]:
         """The glossary's spellings for this word and the rest of its entry, if it is in one."""
-        phrase = self._sentence.phrase
+        phrase = sentence.phrase
         if phrase and continues_phrase(word.spoken.text, phrase[0]):
             return phrase
-        return self._look_up(word, ahead).spellings
+        return self._look_up(_texts(word, ahead)).spellings if self._glossaries else ()
 
-    def _cased(self, word: PendingWord, case: Case, spelling: str | None) -> str:
-        stem, starts_sentence = word.token.word, self._sentence.starts_sentence
+    def _cased(self, sentence: SentenceState, word: PendingWord, case: Case, spelling: str | None) -> str:
+        stem, starts_sentence = word.token.word, sentence.starts_sentence
         if spelling:
             return respell(stem, spelling, self._language, starts_sentence=starts_sentence)
         if self._settings.keep_marks and stem != stem.lower():
@@ -302,12 +331,18 @@ class Typesetter:
         return Label(word.token.after.strip())
 
     def _allowed(
-        self, prediction: Prediction, word: PendingWord, ahead: Sequence[PendingWord], *, in_phrase: bool
+        self,
+        sentence: SentenceState,
+        prediction: Prediction,
+        word: PendingWord,
+        ahead: Sequence[PendingWord],
+        *,
+        in_phrase: bool,
     ) -> Label:
         """The model's label, with the dot that an abbreviation needs and less what cannot follow the word."""
         label, spoken, known = prediction.label, word.spoken.text, self._conventions
         has_dot = ABBREVIATION_DOT in label.after
-        if spoken in known.titles and self._is_title(word, prediction):
+        if spoken in known.titles and self._is_title(sentence, word, prediction):
             may_end = not _distance(ahead) or (spoken in known.abbreviations and not in_phrase)
             if may_end and label.mark >= Mark.PERIOD:
                 return label
@@ -319,12 +354,12 @@ class Typesetter:
             label, has_dot = replace(label, after=label.after.replace(ABBREVIATION_DOT, "")), False
         return Label(ABBREVIATION_DOT * has_dot) if in_phrase else label
 
-    def _is_title(self, word: PendingWord, prediction: Prediction) -> bool:
+    def _is_title(self, sentence: SentenceState, word: PendingWord, prediction: Prediction) -> bool:
         """Whether a word that is spelled like a title is one: `Ms`, but not the `ms` of `20 ms`, nor `MS`."""
         if word.token.word.endswith(".") or ABBREVIATION_DOT in prediction.label.after:
             return True
         if prediction.case is Case.LOWER:
-            return self._sentence.starts_sentence or word.spoken.text in TITLES_OF_ANY_LANGUAGE
+            return sentence.starts_sentence or word.spoken.text in TITLES_OF_ANY_LANGUAGE
         return prediction.case is Case.CAPITAL
 
     def _may_be_ordinal(self, word: PendingWord) -> bool:
@@ -336,6 +371,7 @@ class Typesetter:
 
     def _styled(
         self,
+        sentence: SentenceState,
         label: Label,
         word: PendingWord,
         ahead: Sequence[PendingWord],
@@ -347,7 +383,7 @@ class Typesetter:
         """The label as the style has it."""
         style = self._settings.style
         if style == "speech" and word.kind is WordKind.WORD and not in_phrase:
-            spoken = speech_label(label, _place_of(word, ahead, self._sentence, silence_s), self._language)
+            spoken = speech_label(label, _place_of(word, ahead, sentence, silence_s), self._language)
             # A pause does not cut a question short, or its second half would have no `¿`.
             moves_end = (spoken.mark >= Mark.PERIOD) != (label.mark >= Mark.PERIOD)
             return label.basic() if moves_end and _has_inverted_mark(unclosed) else spoken
@@ -356,52 +392,6 @@ class Typesetter:
         house_style = self._settings.house_style
         may_enclose = not self._settings.keep_marks and (house_style is None or house_style.quotes)
         return label if may_enclose else label.unpaired()
-
-
-class Preview:
-    """Writes the pending words as they are shown. It is only a cache: a new one gives the same words.
-
-    Most hypotheses change only the last few words, so the rest are kept from the last time.
-    """
-
-    def __init__(self) -> None:
-        self._basis: tuple[StreamConfig, str, SentenceState] | None = None
-        self._inputs: list[object] = []
-        self._typeset: list[Typeset] = []
-        self._words: list[RestoredWord] = []
-
-    def write(
-        self, pending: Sequence[PendingWord], sentence: SentenceState, config: StreamConfig, language: str
-    ) -> list[RestoredWord]:
-        # A source is told by its identity, since equal ones may be written differently, as 1 and 1.0 are.
-        inputs: list[object] = [(id(word.source), word.token, word.kind, word.preview) for word in pending]
-        if self._basis != (config, language, sentence):
-            self._basis, kept = (config, language, sentence), 0
-        elif inputs == self._inputs:
-            return self._words[:]
-        else:
-            kept = _first_affected(_common_length(inputs, self._inputs), pending, config)
-
-        self._inputs = inputs
-        del self._typeset[kept:]
-        if kept < len(pending):
-            typesetter = Typesetter(self._typeset[-1].sentence if kept else sentence, config, language)
-            for at, word in enumerate(pending[kept:], kept):
-                self._typeset.append(typesetter.write(word, word.preview, _following(pending, at)))
-        self._words = [word for word, _ in self._typeset]
-        return self._words[:]
-
-
-def _common_length(new: Sequence[object], old: Sequence[object]) -> int:
-    """How many items the two start with in common."""
-    return next(compress(count(), map(ne, new, old)), min(len(new), len(old)))
-
-
-def _first_affected(changed: int, words: Sequence[PendingWord], config: StreamConfig) -> int:
-    """The first of `words` that may be written differently when those from `changed` on have changed."""
-    if config.glossaries or config.settings.style == "speech":
-        return max(0, changed - _LOOKAHEAD_WORDS)
-    return next((at for at in reversed(range(changed)) if words[at].kind is WordKind.WORD), 0)
 
 
 def _paired(label: Label, unclosed: str, language: str, *, must_close: bool) -> tuple[Label, str]:
@@ -430,16 +420,16 @@ def _has_inverted_mark(unclosed: str) -> bool:
     return "¿" in unclosed or "¡" in unclosed
 
 
-def _counts(sentence: SentenceState, word: PendingWord, label: Label) -> tuple[int, int | None, str]:
-    """The sentence's `sentence_words`, `words_since_comma` and `previous` once `word` is written."""
+def _counts(sentence: SentenceState, has_comma: bool, ends: bool) -> tuple[int, int | None]:
+    """The sentence's `sentence_words` and `words_since_comma` once another word is written."""
     words, since_comma = sentence.sentence_words, sentence.words_since_comma
-    if word.kind is not WordKind.WORD:
-        return words, since_comma, sentence.previous
-    if label.ends_sentence:
-        return 0, None, word.spoken.text
-    if words and label.mark is Mark.COMMA:
-        return words + 1, 0, word.spoken.text
-    return words + 1, None if since_comma is None else since_comma + 1, word.spoken.text
+    if ends:
+        return 0, None
+    return words + 1, 0 if words and has_comma else None if since_comma is None else since_comma + 1
+
+
+def _texts(word: PendingWord, ahead: Sequence[PendingWord]) -> list[str]:
+    return [other.spoken.text for other in (word, *ahead)]
 
 
 def _place_of(

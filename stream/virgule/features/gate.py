@@ -7,8 +7,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from virgule.features.windows import WordInput
-
 WORDS_BEFORE = 4
 WORDS_AFTER = 3
 """A gate reads a word with this many neighbours on each side, or as many of them as there are."""
@@ -31,13 +29,23 @@ class Thresholds(NamedTuple):
     case: float
 
 
+class GateWindow(NamedTuple):
+    """A stream's last words. Those from `first` on are to be scored."""
+
+    tokens: Sequence[tuple[int, ...]]
+    timings: Sequence[tuple[int, ...]]
+    """Each word's timing feature, once for each of its tokens."""
+    first: int
+    language: str
+
+
 class Gate(Protocol):
     """A model so small that it can read every word as it arrives, and say which need the encoder."""
 
     thresholds: Thresholds
 
-    def score(self, words: Sequence[WordInput], first: int, language: str) -> NDArray[np.float32]:
-        """Return rows like the encoder's for the words from `first` on.
+    def score(self, windows: Sequence[GateWindow], /) -> NDArray[np.float32]:
+        """Return a row like the encoder's for each word to be scored. None depends on another window.
 
         The first three labels have the probabilities of the first three outcomes, and the others have none.
         """

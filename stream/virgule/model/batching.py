@@ -10,7 +10,7 @@ import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
 
-from virgule.core.config import Scores
+from virgule.core.model import Scores
 from virgule.errors import ModelError
 from virgule.features.timing import TIMING_FEATURES
 from virgule.features.windows import Window, padded_length

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from virgule.core.config import Scores
+from virgule.core.model import Scores
 from virgule.errors import SettingsError, quoted
 from virgule.features.gate import Gate
 from virgule.features.windows import Window

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from virgule.core.config import Scores
+from virgule.core.model import Scores
 from virgule.text.casing import Case
 
 OPENERS = 3

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from virgule.core.config import Model
+from virgule.core.model import Model
 from virgule.errors import ModelError
 
 AUTO = "auto"

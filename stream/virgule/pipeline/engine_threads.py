@@ -1,4 +1,4 @@
-"""Running engines' jobs off the event loop, for the worker's partitions and the library's async sources."""
+"""Running processors' jobs off the event loop, for the worker's partitions and the library's async sources."""
 
 import asyncio
 import time
@@ -8,10 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from virgule.core.config import Model, ScoreRequest, Scores
+from virgule.core.model import Model, ScoreRequest, Scores
 from virgule.features.windows import Window
-from virgule.pipeline.batching import Task, advance
-from virgule.pipeline.engine import Engine, Job
+from virgule.pipeline.processor import Job, Processor
+from virgule.pipeline.rounds import Task, advance
 
 _Item = TypeVar("_Item")
 
@@ -40,12 +40,12 @@ class EngineThreads:
         self._to_advance = deque[_Submission]()
         self._to_score = deque[tuple[_Submission, ScoreRequest]]()
 
-    async def submit(self, engine: Engine, jobs: Sequence[Job]) -> float:
+    async def submit(self, processor: Processor, jobs: Sequence[Job]) -> float:
         """Run the jobs, and return the seconds of work that they took, without those spent waiting.
 
         It raises `JobCrashed` for one of them, or what the model raised.
         """
-        return await self.run(engine.task(jobs)) if jobs else 0.0
+        return await self.run(processor.task(jobs)) if jobs else 0.0
 
     async def run(self, task: Task) -> float:
         """The same for any work that needs a model."""

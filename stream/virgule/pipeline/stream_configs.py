@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from virgule.config import Profile, Profiles
-from virgule.core.config import Model, StreamConfig
+from virgule.core.config import StreamConfig
+from virgule.core.model import Model
 from virgule.display.style import read_style
 from virgule.errors import VirguleError
 from virgule.formats.glossary import read_glossary

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from virgule.formats.clocks import FileClock
-from virgule.formats.live import parse_message
 from virgule.formats.pacing import schedule
 from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
 from virgule.messages import Hypothesis, Update
+from virgule.pipeline.intake import read_message
 from virgule.pipeline.processor import Outcome, Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord, Record, Rejection
@@ -98,7 +98,7 @@ class _PartitionReplay:
 
     def add(self, event: RecordedInput | DecodedRecord) -> None:
         if isinstance(event, RecordedInput):
-            self._records.append(parse_message(event.offset, event.value, event.key, event.headers))
+            self._records.append(read_message(event.offset, event.value, event.key, event.headers))
             self._warm_until = event.offset if event.warm_up else self._warm_until
         else:
             self._records.append(event)

@@ -41,6 +41,8 @@ def identify_presets(output: SystemOutput, configs: StreamConfigs) -> None:
         models = [configs.bundles.model_for(bundle, language) for bundle in shipped]
         languages = {config.settings.language, language} & CONVENTIONS.keys()
         for model, preset, default in product([*models, config.model_for(language)], PRESETS, languages):
-            tried = StreamConfig(model, replace(config.settings, preset=preset, language=default))
-            if (name := tried.name_for(language)) in unknown:
+            tried = StreamConfig(
+                {language: model}.__getitem__, replace(config.settings, preset=preset, language=default)
+            )
+            if (name := tried.stages_for(language).name) in unknown:
                 output.about.setdefault("setups", {})[name] = {"model": model.name, "preset": preset}

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, get_args
 
 from virgule.archive.writing import SUFFIXES
 from virgule.config import Profile, Profiles
-from virgule.core.config import Model, StreamConfig
+from virgule.core.config import StreamConfig
+from virgule.core.model import Model
 from virgule.display.style import SHIPPED
 from virgule.errors import SettingsError, quoted
 from virgule.formats import check_format

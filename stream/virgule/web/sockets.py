@@ -42,7 +42,7 @@ class Sockets:
 
     @property
     def streams(self) -> int:
-        return sum(len(processor.engine.streams) for processor in tuple(self.open))
+        return sum(len(processor.streams) for processor in tuple(self.open))
 
     async def answer(self, request: web.Request, chosen: Chosen) -> web.WebSocketResponse:
         stream, profile_for = (

@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from virgule.core.config import Model, ScoreRequest, Scores
+from virgule.core.model import Model, ScoreRequest, Scores
 from virgule.features.windows import Window
-from virgule.pipeline.batching import Task, advance
 from virgule.pipeline.engine_threads import EngineThreads
+from virgule.pipeline.rounds import Task, advance
 
 
 class Turns(EngineThreads):

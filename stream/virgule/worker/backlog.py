@@ -10,8 +10,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from virgule.formats.live import parse_message
 from virgule.kafka.history import RecordedInput
+from virgule.pipeline.intake import read_message
 from virgule.records import Record
 
 MAX_WAITING_RECORDS = 10_000
@@ -78,7 +78,7 @@ class Backlog:
         if raw.offset < self.next_offset:
             return
         self.next_offset = raw.offset + 1
-        record = parse_message(raw.offset, raw.value, raw.key, raw.headers)
+        record = read_message(raw.offset, raw.value, raw.key, raw.headers)
         if raw.offset > self._applied.get(record.source, -1):
             self._queues[record.source].append(Queued(raw, record, size := raw.size))
             self.waiting_records += 1

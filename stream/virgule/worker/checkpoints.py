@@ -13,8 +13,10 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from orjson import Fragment
+
 from virgule.core import snapshot
-from virgule.core.state import StreamState
+from virgule.core.stream import Stream
 from virgule.errors import BrokerError, quoted
 from virgule.kafka.compat import TopicInfo
 from virgule.wire import Json, dump_json, load_json
@@ -41,7 +43,7 @@ class Checkpoints:
     position: int | None = None
     input: TopicInfo | None = None
     sources: dict[str, SourceCheckpoint] = field(default_factory=dict)
-    streams: dict[str, tuple[str, StreamState]] = field(default_factory=dict)
+    streams: dict[str, tuple[str, Stream]] = field(default_factory=dict)
     """Each open stream's source and state, by the stream's name."""
     unusable: list[bytes] = field(default_factory=list)
     """The keys of records that could not be read, and are to be deleted."""
@@ -63,8 +65,10 @@ def dump_source(source: SourceCheckpoint) -> bytes:
     return dump_json({"version": FORMAT_VERSION, "offset": source.offset, "memory": source.memory})
 
 
-def dump_stream(source: str, state: StreamState) -> bytes:
-    return dump_json({"version": FORMAT_VERSION, "source": source, "state": snapshot.save_state(state)})
+def dump_stream(source: str, stream: Stream) -> bytes:
+    return dump_json(
+        {"version": FORMAT_VERSION, "source": source, "state": Fragment(snapshot.save_state(stream))}
+    )
 
 
 def load_checkpoints(stored: Mapping[bytes, bytes]) -> Checkpoints:

@@ -3,15 +3,14 @@
 import time
 from collections.abc import Sequence
 
-from virgule.core.config import Model, Scores, StreamConfig
-from virgule.core.stream import Stream
+from virgule.core.config import StreamConfig
+from virgule.core.model import Model, Scores
 from virgule.errors import ModelError
 from virgule.features.windows import Window
 from virgule.messages import Hypothesis, Word
-from virgule.pipeline.batching import run_alone
-from virgule.pipeline.engine import Engine, Job
 from virgule.pipeline.engine_threads import EngineThreads
-from virgule.pipeline.processor import log_crash
+from virgule.pipeline.processor import Job, Processor, log_crash
+from virgule.records import Record
 from virgule.settings import Settings
 from virgule.worker.backlog import LONGEST_TURN_RECORDS, TURN_RECORDS
 from virgule.worker.metrics import Metrics
@@ -24,9 +23,9 @@ def try_out(model: Model) -> None:
     """Restore one word, and raise `ModelError` if the model cannot."""
     trial = Hypothesis([Word("ok")], language=next(iter(model.language_ids)), close=True)
     try:
-        run_alone(Stream.open("trial", "0", StreamConfig(model, Settings())).apply(trial, 0))
+        Processor(lambda _: StreamConfig(lambda _: model, Settings())).process([Record(0, trial)])
     except Exception as error:
-        cause = " ".join(str(error).split())
+        cause = " ".join(str(error.__cause__ or error).split())
         raise ModelError(
             f"the model {model.name} fails on {model.device} ({cause}); check --device"
         ) from None
@@ -40,7 +39,7 @@ class Inference(EngineThreads):
         self.job_cost_s = 0.0
         """What a hypothesis has lately cost when no step was skipped."""
         self._metrics = metrics
-        self._started_at: dict[Engine, float] = {}
+        self._started_at: dict[Processor, float] = {}
 
     @property
     def busy_s(self) -> float:
@@ -53,14 +52,14 @@ class Inference(EngineThreads):
         affordable = int(_TURN_S / self.job_cost_s) if self.job_cost_s else 0
         return min(max(TURN_RECORDS, affordable), LONGEST_TURN_RECORDS)
 
-    async def submit(self, engine: Engine, jobs: Sequence[Job]) -> float:
+    async def submit(self, processor: Processor, jobs: Sequence[Job]) -> float:
         if not jobs:
             return 0.0
-        self._started_at[engine] = time.monotonic()
+        self._started_at[processor] = time.monotonic()
         try:
-            spent_s = await super().submit(engine, jobs)
+            spent_s = await super().submit(processor, jobs)
         finally:
-            del self._started_at[engine]
+            del self._started_at[processor]
         self._metrics.batch_records.observe(len(jobs))
         self._metrics.inference_seconds.observe(spent_s)
         if all(job.cause != "overload" for job in jobs):

@@ -24,8 +24,7 @@ from virgule.kafka.cluster import Cluster
 from virgule.kafka.compat import TopicInfo, describe_topics
 from virgule.kafka.topics import extend_state
 from virgule.kafka.transactions import StateReader, TransactionalWriter, group_offset, open_writer
-from virgule.pipeline.engine import JobCrashed
-from virgule.pipeline.processor import log_crash
+from virgule.pipeline.processor import JobCrashed, log_crash
 from virgule.worker.checkpoints import Checkpoints, load_checkpoints
 from virgule.worker.group_consumer import GroupConsumer
 from virgule.worker.handover import Handover, StreamsAdopted
@@ -89,7 +88,7 @@ class Partition:
 
     @property
     def open_streams(self) -> int:
-        return len(processor.engine.streams) if (processor := self._processor) else 0
+        return len(processor.streams) if (processor := self._processor) else 0
 
     @property
     def problem(self) -> str | None:
@@ -233,7 +232,7 @@ class Partition:
             self._held_since = (self._held_since or time.monotonic()) if held else None
             batch = processor.take_batch(watermark.read_until, held)
             try:
-                await context.inference.submit(processor.engine, batch.jobs)
+                await context.inference.submit(processor.processor, batch.jobs)
             except JobCrashed as crash:
                 own = (job for job in batch.jobs if job.stream == crash.job.stream and job.hypothesis)
                 self._quarantine.note(crash.job, [job.offset for job in own])

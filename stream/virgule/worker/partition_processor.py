@@ -9,14 +9,12 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from virgule.core.config import StreamConfig
-from virgule.core.stream import Stream
 from virgule.errors import InputError, quoted
 from virgule.kafka.compat import TopicInfo
 from virgule.kafka.history import RecordedInput
 from virgule.kafka.transactions import Transaction
 from virgule.messages import Update
-from virgule.pipeline.engine import Job
-from virgule.pipeline.processor import CRASHED, Processor, StillLoading, log_crash
+from virgule.pipeline.processor import CRASHED, Job, Processor, StillLoading, log_crash
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.wire import dump_json, update_to_json
 from virgule.worker import checkpoints
@@ -66,7 +64,7 @@ class PartitionProcessor:
     ) -> None:
         self._topic, self._number = topic, number
         self._limits = limits
-        self._processor = processor = Processor(
+        self.processor = processor = Processor(
             self._config_for,
             limits.configs.format_for,
             limits.configs.is_loaded,
@@ -85,7 +83,7 @@ class PartitionProcessor:
         """The sources whose streams have an update in the next transaction."""
         self._must_save_all = True
         self._transaction = Transaction(state=[(key, None) for key in saved.unusable])
-        self.engine = processor.engine
+        self.streams = processor.streams
         self.input = saved.input or TopicInfo(1, None)
         """The input topic as it was when streams were last known to be in their proper partitions."""
         self.saved_position = saved.position or 0
@@ -96,8 +94,7 @@ class PartitionProcessor:
         for stream, (source, state) in saved.streams.items():
             self._applied.setdefault(source, -1)
             if stream not in quarantine.abandoned:
-                self.engine.streams[stream] = Stream(state, limits.configs(stream))
-                processor.watch(stream, source, 0.0)
+                processor.restore(state, source)
         self._idle_since = dict.fromkeys(self._applied.keys() - processor.sources.values(), 0.0)
         """Sources with no stream open, oldest first. A session may be announced long before its words."""
 
@@ -116,19 +113,19 @@ class PartitionProcessor:
 
     def take_batch(self, read_until: float, held: Collection[str] = ()) -> Batch:
         """Take a turn for each source that is not `held`, and the flushes that were due by `read_until`."""
-        batch = Batch(jobs=self._processor.overdue(read_until, self.backlog.waiting_sources))
+        batch = Batch(jobs=self.processor.overdue(read_until, self.backlog.waiting_sources))
         self._forget_idle_sources(read_until)
         for turn in self.backlog.take_turns(self._is_late, held, self._limits.turn_records()):
             self._add_turn(batch, turn)
         batch.position = self.backlog.position
         for stream, until in self._unmodelled.items():
-            if until < batch.position and (source := self._processor.sources.get(stream)):
+            if until < batch.position and (source := self.processor.sources.get(stream)):
                 batch.jobs.append(Job(stream, cause="break", source=source))
         return batch
 
     def settle(self, batch: Batch, now: float) -> Sequence[Update]:
         """Add the outcomes of a batch that has been run to the next transaction, and return its updates."""
-        processor, transaction, updates = self._processor, self._transaction, []
+        processor, transaction, updates = self.processor, self._transaction, []
         for outcome in processor.settle(batch.jobs, now):
             if isinstance(outcome, Update):
                 updates.append(outcome)
@@ -164,7 +161,7 @@ class PartitionProcessor:
         self._shown, self._must_save_all = set(), False
         for name in sources & self._unsaved_from.keys():
             del self._unsaved_from[name]
-            offset, memory = self._applied.get(name), self._processor.memories.get(name, {})
+            offset, memory = self._applied.get(name), self.processor.memories.get(name, {})
             source = None if offset is None else checkpoints.dump_source(SourceCheckpoint(offset, memory))
             transaction.state.append((checkpoints.source_key(name), source))
         for name in [name for name, source in self._unsaved_streams.items() if source in sources]:
@@ -179,14 +176,14 @@ class PartitionProcessor:
         """Until the position has passed a source's records, only its checkpoint says they are applied."""
         position = self.backlog.position
         for name in list(self._idle_since):
-            if name not in self._processor.memories and self._applied[name] < position:
+            if name not in self.processor.memories and self._applied[name] < position:
                 del self._applied[name], self._idle_since[name]
                 self._unsaved_from.setdefault(name, position)
 
     def _checkpoint_of(self, name: str) -> bytes | None:
-        stream = self.engine.streams.get(name)
+        stream = self.streams.get(name)
         try:
-            return checkpoints.dump_stream(self._processor.sources[name], stream.state) if stream else None
+            return checkpoints.dump_stream(self.processor.sources[name], stream) if stream else None
         except Exception as error:  # going back would only lead here again, and its captions can go on
             log_crash(f"partition {self._number}: saving the stream {quoted(name)} crashed", error)
             return None
@@ -207,7 +204,7 @@ class PartitionProcessor:
                 self._forget_memory(name)
 
     def _forget_memory(self, source: str) -> None:
-        if self._processor.memories.pop(source, None):
+        if self.processor.memories.pop(source, None):
             self._unsaved_from.setdefault(source, self.backlog.position)
 
     def _add_turn(self, batch: Batch, turn: Turn) -> None:
@@ -215,7 +212,7 @@ class PartitionProcessor:
         for at, (raw, record, _) in enumerate(turn.records):
             try:
                 is_poisoned = record.offset in self._poisoned
-                jobs += self._processor.decode(
+                jobs += self.processor.decode(
                     record._replace(content=InputError(CRASHED)) if is_poisoned else record
                 )
             except StillLoading:

@@ -9,10 +9,11 @@ The record in hand may be innocent: the model reads earlier words too. So each c
 
 from collections.abc import Collection, Mapping, Sequence
 
-from virgule.core.config import Scores, StreamConfig
+from virgule.core.config import StreamConfig
+from virgule.core.model import Scores
 from virgule.features.gate import Gate
 from virgule.features.windows import Window
-from virgule.pipeline.engine import Job
+from virgule.pipeline.processor import Job
 from virgule.text.labels import Label
 
 
@@ -43,7 +44,7 @@ class Quarantine:
 
 
 def without_model(config: StreamConfig) -> StreamConfig:
-    return StreamConfig(_NoModel(), config.settings)
+    return StreamConfig(lambda _: _NO_MODEL, config.settings)
 
 
 class _NoModel:
@@ -63,3 +64,6 @@ class _NoModel:
 
     def score(self, windows: Sequence[Window], /) -> list[Scores]:
         return []
+
+
+_NO_MODEL = _NoModel()

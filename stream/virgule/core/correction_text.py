@@ -1,0 +1,88 @@
+"""Writing a correction: its words' case and marks, and the phrase that shows it on air."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rapidfuzz.distance import Levenshtein
+
+from virgule.core.choices import Requests
+from virgule.core.context import Context
+from virgule.core.corrections import AiredWord, Edit
+from virgule.core.policy import Policy
+from virgule.core.words import PendingWord, lexeme_of
+from virgule.display import NumberPart, changes_meaning, number_part
+from virgule.display.passage import Readiness
+from virgule.display.rendering import Renderer
+from virgule.messages import Correction, RestoredWord, text_of
+from virgule.text.casing import recase, respell
+from virgule.text.labels import Label
+
+_NEIGHBOURS = 8
+"""How many words the model reads on each side of a correction."""
+
+
+def draft_correction(
+    edit: Edit, words: list[PendingWord], policy: Policy, renderer: Renderer | None
+) -> Requests[Correction]:
+    """Have the model case an edit's words, which lie among `words`. A `renderer` shows a change of meaning."""
+    model, language = policy.model, policy.language
+    start = max(0, edit.new.start - _NEIGHBOURS)
+    around = words[start : edit.new.stop + _NEIGHBOURS]
+    first, stop = edit.new.start - start, edit.new.stop - start
+    texts = [word.token.word for word in around]
+    if around and language in model.language_ids:
+        context = Context()
+        context.replace(0, [word.spoken for word in around])
+        context.read(model, 0.0)
+        reading = yield from policy.read(context, 0)
+        spellings = model.spellings.get(language, {})
+        for at, (word, choice) in enumerate(zip(around, reading.choices, strict=True)):
+            if word.lexeme.is_read and (word.lexeme.is_lower or texts[at].isupper()):
+                texts[at] = recase(
+                    texts[at], choice.case, language, starts_sentence=False, spellings=spellings
+                )
+    restored = [RestoredWord(word.source, text, 0.0) for word, text in zip(around, texts, strict=True)]
+    display = None
+    if renderer and changes_meaning(edit.old, [word.spoken.text for word in around[first:stop]], language):
+        # The phrase has a word on each side, and cuts no number.
+        others = [
+            at for at, word in enumerate(around) if number_part(word.spoken.text, language) is NumberPart.NONE
+        ]
+        low = max((at for at in others if at < first), default=0)
+        high = min((at for at in others if at >= stop), default=len(around))
+        display = f"-- {text_of(_shown(restored[low : high + 1], renderer))} --" if around else None
+    return Correction(edit.index, len(edit.old), restored[first:stop], display)
+
+
+def finish_correction(
+    draft: Correction,
+    old: Sequence[AiredWord],
+    before: AiredWord | None,
+    language: str,
+    renderer: Renderer | None,
+) -> Correction:
+    """Give a draft's words the marks of the `old` ones, and the capital that follows from the word `before`."""
+    tokens = [lexeme_of(word.text, language).token for word in old]
+    spoken = [lexeme_of(word.source.word, language).text for word in draft.words]
+    blocks = Levenshtein.editops([word.spoken for word in old], spoken).as_matching_blocks()
+    places = {block.b + step: block.a + step for block in blocks for step in range(block.size)}
+    starts = not before or Label(lexeme_of(before.text, language).token.after).ends_sentence
+    words = []
+    for at, word in enumerate(draft.words):
+        place, is_last = places.get(at), at + 1 == len(draft.words)
+        opening, stem, closing = ("", word.text, "") if place is None else tokens[place]
+        if place == 0 and at:  # its marks and any capital are now the first word's
+            opening, stem = "", word.text
+        if starts:
+            stem = respell(stem, stem, language, starts_sentence=True)
+        if tokens and not at:
+            opening = tokens[0].before
+        if tokens and (is_last or place == len(tokens) - 1):
+            closing = tokens[-1].after if is_last else ""
+        starts = Label(closing).ends_sentence
+        words.append(replace(word, text=opening + stem + closing, sentence_end=starts))
+    return replace(draft, words=_shown(words, renderer) if renderer else words)
+
+
+def _shown(words: list[RestoredWord], renderer: Renderer) -> list[RestoredWord]:
+    return renderer.render([], words, Readiness(len(words), len(words), len(words), True, True))[1]

@@ -1,0 +1,191 @@
+"""What a final changes among the words that its partials have already put on air.
+
+`revisions` finds where the committed words end in a final. The words up to there are compared with those that
+went out, and each run that differs is a correction, unless it only writes a number another way:
+
+    on air    he will     resign at ten | thirty             `|` is the end of the committed words
+    final     he will not resign at 10:30       today        `not` is put in, and `10:30` corrects nothing
+
+A correction may take in words that are still pending. It is then owed until they have been committed.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from rapidfuzz.distance import Levenshtein
+
+from virgule.core.continuity import LastFinal
+from virgule.core.words import PendingWord, lexeme_of
+from virgule.display import NumberPart, number_part, same_value
+from virgule.messages import Correction
+from virgule.text.labels import Label
+
+AIRED_WORDS = 500
+"""How far back a final can correct."""
+
+_LONGEST_WITHDRAWAL = 6
+"""A final that lacks more of its segment's first words has not withdrawn them: its partials dropped them."""
+
+_distance = Levenshtein.distance
+
+
+class AiredWord(Struct, gc=False, array_like=True):
+    """A committed word, as far as a correction needs it."""
+
+    spoken: str
+    text: str
+    is_hidden: bool = False
+    """It shows nothing itself, and so may be part of the span before it."""
+
+
+class Edit(Struct):
+    """The words on air from `index` on, and the place of those that the final has instead."""
+
+    index: int
+    old: list[str]
+    new: range
+
+
+class Corrector:
+    """One stream's words that no final has vouched for yet, and the corrections that it owes."""
+
+    def __init__(self) -> None:
+        self.aired: list[AiredWord] = []
+        """The last committed words, from the one before the first that may yet be corrected."""
+        self.confirmed = 0
+        """How many of the stream's words have been compared with their final."""
+        self.broken_at = 0
+        """How many it had at the last break. A final need not restate those."""
+        self.unmatched: list[PendingWord] = []
+        """The last words of a final that stopped short, which are compared along with the next."""
+        self.owed: list[Correction] = []
+        """Their words have their case, but do not yet have the marks of those that they replace."""
+
+    def confirm(self, count: int) -> None:
+        """Let the first `count` words stand as they are."""
+        self.confirmed, self.unmatched = count, []
+
+    def forget_confirmed(self, committed: int) -> None:
+        if not self.owed:
+            unconfirmed = committed - self.confirmed
+            del self.aired[: -1 - (0 if unconfirmed < 0 else min(AIRED_WORDS, unconfirmed))]
+
+    def compare(
+        self,
+        committed: int,
+        promised: Sequence[str],
+        said: list[PendingWord],
+        last_final: LastFinal,
+        language: str,
+        *,
+        is_short: bool,
+    ) -> tuple[list[Edit], list[PendingWord]]:
+        """Compare the words on air, and those `promised` to follow them, with what a final has `said` there.
+
+        `is_short` says that the next final may go on from it. Return the edits and the words that they take.
+        """
+        first = max(self.confirmed, committed - len(self.aired))
+        aired = self.aired[len(self.aired) - max(0, committed - first) :]
+        old = [*(word.spoken for word in aired), *promised[max(0, first - committed) :]]
+        if not old or (old == _texts(said) and not self.unmatched):
+            self.confirm(first + len(old))
+            return [], said
+        said = self.unmatched + said[_count_repeated(last_final, old, said) :]
+        if first > self.confirmed:  # the oldest words on air are forgotten
+            said = said[_best_start(_texts(said), old) :]
+        new, start, stop = _texts(said), _best_start(old, _texts(said)), len(old)
+        while (
+            new and start and _is_numeric(new[:1], language) and _is_numeric(old[start - 1 : start], language)
+        ):
+            start -= 1
+        if start <= _LONGEST_WITHDRAWAL:
+            broken = max(0, self.broken_at - first)
+            start = broken if _distance(old[broken:], new) <= _distance(old, new) else 0
+        if is_short:
+            stop = min(range(start, stop + 1), key=lambda stop: _distance(old[start:stop], new))
+        self.confirm(first + stop)
+        first, old, aired = first + start, old[start:stop], aired[start:stop]
+        runs = _differences(old, new, aired, language)
+        if is_short and runs and runs[-1][1].stop == len(new):
+            mine, theirs = runs.pop()
+            self.confirmed, self.unmatched = first + mine.start, said[theirs.start :]
+        edits = (Edit(first + mine.start, old[mine.start : mine.stop], theirs) for mine, theirs in runs)
+        return [
+            edit
+            for edit in edits
+            if not _is_rewritten(edit.old, new[edit.new.start : edit.new.stop], language)
+        ], said
+
+    def take_due(self, committed: int) -> Iterator[tuple[Correction, list[AiredWord], AiredWord | None]]:
+        """Yield each correction whose words are all on air, with those words and the one before them."""
+        while self.owed and self.owed[0].index + self.owed[0].replaces <= committed:
+            correction = self.owed.pop(0)
+            at = len(self.aired) - (committed - correction.index)
+            yield (
+                correction,
+                self.aired[at : at + correction.replaces],
+                self.aired[at - 1] if at > 0 else None,
+            )
+
+
+def _differences(
+    old: list[str], new: list[str], aired: Sequence[AiredWord], language: str
+) -> list[tuple[range, range]]:
+    """The runs that differ. Each takes in whole numbers and whole spans, and a word to carry its marks."""
+    steps = [
+        (range(step.src_start, step.src_end), range(step.dest_start, step.dest_end))
+        for step in Levenshtein.opcodes(old, new)
+        if step.tag != "equal"
+    ]
+    hidden = {at for at, word in enumerate(aired) if word.is_hidden}
+    marks = {at: Label(lexeme_of(word.text, language).token.after) for at, word in enumerate(aired)}
+    runs: list[tuple[range, range]] = []
+    for number, (mine, theirs) in enumerate(steps):
+        low, high = steps[number - 1][0].stop if number else 0, len(old)
+        high = steps[number + 1][0].start if number + 1 < len(steps) else high
+        start, stop = mine.start, mine.stop
+        if not (mine and theirs) and marks.get(start - 1, Label(".")).ends_sentence and stop < high:
+            stop += 1  # the sentence's capital moves
+        elif not theirs and marks.get(stop - 1, Label()).after and start > low:
+            start -= 1
+        is_number = _is_numeric([*old[mine.start : mine.stop], *new[theirs.start : theirs.stop]], language)
+        while start > low and (start in hidden or (is_number and _is_numeric([old[start - 1]], language))):
+            start -= 1
+        while stop < high and (stop in hidden or (is_number and _is_numeric([old[stop]], language))):
+            stop += 1
+        mine, theirs = (
+            range(start, stop),
+            range(theirs.start - mine.start + start, theirs.stop + stop - mine.stop),
+        )
+        if runs and runs[-1][0].stop >= start:
+            last = runs.pop()
+            mine, theirs = range(last[0].start, stop), range(last[1].start, theirs.stop)
+        runs.append((mine, theirs))
+    return runs
+
+
+def _is_rewritten(old: list[str], new: list[str], language: str) -> bool:
+    """Whether two runs differ only in how they write their numbers."""
+    others = ([word for word in run if not _is_numeric([word], language)] for run in (old, new))
+    has_digits = any(number_part(word, language) is NumberPart.FIGURE for word in (*old, *new))
+    return has_digits and next(others) == next(others) and same_value(old, new, language)
+
+
+def _is_numeric(words: Sequence[str], language: str) -> bool:
+    return any(number_part(word, language) is not NumberPart.NONE for word in words)
+
+
+def _count_repeated(last_final: LastFinal, old: list[str], said: list[PendingWord]) -> int:
+    """How many words at the start of a final only repeat the last, and so never went out."""
+    earlier, new = [word.text for word in last_final.words], _texts(said)
+    counts = [count for count in range(len(earlier), 0, -1) if new[:count] == earlier[-count:]]
+    counts.append(last_final.count_repeated([word.spoken for word in said]))
+    return min([*filter(None, counts), 0], key=lambda count: _distance(old, new[count:]))
+
+
+def _best_start(longer: list[str], other: list[str]) -> int:
+    return min(range(len(longer) + 1), key=lambda start: _distance(longer[start:], other))
+
+
+def _texts(words: Sequence[PendingWord]) -> list[str]:
+    return [word.spoken.text for word in words]
