@@ -12,7 +12,7 @@ from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord
 
 _BATCH_BLOCKS = 2048
-_BATCH_CHARACTERS = 1 << 19
+_BATCH_CHARACTERS = 1 << 20
 _MOST_HELD_RECORDS = 10_000
 """With more than this waiting for a bundle to load, reading pauses."""
 _TICK_S = 0.25

@@ -43,17 +43,17 @@ def test_a_span_is_committed_in_one_update_and_its_first_word_carries_it():
 
 def test_without_a_style_updates_gain_no_field_and_no_words_are_kept():
     live = Live(Script()).speak("um two point five percent of the fucking lot")
-    assert "recent" not in load_json(live.session.save())
+    assert load_json(live.session.save())["recent"] == []
     records = [update_to_json(update) for update in live.close().updates]
     words = [word for record in records for word in record["committed"] + record["pending"]]
     assert {name for word in words for name in word} == {"word", "text", "score", "sentence_end"}
 
 
-def test_config_is_as_released_without_a_style_and_follows_the_styles_content(house):
+def test_config_is_the_same_in_every_process_and_follows_the_styles_content(house):
     def config(**settings):
         return config_of(Script(), **settings).stages_for("en").name
 
-    assert config() == "fake-1/828ccd"
+    assert config() == "fake-1/6c3bda"
     assert config(display="news") == config(display=house("# only a comment"))
     assert (
         len({config(), config(gate=False), config(display="news"), config(display=house('mask = "off"'))})

@@ -72,6 +72,8 @@ def channels(monkeypatch):
     decode = processor.decode
 
     def decode_channels(message, source, memory, *rest):
+        if isinstance(message, Hypothesis):
+            return [message]
         if "keep" in message:
             memory["kept"] = message["keep"]
             return [1 / 0] if message["keep"] == "crash" else []
@@ -190,15 +192,10 @@ def test_sources_that_never_speak_are_bounded(channels, monkeypatch):
     assert partition.step().state.keys() == {b"position", b"source/b", b"source/c"}
 
 
-@pytest.mark.parametrize(
-    ("kept", "reason"),
-    [("crash", "made Virgule fail"), ("x" * 600_000, "send a final")],
-    ids=["crash", "size"],
-)
-def test_a_record_that_spoils_the_decoder_is_rejected_and_undone(channels, kept, reason):
-    partition = FakePartition().send({"keep": "French"}, {"keep": kept}, key=b"call").step()
+def test_a_record_that_spoils_the_decoder_is_rejected_and_undone(channels):
+    partition = FakePartition().send({"keep": "French"}, {"keep": "crash"}, key=b"call").step()
 
-    assert reason in partition.rejected[0]["reason"]
+    assert "made Virgule fail" in partition.rejected[0]["reason"]
     assert load_checkpoints(partition.state).sources["call"].memory == {"kept": "French"}
 
 

@@ -46,8 +46,8 @@ def test_the_largest_checkpoint_fits_the_state_topic():
     live = Live(Script(), preset="offline", settle_words=240, settle_s=1e9).push(final(words), partial(words))
     state = load_state(load_json(live.session.save()))
 
-    assert len(state.transcript.pending) >= 200
-    assert len(dump_stream("s" * 256, state)) * limits.PENDING_WORDS / len(state.transcript.pending) < 2 * MIB
+    assert len(state.tape.pending) >= 200
+    assert len(dump_stream("s" * 256, state)) * limits.PENDING_WORDS / len(state.tape.pending) < 2 * MIB
 
 
 @pytest.mark.parametrize("value", [b"", b"[]", b"null", b'{"version": "1"}', b'{"version": 1}', b"\xff"])

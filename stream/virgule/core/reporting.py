@@ -9,7 +9,7 @@ from virgule.display.style import SPAN_WORDS
 from virgule.messages import Correction, RestoredWord, Update
 from virgule.wire import dump_json, restored_to_json
 
-_ALWAYS_FITTING_WORDS = limits.COMMITTED_BYTES // (2 * limits.WORD_BYTES + 200)
+_LARGEST_WORD_BYTES = 2 * limits.WORD_BYTES + 200
 _VISIBLE = attrgetter("text", "source", "display", "speaker_name")
 
 
@@ -23,7 +23,7 @@ def split_update(whole: Update) -> list[Update]:
     words = len(whole.committed)
     if whole.corrections:
         words += sum(1 + len(correction.words) for correction in whole.corrections)
-    if words <= _ALWAYS_FITTING_WORDS:
+    if words * _LARGEST_WORD_BYTES <= limits.COMMITTED_BYTES:
         return [whole]
     cause, index = "input" if whole.cause in ("break", "close") else whole.cause, whole.index
     part = replace(
