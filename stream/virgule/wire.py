@@ -57,7 +57,7 @@ _decode_plain = msgspec.json.Decoder(PlainHypothesis).decode
 
 
 def read_plain_hypothesis(data: bytes | str) -> Any:
-    """Read a record that is a valid hypothesis of the usual kind, or return `None` to leave it to the rest."""
+    """Read a record that is a valid hypothesis of the usual kind, or else return `None`."""
     try:
         plain: Any = _decode_plain(data) if len(data) <= limits.RECORD_OBJECTS else None
         if plain is None or (plain.words is None and plain.time is None):

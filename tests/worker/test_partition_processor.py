@@ -192,6 +192,19 @@ def test_sources_that_never_speak_are_bounded(channels, monkeypatch):
     assert partition.step().state.keys() == {b"position", b"source/b", b"source/c"}
 
 
+def test_a_record_that_leaves_too_much_unfinished_is_rejected_and_undone():
+    def delta(text):
+        return {"type": "conversation.item.input_audio_transcription.delta", "item_id": "a", "delta": text}
+
+    partition = FakePartition().send(delta("snow"), key=b"call").step()
+    memory = load_checkpoints(partition.state).sources["call"].memory
+    partition.send(*(delta("x" * 200) | {"item_id": str(n) * 300_000} for n in (1, 2)), key=b"call").step()
+
+    assert [("send a final" in own["reason"]) for own in partition.rejected] == [True]
+    assert "2" * 300_000 not in str(load_checkpoints(partition.state).sources["call"].memory)
+    assert "snow" in str(memory)
+
+
 def test_a_record_that_spoils_the_decoder_is_rejected_and_undone(channels):
     partition = FakePartition().send({"keep": "French"}, {"keep": "crash"}, key=b"call").step()
 

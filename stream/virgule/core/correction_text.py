@@ -10,7 +10,7 @@ from virgule.core.context import Context
 from virgule.core.corrections import AiredWord, Edit
 from virgule.core.policy import Policy
 from virgule.core.words import PendingWord, lexeme_of
-from virgule.display import NumberPart, changes_meaning, number_part
+from virgule.display import NumberPart, number_part
 from virgule.display.passage import Readiness
 from virgule.display.rendering import Renderer
 from virgule.messages import Correction, RestoredWord, text_of
@@ -24,7 +24,7 @@ _NEIGHBOURS = 8
 def draft_correction(
     edit: Edit, words: list[PendingWord], policy: Policy, renderer: Renderer | None
 ) -> Requests[Correction]:
-    """Have the model case an edit's words, which lie among `words`. A `renderer` shows a change of meaning."""
+    """Have the model case an edit's words, which are among `words`. A `renderer` shows a new meaning."""
     model, language = policy.model, policy.language
     start = max(0, edit.new.start - _NEIGHBOURS)
     around = words[start : edit.new.stop + _NEIGHBOURS]
@@ -43,7 +43,7 @@ def draft_correction(
                 )
     restored = [RestoredWord(word.source, text, 0.0) for word, text in zip(around, texts, strict=True)]
     display = None
-    if renderer and changes_meaning(edit.old, [word.spoken.text for word in around[first:stop]], language):
+    if renderer and edit.changes_meaning:
         # The phrase has a word on each side, and cuts no number.
         others = [
             at for at, word in enumerate(around) if number_part(word.spoken.text, language) is NumberPart.NONE
@@ -51,7 +51,7 @@ def draft_correction(
         low = max((at for at in others if at < first), default=0)
         high = min((at for at in others if at >= stop), default=len(around))
         display = f"-- {text_of(_shown(restored[low : high + 1], renderer))} --" if around else None
-    return Correction(edit.index, len(edit.old), restored[first:stop], display)
+    return Correction(edit.index, edit.replaces, restored[first:stop], display)
 
 
 def finish_correction(
@@ -61,7 +61,7 @@ def finish_correction(
     language: str,
     renderer: Renderer | None,
 ) -> Correction:
-    """Give a draft's words the marks of the `old` ones, and the capital that follows from the word `before`."""
+    """Give a draft's words the marks of the `old` ones, and any capital that the word `before` asks."""
     tokens = [lexeme_of(word.text, language).token for word in old]
     spoken = [lexeme_of(word.source.word, language).text for word in draft.words]
     blocks = Levenshtein.editops([word.spoken for word in old], spoken).as_matching_blocks()

@@ -16,7 +16,7 @@ from rapidfuzz.distance import Levenshtein
 
 from virgule.core.continuity import LastFinal
 from virgule.core.words import PendingWord, lexeme_of
-from virgule.display import NumberPart, number_part, same_value
+from virgule.display import NumberPart, changes_meaning, continues_number, number_part, same_value
 from virgule.messages import Correction
 from virgule.text.labels import Label
 
@@ -34,16 +34,16 @@ class AiredWord(Struct, gc=False, array_like=True):
 
     spoken: str
     text: str
-    is_hidden: bool = False
-    """It shows nothing itself, and so may be part of the span before it."""
+    display: str | None = None
 
 
 class Edit(Struct):
     """The words on air from `index` on, and the place of those that the final has instead."""
 
     index: int
-    old: list[str]
+    replaces: int
     new: range
+    changes_meaning: bool
 
 
 class Corrector:
@@ -109,12 +109,14 @@ class Corrector:
         if is_short and runs and runs[-1][1].stop == len(new):
             mine, theirs = runs.pop()
             self.confirmed, self.unmatched = first + mine.start, said[theirs.start :]
-        edits = (Edit(first + mine.start, old[mine.start : mine.stop], theirs) for mine, theirs in runs)
-        return [
-            edit
-            for edit in edits
-            if not _is_rewritten(edit.old, new[edit.new.start : edit.new.stop], language)
-        ], said
+        edits = []
+        for mine, theirs in runs:
+            before, after = old[mine.start : mine.stop], new[theirs.start : theirs.stop]
+            is_cut = _is_cut_number(aired[mine.start : mine.stop], before, language)
+            if is_cut or not _is_rewritten(before, after, language):
+                is_serious = is_cut or changes_meaning(before, after, language)
+                edits.append(Edit(first + mine.start, len(mine), theirs, is_serious))
+        return edits, said
 
     def take_due(self, committed: int) -> Iterator[tuple[Correction, list[AiredWord], AiredWord | None]]:
         """Yield each correction whose words are all on air, with those words and the one before them."""
@@ -137,7 +139,7 @@ def _differences(
         for step in Levenshtein.opcodes(old, new)
         if step.tag != "equal"
     ]
-    hidden = {at for at, word in enumerate(aired) if word.is_hidden}
+    hidden = {at for at, word in enumerate(aired) if word.display == ""}
     marks = {at: Label(lexeme_of(word.text, language).token.after) for at, word in enumerate(aired)}
     runs: list[tuple[range, range]] = []
     for number, (mine, theirs) in enumerate(steps):
@@ -169,6 +171,17 @@ def _is_rewritten(old: list[str], new: list[str], language: str) -> bool:
     others = ([word for word in run if not _is_numeric([word], language)] for run in (old, new))
     has_digits = any(number_part(word, language) is NumberPart.FIGURE for word in (*old, *new))
     return has_digits and next(others) == next(others) and same_value(old, new, language)
+
+
+def _is_cut_number(aired: Sequence[AiredWord], spoken: list[str], language: str) -> bool:
+    """Whether a number went out in pieces that read as another, as `two. Hundred` and `70 four` do."""
+    inner = zip(aired, spoken[1:], strict=False)
+    return any(
+        (word.display is not None or Label(lexeme_of(word.text, language).token.after).ends_sentence)
+        and (at + 1 == len(aired) or aired[at + 1].display != "")
+        and continues_number(word.spoken, following, language)
+        for at, (word, following) in enumerate(inner)
+    )
 
 
 def _is_numeric(words: Sequence[str], language: str) -> bool:

@@ -140,7 +140,7 @@ class Predictor:
         case_certainty: float,
         is_newest: bool,
     ) -> Prediction:
-        """Adding a mark later disturbs nobody. Taking one back, or changing a capital, makes a line flicker."""
+        """Adding a mark later disturbs nobody. Taking one back, or changing a capital, flickers."""
         shown = word.preview
         label = prediction.label if mark_certainty >= (SHOW_ON_NEWEST if is_newest else SHOW) else shown.label
         if shown.score:
@@ -153,7 +153,7 @@ class Predictor:
     def _rescored(
         self, preview: Prediction, case: Case, case_certainty: float, row: NDArray[Any]
     ) -> Prediction:
-        """Give a preview that is not the prediction its own score, which is never the 0 of an unjudged word."""
+        """Give a preview that is not the prediction its own score. 0 is for unjudged words."""
         if preview.case is not case:
             case_certainty = float(row[self.label_set.cases][preview.case])
         score = self.label_set.chance_of(preview.label, row) * case_certainty

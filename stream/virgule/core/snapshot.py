@@ -73,7 +73,8 @@ def _fields_of(stream: Stream) -> Json:
             "segment": prefix.restated,
         },
         "aired": [
-            word if word.is_hidden or word.text != word.spoken else word.text for word in corrector.aired
+            word if word.display is not None or word.text != word.spoken else word.text
+            for word in corrector.aired
         ],
         "last_inference": {"received": tape.encoded, "silence_level": tape.silence_level},
         "pending": [_save_word(*pair) for pair in zip(tape.pending, stream.reported, strict=True)],
@@ -120,7 +121,7 @@ def _from_version_1(record: Json) -> Json:
 
 
 def _from_version_2(record: Json) -> Json:
-    """Version 2 made no corrections. The words of its open segment went out, but their marks are not known."""
+    """Version 2 made no corrections. The words of its open segment went out, with marks now unknown."""
     prefix = record["prefix"]
     aired = [*prefix["untimed"], *(word[0] for word in prefix["tail"])] if prefix["segment"] == "open" else []
     finals = sum(word["final"] for word in record["pending"])

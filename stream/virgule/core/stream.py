@@ -4,16 +4,16 @@ A step is a generator. It yields what it needs scored, is sent the answer, and r
 driver can take many streams' steps in rounds without the core knowing. It goes in this order:
 
 1. A heartbeat before the stream's deadline only moves the clock, and takes no step at all.
-2. A final that repeats the last one is dropped (`continuity`). If the recogniser's clock has restarted, or the
-   language has changed, the old words are committed.
-3. The hypothesis replaces the pending words of the last partial (`segment`, `revisions`). What a final changes
-   among the committed words becomes a correction (`corrections`).
+2. A final that repeats the last one is dropped (`continuity`). If the recogniser's clock has restarted, or
+   the language has changed, the old words are committed.
+3. The hypothesis replaces the pending words of the last partial (`segment`, `revisions`). What a final
+   changes among the committed words becomes a correction (`corrections`).
 4. The model runs if need be, and some words at the front become ready (`policy`, `gating`, `prediction`).
 5. Those are written out and committed, and the rest are previewed (`typesetting`). A house style gives both
    their display text, and keeps back any that may become part of a span (`virgule.display`).
 6. What has changed goes out as updates.
 
-The words lie on the `tape`, which keeps each stage's work on a word until that word changes. These always hold:
+The words lie on the `tape`, which keeps each stage's work on a word until it changes. These always hold:
 
 - A word leaves `pending` only from the front, by being committed, or by the recogniser's own revision.
 - What a step does depends on the state, the hypothesis and the scores alone. The model's last predictions
@@ -383,7 +383,7 @@ class Stream:
 
 
 def _aired(word: PendingWord, restored: RestoredWord) -> AiredWord:
-    return AiredWord(word.spoken.text, restored.text, restored.display == "")
+    return AiredWord(word.spoken.text, restored.text, restored.display)
 
 
 def _as_recent(tape: Tape) -> list[RestoredWord]:

@@ -1,4 +1,4 @@
-"""Running processors' jobs off the event loop, for the worker's partitions and the library's async sources."""
+"""Running processors' jobs off the event loop, for the worker's partitions and for async sources."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""From a record's bytes to a `Record`. Virgule's own hypotheses take a short way, and all else the long one."""
+"""From a record's bytes to a `Record`. Virgule's own hypotheses take a short way there."""
 
 from collections.abc import Mapping
 
