@@ -78,7 +78,7 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
         score, at, gap, peak, _ = beam.tracks[0]
         if not gap and score >= _SURE and at + 1 in script.stories[at] and typed[at + 1] == key:
             score = min(score + script.weights[key], _HIGHEST)
-            return Beam((Track(score, at + 1, 0, max(peak, score), 0),), at + 1)
+            return _after(beam, (Track(score, at + 1, 0, max(peak, score), 0),))
 
     found: list[Track] = []
     for parent, (score, at, gap, peak, _) in enumerate(beam.tracks):
@@ -101,9 +101,11 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
         count = 3 if at > 1 and typed[at - 2] == keys[0] else 2
         score = sum(map(script.weights.__getitem__, keys[-count:]))
         found.append(Track(score - _cost_of_entry(script, at + 1 - count, beam.left), at, 0, 0.0, -1))
+    return _after(beam, _best(found) if found else ())
 
-    tracks = _best(found) if found else ()
-    if tracks and tracks[0].peak >= _SURE and not tracks[0].gap and tracks[0].score >= _SURE:
+
+def _after(beam: Beam, tracks: tuple[Track, ...]) -> Beam:
+    if tracks and tracks[0].peak >= _HIGHEST and not tracks[0].gap and tracks[0].score >= _SURE:
         return Beam(tracks, tracks[0].at)
     return Beam(tracks, beam.left, beam.words_since + 1)
 
