@@ -7,7 +7,6 @@ from formats.listening import heard, played, problems, read, said, spans
 from support.messages import timed
 from virgule import Word
 from virgule.errors import InputError
-from virgule.formats.transcripts.corpus import Document, read_documents
 
 
 def test_ctm_skips_comments_silences_and_all_but_the_first_alternative():
@@ -188,44 +187,6 @@ def test_an_unknown_format_is_not_taken_for_text(content):
     with pytest.raises(InputError, match="pass --from text"):
         read(content)
     assert said(read(content, "text")) == " ".join(content.split())
-
-
-def test_training_gets_each_document_of_a_corpus_as_columns(tmp_path):
-    words = [
-        {"word": "Cafe\u0301?", "start": 1, "end": "1.5", "speaker": "A"},
-        {"word": "Yes,", "speaker": "B"},
-        {"word": "please.", "speaker": "B"},
-    ]
-    records = [{"id": 7, "words": words}, {"text": "NO--NEVER.\nWHY?", "cased": False}]
-    (tmp_path / "a").write_text(dialects.json_lines(records), "utf-16")
-    times = [(1, 1.5), (None, None), (None, None)]
-
-    assert list(read_documents(tmp_path / "a")) == [
-        Document(["Café?", "Yes,", "please."], {0, 1}, times, True, "7", ["A", "B", "B"]),
-        Document(["NO--", "NEVER.", "WHY?"], {0, 2}, cased=False),
-    ]
-
-
-@pytest.mark.parametrize(("text", "cased"), [("Hi there.", True), ("hi there.", False), ("HI McCOY.", False)])
-def test_plain_text_is_one_document_whose_capitals_count_if_it_has_both_cases(tmp_path, text, cased):
-    (tmp_path / "a").write_text(f"{text}\n\n42\n")
-    assert list(read_documents(tmp_path / "a")) == [Document([*text.split(), "42"], {0, 2}, cased=cased)]
-
-
-@pytest.mark.parametrize(
-    ("line", "reason"),
-    [
-        ('{"text": "Hi', "not valid JSON"),
-        ('{"txt": "Hi."}', "a document needs"),
-        ('{"words": ["Hi."]}', "word 1: must be an object"),
-        ('{"words": [{"word": "Hi.", "start": "0:01"}]}', "'0:01' is not a number"),
-        ('{"text": "Hi.", "cased": "no"}', '"cased" must be true or false'),
-    ],
-)
-def test_a_bad_document_is_named_by_its_line(tmp_path, line, reason):
-    (tmp_path / "a").write_text('{"text": "Hi."}\n\n' + line)
-    with pytest.raises(InputError, match=f"^line 3: {reason}"):
-        list(read_documents(tmp_path / "a"))
 
 
 def test_any_tag_that_a_cue_closes_is_styling():

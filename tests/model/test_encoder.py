@@ -133,7 +133,7 @@ def test_a_damaged_or_missing_file_is_named(copy, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "upgrade"),
+        ({"format_version": 4}, "upgrade"),
         ({"languages": {"en": 10**6}}, "out of range"),
         ({"weights": ["../elsewhere"]}, "no checksum"),
         ({"max_tokens": 512}, "does not match"),

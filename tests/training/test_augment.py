@@ -11,13 +11,13 @@ from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 
 from support.training import run, source, write_lines, write_recipe
 from virgule.errors import ModelError
-from virgule.formats.transcripts.corpus import Document
 from virgule.text.labels import ABBREVIATION_DOT, Label, Opener
 from virgule_training.augment.errors import ErrorModel, Lexicon, add_errors
 from virgule_training.augment.numbers import spell_numbers
 from virgule_training.augment.timing import Rhythm, retime
 from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
+from virgule_training.data.document import Document
 from virgule_training.data.labelling import LabelledWord
 from virgule_training.data.mixture import Corpus
 from virgule_training.data.recognised import Edit
@@ -95,6 +95,14 @@ def test_in_its_own_language_a_recogniser_makes_its_own_confusions_insertions_an
     heard = ErrorModel(edits, "en").mishear(words, "en", lexicon_of("shop", "en"), Random(1))
     assert {word.written for word in heard} == {"sheep", "uhuh", "ship"}
     assert len(heard) == pytest.approx(31, abs=2)
+
+
+def test_passages_are_found_near_each_sought_mark_but_not_near_a_time():
+    marks = {1000: "?", 2000: "!»", 3000: ":", 4000: ":30"}
+    text = " ".join(f"{at}{marks.get(at, '')}" for at in range(5000))
+    corpus, random = Corpus(Source(path="", language="en"), [Document.from_text(text)], MODEL), Random(0)
+    ends = [int(corpus.passage(random, 9, near="?!:")[-1].written) for _ in range(50)]
+    assert {end - end % 10 for end in ends} == {1000, 2000, 3000}
 
 
 def test_a_passage_gives_several_windows_and_questions_keep_their_share(tmp_path):

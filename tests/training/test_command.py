@@ -75,14 +75,33 @@ def test_export_only_takes_the_card_from_the_recipe_and_the_training_from_the_ru
     assert "seed 3" in card
 
 
+def test_only_an_export_that_is_as_it_was_left_is_replaced_without_force(tmp_path):
+    export = [SAMPLE_RECIPE, "--work", SAMPLE_RUN, "--export-only", "--out"]
+    theirs, own = shutil.copytree(SAMPLE_RUN.with_name("bundle-2"), tmp_path / "theirs"), tmp_path / "own"
+    assert "is there already" in invoke(*export, theirs).stderr
+    assert (theirs / "gate.npz").exists()
+    assert [invoke(*export, own).exit_code for _ in range(2)] == [0, 0]
+    (own / "README.md").write_text("Our notes.")
+    assert "README.md has changed since Virgule wrote it" in invoke(*export, own).stderr
+    assert (own / "README.md").read_text() == "Our notes."
+
+    assert [invoke(*export, folder, "--force").exit_code for folder in (theirs, own)] == [0, 0]
+    assert Manifest.read(theirs) == Manifest.read(own)
+    (own / "notes.txt").write_text("More notes.")
+    assert "holds notes.txt" in invoke(*export, own, "--force").stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["own", "theirs"]
+
+
 def test_every_option_has_a_variable(monkeypatch, tmp_path):
     calls = []
     monkeypatch.setattr("virgule_training.run.run_recipe", lambda *args, **named: calls.append((args, named)))
     values = {name: str(tmp_path / name) for name in ("corpora", "work", "out")}
     values |= {"encoding": "cp1250", "device": "cpu", "threads": "3", "export_only": "1", "add_gate": "b"}
+    values |= {"force": "1"}
     assert values.keys() == {param.name for param in main.params if isinstance(param, click.Option)}
     invoke(VIRGULE_RECIPE="fast", **{f"VIRGULE_{name.upper()}": value for name, value in values.items()})
     named = {"encoding": "cp1250", "device": "cpu", "threads": 3, "export_only": True, "gate_for": "b"}
+    named |= {"force": True}
     assert calls == [(("fast", tmp_path / "corpora", tmp_path / "work", tmp_path / "out"), named)]
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from support.commands import virgule
 from support.training import (
     SAMPLE_BUNDLE,
     SAMPLE_RUN,
@@ -12,6 +13,7 @@ from support.training import (
     restore,
     run,
     source,
+    spoken,
     torch_scores,
     write_encoder,
     write_lines,
@@ -120,6 +122,21 @@ def test_a_language_is_added_with_the_pieces_that_were_pruned_away(corpora, enco
     assert list(Bundle.read(bundle).manifest.languages) == ["en", "fr", "pl", "uk"]
     assert restore(bundle, "uk", ukrainian) == ukrainian
     assert restore(bundle, "pl", POLISH) == POLISH
+
+
+@pytest.mark.slow
+def test_a_new_languages_word_lists_travel_in_its_bundle_and_in_those_made_from_it(corpora, tmp_path):
+    (lists := tmp_path / "sk.toml").write_text('quotes = ["»", "«"]', encoding="utf-8")
+    sources, keys = [source("pl", "sk")], {"gate": False, "word_lists": {"sk": lists}}
+    first = run(write_recipe(tmp_path / "a.toml", {"bundle": SAMPLE_BUNDLE}, sources, 80, **keys), corpora)
+    lists.write_text("quote = 1")
+    with pytest.raises(InputError, match=r"word_lists\.sk: .*sk\.toml: 'quote' is no key"):
+        run(tmp_path / "a.toml", corpora)
+    second = run(write_recipe(tmp_path / "b.toml", {"bundle": first}, sources, 0, gate=False), corpora)
+
+    done = virgule("punctuate", "--model", second, "--language", "sk", stdin=spoken(POLISH))
+    assert done.stdout.strip() == "Oto »nowy minister« dla nas. Wiem, że minister czeka.", done.stderr
+    assert Bundle.read(second).manifest.format_version == 3
 
 
 def test_a_language_that_the_vocabulary_cannot_spell_is_refused(corpora, tmp_path):

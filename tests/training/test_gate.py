@@ -14,10 +14,10 @@ from virgule import InputError, ModelError
 from virgule.features.gate import WORDS_AFTER, WORDS_BEFORE, GateWindow
 from virgule.model.bundle import Bundle
 from virgule.model.encoder import Encoder
+from virgule.storage import RECEIPTS, ForeignFileError
 from virgule_training.gate.network import TrainableGate
 from virgule_training.gate.run import write_gated_bundle
 from virgule_training.network.student import Student
-from virgule_training.recipe import load_recipe
 from virgule_training.run import run_recipe
 
 GATED_SAMPLE = SAMPLES / "training" / "bundle-2"
@@ -25,10 +25,10 @@ LANGUAGES = ("en", "fr", "pl")
 TEXT = "Well, the doctor went to the BBC. Is the train ready? The report is in London."
 
 
-def toy_recipe(folder, languages=LANGUAGES, **keys):
+def toy_recipe(folder, languages=LANGUAGES, bundle=SAMPLE_BUNDLE, **keys):
     for language in languages:
         write_lines(folder / f"{language}.jsonl", [{"text": toy_text(language, 1500, Random(0))}])
-    return write_recipe(folder / "toy.toml", {"bundle": SAMPLE_BUNDLE}, list(map(source, languages)), **keys)
+    return write_recipe(folder / "toy.toml", {"bundle": bundle}, list(map(source, languages)), **keys)
 
 
 def train(recipe, out=None, **options):
@@ -53,7 +53,7 @@ def test_a_gate_is_added_without_touching_the_bundle_and_spares_the_encoder(tmp_
     changed |= {
         path.name for path in SAMPLE_BUNDLE.iterdir() if path.read_bytes() != (out / path.name).read_bytes()
     }
-    assert changed == {"gate.npz", "manifest.json", "README.md"}
+    assert changed == {"gate.npz", "manifest.json", "README.md", RECEIPTS}
     (text, windows), (ungated_text, ungated_windows) = live_run(out), live_run(out, gate=False)
     assert text == ungated_text == TEXT
     assert 2 * windows <= ungated_windows
@@ -68,6 +68,43 @@ def test_a_recipe_with_a_gate_table_ends_with_a_gate_which_can_be_replaced_in_pl
     assert (out / "README.md").read_text().count("## Gate") == 1
 
 
+def gate_of(bundle):
+    with np.load(bundle / "gate.npz") as arrays:
+        return dict(arrays)
+
+
+@pytest.mark.slow
+def test_fine_tuning_in_one_language_teaches_the_old_gate_that_language_and_keeps_the_rest(tmp_path):
+    recipe = toy_recipe(tmp_path, ["en"], GATED_SAMPLE, training={"learning_rate": 1e-5})
+    old, new = gate_of(GATED_SAMPLE), gate_of(out := train(recipe))
+    changed = {name for name in old if not np.allclose(old[name], new[name], atol=1e-5)}
+    assert changed == {"tokens", "first_biases"}
+    assert (old["first_biases"] != new["first_biases"]).any(axis=1).tolist() == [True, False, False]
+    (text, windows), (_, ungated_windows) = live_run(out), live_run(out, gate=False)
+    assert (text, windows < ungated_windows) == (TEXT, True)
+
+
+def test_a_recipe_can_keep_the_gate_that_it_starts_with_or_have_none(tmp_path):
+    kept = gate_of(train(toy_recipe(tmp_path, ["en"], GATED_SAMPLE, gate={"words": 0})))
+    for name, array in gate_of(GATED_SAMPLE).items():
+        np.testing.assert_allclose(kept[name], array, atol=1e-5, err_msg=name)
+    assert Bundle.read(train(toy_recipe(tmp_path, ["en"], GATED_SAMPLE, gate=False))).gate is None
+
+
+def test_a_run_whose_gate_would_lack_a_language_says_so_and_ends_without_one(tmp_path, capsys):
+    assert Bundle.read(train(toy_recipe(tmp_path, ["en"]))).gate is None
+    assert "must learn 'fr' too" in capsys.readouterr().err
+
+
+def test_an_edited_card_is_still_its_authors_after_a_new_gate(tmp_path):
+    recipe = toy_recipe(tmp_path, ["en"], GATED_SAMPLE, gate={"words": 0})
+    (card := train(recipe) / "README.md").write_text("Our notes.")
+    train(recipe, gate_for=str(card.parent))
+    with pytest.raises(ForeignFileError, match=r"README\.md"):
+        train(recipe)
+    assert card.read_text().startswith("Our notes.\n\n## Gate")
+
+
 def test_a_gate_must_learn_every_language_of_its_bundle(tmp_path):
     with pytest.raises(InputError, match="must learn 'pl' too"):
         train(toy_recipe(tmp_path, ("en", "fr")), gate_for=str(SAMPLE_BUNDLE))
@@ -77,7 +114,7 @@ def test_the_runtime_computes_what_was_trained(tmp_path):
     student = Student.from_bundle(SAMPLE_BUNDLE)
     gate = TrainableGate(torch.randn(student.tagger.architecture["vocab_size"], 24), len(LANGUAGES))
     torch.nn.init.normal_(gate.first_biases)
-    write_gated_bundle(gate, load_recipe("fast"), 0, SAMPLE_BUNDLE, tmp_path / "gated")
+    write_gated_bundle(gate, "", SAMPLE_BUNDLE, tmp_path / "gated", force=False)
     bundle = Bundle.read(tmp_path / "gated")
 
     window = GateWindow([(5, 9, 7), (11,), (8, 6)], [(40,) * 3, (3,), (200,) * 2], 1, "fr")

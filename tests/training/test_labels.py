@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from support.training import restore, run, source, write_lines, write_recipe
-from virgule.formats.transcripts.corpus import Document
 from virgule.scoring.metrics import class_f1, detection, ruzicka
 from virgule.text.labels import BASIC_LABELS, Label
+from virgule_training.data.document import Document
 from virgule_training.data.inventory import induce_labels, mixed_spellings
 from virgule_training.data.labelling import nearest_label
 from virgule_training.data.mixture import Corpus

@@ -56,9 +56,12 @@ def test_extending_merges_tables_and_replaces_lists_and_the_budget(tmp_path):
         ("[[train]]\npath = 'a'\nlanguage = 'English'", "train.1.language: 'English' is not a language"),
         ("mix.uk = 1", "mix: 'uk': give a weight for any of: ca, de, en"),
         ("[[train]]\npath = 'a'\nlanguage = 'en'\nwords = 'recognised'", "needs hypotheses"),
+        ("gate.word = 1", "gate.word: there is no such key"),
+        ("word_lists.sv = 'sv.toml'", "word_lists is for 'sv', but no train source"),
+        ("word_lists.fr = 'fr.toml'", "whose lists come with Virgule"),
         ("train = []", "there is nothing to learn from"),
         ("name = '../up'", "name: String should match"),
-        ("format_version = 2", "is for a later Virgule"),
+        ("format_version = 2", "from a later Virgule"),
         ("name = ", "is not TOML in UTF-8: Invalid value (at line 2"),
     ],
 )
@@ -88,7 +91,7 @@ def test_a_recipe_cannot_extend_itself(tmp_path):
 
 def test_the_docs_list_every_key():
     tables = [it for it in vars(recipes).values() if isinstance(it, type) and issubclass(it, BaseModel)]
-    keys = {key for table in tables if table is not BaseModel for key in table.model_fields}
+    keys = {key for table in tables if table is not BaseModel for key in table.model_fields} - {"file"}
     text = DOCS.read_text(encoding="utf-8")
     assert {key for key in keys if not re.search(rf"[`.\[]{key}[`\]]", text)} == set()
 

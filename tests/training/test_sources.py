@@ -9,9 +9,9 @@ import pytest
 from support.messages import timed
 from support.training import write_lines
 from virgule.errors import InputError
-from virgule.formats.transcripts.corpus import Document
 from virgule_training.data.archive import Archive
 from virgule_training.data.corpus import read_documents
+from virgule_training.data.document import Document
 from virgule_training.data.recognised import as_recognised, heard_times
 from virgule_training.recipe import Source
 
@@ -90,7 +90,7 @@ def test_text_in_one_case_teaches_no_capitals(text, tmp_path):
 def test_one_encoding_covers_a_folder_of_old_and_new_files(tmp_path):
     text = "Późny pociąg już czeka."
     (tmp_path / "1.txt").write_bytes(text.encode("cp1250"))
-    (tmp_path / "2.txt").write_bytes(text.encode())
+    (tmp_path / "2.txt").write_bytes(text.encode("utf-16"))
     (tmp_path / "3.txt").write_bytes(unicodedata.normalize("NFD", text).encode("utf-8-sig"))
     (tmp_path / "4.txt").write_bytes(b"")
     documents = Archive(tmp_path, "cp1250").read(Source(path="*.txt", language="pl"))

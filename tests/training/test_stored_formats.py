@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 
 from support.commands import json_lines, virgule
-from support.training import SAMPLE_BUNDLE, SAMPLE_RECIPE, SAMPLE_RUN, example_of, run, spoken
+from support.training import (
+    SAMPLE_BUNDLE,
+    SAMPLE_RECIPE,
+    SAMPLE_RUN,
+    example_of,
+    run,
+    source,
+    spoken,
+    write_recipe,
+)
 from virgule.model.bundle import Bundle
 from virgule.model.encoder import Encoder
 from virgule.text.labels import Opener
@@ -92,3 +101,18 @@ def test_the_checkpoint_resumes_with_a_longer_budget(corpora, tmp_path):
     curve = Checkpoint.load(work).progress.curve
     assert [point["step"] for point in curve] == [1000, 2000, 2005]
     assert curve[-1]["dev"]["fr.jsonl"]["f1"] > 95
+
+
+def test_the_bundle_of_version_3_brings_its_languages_quotes():
+    bundle = SAMPLE_BUNDLE.with_name("bundle-3")
+    done = virgule("punctuate", "--model", bundle, "--language", "sk", stdin=spoken(TYPESET["pl"]))
+    assert done.stdout.strip() == "Oto »nowy minister« dla nas. Wiem, że minister czeka.", done.stderr
+
+
+def test_a_run_of_version_3_goes_on_from_its_teachers_answers_and_keeps_its_word_lists(corpora, tmp_path):
+    work = shutil.copytree(SAMPLE_RUN.with_name("checkpoint-3"), tmp_path / "work")
+    keys = {"teacher": {"model": "teacher", "batches": 2}, "gate": False}
+    sources = [source("pl", "sk"), source("pl")]
+    bundle = run(write_recipe(tmp_path / "r.toml", {"bundle": "start"}, sources, 84, **keys), corpora, work)
+    assert Checkpoint.load(work).progress.step == 84
+    assert Bundle.read(bundle).word_lists == {"sk": 'quotes = ["»", "«"]\n'}

@@ -28,6 +28,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     metavar="BUNDLE",
     help="Train only a gate, for this bundle, and write the bundle with it to --out.",
 )
+@click.option("--force", is_flag=True, help="Replace a bundle in --out that was edited, or made elsewhere.")
 @reporting_errors
 def main(
     recipe: str,
@@ -39,6 +40,7 @@ def main(
     threads: int | None,
     export_only: bool,
     add_gate: str | None,
+    force: bool,
 ) -> None:
     """Train the model that RECIPE describes, and export it as a bundle.
 
@@ -64,5 +66,6 @@ def main(
         export_only=export_only,
         encoding=encoding,
         gate_for=add_gate,
+        force=force,
     )
     click.echo(bundle)

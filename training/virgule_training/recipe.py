@@ -17,7 +17,8 @@ from pydantic import (
 )
 
 from virgule.errors import InputError, quoted
-from virgule.text.languages import known_language
+from virgule.storage import check_version
+from virgule.text.languages import SHIPPED_LANGUAGES, known_language
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("recipes")
@@ -122,7 +123,8 @@ class Augment(_Table):
     untimed: Share = 0.35
     """Passages shown without times."""
     questions: Share = 0.05
-    """Windows chosen because they end near a question mark."""
+    """Windows chosen because they end near one of `sought_marks`."""
+    sought_marks: Annotated[str, Field(pattern=r"^[?!:]+$")] = "?"
     windows_per_passage: PositiveInt = 1
     """Windows cut from each passage. Several share its cost, so that the cores keep up with a GPU."""
     back_translation: list[BackTranslation] = []
@@ -157,18 +159,20 @@ class Training(_Table):
 class GateSettings(_Table):
     """The tiny model that decides plain words without the encoder."""
 
-    words: PositiveInt = 4_000_000
-    """How many to draw from the train sources."""
+    words: NonNegativeInt = 4_000_000
+    """How many to draw from the train sources. 0 keeps the starting bundle's gate as it is."""
     epochs: PositiveInt = 2
-    mark_threshold: Share = 0.92
+    mark_threshold: Share | None = None
     """How likely its choice of no mark, or of a comma, must be for it to decide a word."""
-    case_threshold: Share = 0.92
+    case_threshold: Share | None = None
     """The same for the word's case."""
 
 
 class Recipe(_Table):
     format_version: Literal[1]
     name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
+    file: str = ""
+    """What the recipe was asked for as, which `load_recipe` notes for the card."""
     version: str = "1.0"
     description: str = ""
     weaknesses: list[str] = []
@@ -176,7 +180,10 @@ class Recipe(_Table):
     seed: NonNegativeInt = 0
     model: ModelSettings
     teacher: TeacherSettings | None = None
-    gate: GateSettings | None = None
+    gate: GateSettings | Literal[False] | None = None
+    """Left out, it gives a gate to a bundle that is fine-tuned, and to no other."""
+    word_lists: dict[Language, str] = {}
+    """The file of each language that Virgule itself lacks."""
     training: Training
     augment: Augment = Augment()
     train: list[Source] = []
@@ -193,6 +200,10 @@ class Recipe(_Table):
             raise ValueError("there is nothing to learn from; add a [[train]] source")
         if strange := {pair.language for pair in self.augment.back_translation} - set(self.languages):
             raise ValueError(f"back_translation is for {min(strange)!r}, but no train source is in it")
+        if strange := self.word_lists.keys() - set(self.languages):
+            raise ValueError(f"word_lists is for {min(strange)!r}, but no train source is in it")
+        if shipped := self.word_lists.keys() & SHIPPED_LANGUAGES:
+            raise ValueError(f"word_lists has {min(shipped)!r}, whose lists come with Virgule; leave it out")
         return self
 
     @model_validator(mode="after")
@@ -206,11 +217,12 @@ def load_recipe(name: str) -> Recipe:
     """Read a recipe from a file, or by the name of one that ships with Virgule."""
     path = _find(name, Path())
     try:
-        return Recipe.model_validate(_read(path, []))
+        return Recipe.model_validate(_read(path, []) | {"file": path.name if Path(name).is_file() else name})
     except ValidationError as error:
         problem = error.errors()[0]
+        place = (part for part in problem["loc"] if part != GateSettings.__name__)
         # Tables are counted from 1, as whoever looks for one in the file would.
-        key = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+        key = ".".join(str(part + 1) if isinstance(part, int) else part for part in place)
         reason = "there is no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
         raise InputError(f"{path}: {key or 'recipe'}: {reason.removeprefix('Value error, ')}") from None
 
@@ -227,8 +239,7 @@ def _read(path: Path, children: list[Path]) -> dict[str, Any]:
     if path.resolve() in children:
         raise InputError(f"{path} extends itself; name another recipe")
     keys = _read_toml(path)
-    if isinstance(version := keys.get("format_version"), int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} is for a later Virgule; upgrade to use it")
+    check_version(keys.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     _add_mixes(keys, path)
     parents = keys.pop("extends", [])
     inherited: dict[str, Any] = {}

@@ -9,7 +9,8 @@ from virgule.errors import InputError, ModelError
 from virgule.formats.files import check_encoding
 from virgule.model.bundle import locate
 from virgule_training.data.archive import Archive
-from virgule_training.export.bundle import check_destination, write_bundle
+from virgule_training.export.bundle import write_bundle
+from virgule_training.export.folder import check_destination
 from virgule_training.fit.averaging import averaged
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.fit.loop import train
@@ -30,6 +31,7 @@ def run_recipe(
     export_only: bool,
     encoding: str | None = None,
     gate_for: str | None = None,
+    force: bool = False,
 ) -> Path:
     """Train to the end of the recipe's budget, export, and return the bundle's folder.
 
@@ -41,22 +43,29 @@ def run_recipe(
     out = out or work / "bundle"
     if work.resolve().is_relative_to(out.resolve()):
         raise InputError(f"the bundle would replace the checkpoint in {work}; choose another --out")
-    check_destination(out)
+    gated = locate(gate_for) if gate_for else None
+    check_destination(out, force=force or (gated is not None and gated.resolve() == out.resolve()))
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     if threads:
         torch.set_num_threads(threads)
-    if gate_for:
-        add_gate(recipe, archive, locate(gate_for), out)
+    if gated:
+        add_gate(recipe, archive, gated, out, force=force)
         return out
     try:
         run = _as_it_stands(recipe, work) if export_only else train(recipe, archive, work, _device(device))
     except torch.OutOfMemoryError:
         raise ModelError("the device is out of memory; lower batch_tokens and run again") from None
-    write_bundle(run, out)
-    if recipe.gate and not export_only:
-        add_gate(recipe, archive, out, out)
+    write_bundle(run, out, force=force)
+    if _ends_with_gate(recipe, export_only=export_only):
+        add_gate(recipe, archive, out, out, required=bool(recipe.gate))
     return out
+
+
+def _ends_with_gate(recipe: Recipe, *, export_only: bool) -> bool:
+    if recipe.gate is None:
+        return bool(recipe.model.bundle and recipe.train) and not export_only
+    return recipe.gate is not False and not (export_only and recipe.gate.words)
 
 
 def _as_it_stands(recipe: Recipe, work: Path) -> Checkpoint:

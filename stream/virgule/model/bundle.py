@@ -7,9 +7,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Self
 
+import msgspec
 import numpy as np
-import orjson
-from numpy.typing import NDArray
 
 from virgule.errors import ModelError, quoted
 from virgule.features.tokens import Vocabulary
@@ -33,12 +32,12 @@ class Bundle:
     vocabulary: Vocabulary
     labels: list[Label]
     spellings: dict[str, dict[str, str]]
-    head_weight: NDArray[np.float32]
-    head_bias: NDArray[np.float32]
+    word_lists: dict[str, str]
+    """The text of the file of each language that Virgule itself lacks."""
     encoder_files: dict[str, bytes]
     """The encoder's files, by the names that CTranslate2 asks for."""
     head: Head
-    """All that is computed from the encoder's output: the labels and cases above, and any openers."""
+    """All that is computed from the encoder's output: labels, cases and any openers."""
     gate: GateNetwork | None
 
     @classmethod
@@ -52,7 +51,7 @@ class Bundle:
 
     @classmethod
     def _parse(cls, manifest: Manifest, content: dict[str, bytes]) -> Self:
-        listing = orjson.loads(content[files.LABELS])
+        listing = msgspec.json.decode(content[files.LABELS])
         labels = [Label.parse(text) for text in listing["labels"]]
         if tuple(labels[: len(BASIC_LABELS)]) != BASIC_LABELS:
             raise ValueError("the labels do not start with the basic four")
@@ -73,10 +72,11 @@ class Bundle:
             layers.append((head["opener_weight"], head["opener_bias"]))
         weight, bias = map(np.concatenate, zip(*layers, strict=True))
         whole = Head(weight, bias, len(labels))
+        word_lists = {code: content[name].decode() for code, name in manifest.word_lists.items()}
         gate = None
         if files.GATE in content:
             gate = GateNetwork(np.load(io.BytesIO(content[files.GATE]), allow_pickle=False), manifest, whole)
-        return cls(manifest, vocabulary, labels, spellings, *layers[0], encoder_files, whole, gate)
+        return cls(manifest, vocabulary, labels, spellings, word_lists, encoder_files, whole, gate)
 
 
 def shipped_bundles() -> dict[str, Path]:

@@ -11,6 +11,7 @@ from virgule.model.bundle import Bundle, locate
 from virgule.model.device import Device, load_batcher, usable_cores
 from virgule.model.manifest import checksum
 from virgule.text.labels import Label
+from virgule.text.languages import add_language
 
 
 class Encoder:
@@ -23,6 +24,8 @@ class Encoder:
             raise SettingsError(f"threads must be 1 or more, not {quoted(threads)}")
         bundle = Bundle.read(locate(model))
         manifest = bundle.manifest
+        for code, word_lists in bundle.word_lists.items():
+            add_language(code, word_lists)
         self.name = f"{manifest.name}-{manifest.version}"
         self.digest = checksum(manifest.to_json())
         self.max_tokens = manifest.max_tokens

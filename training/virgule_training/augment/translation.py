@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from virgule.errors import InputError, ModelError
 from virgule.model.manifest import checksum
+from virgule.storage import replace_file
 from virgule.text.words import split_token
 from virgule_training.data.corpus import read_documents
 from virgule_training.data.mixture import Corpus, choose
@@ -35,9 +36,7 @@ def back_translated(
     if not path.exists():
         texts = _paraphrase(runs, settings, device)
         work.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".part")
-        draft.write_bytes(b"".join(orjson.dumps({"text": text}) + b"\n" for text in texts))
-        draft.replace(path)
+        replace_file(path, b"".join(orjson.dumps({"text": text}) + b"\n" for text in texts))
     weight = sum(corpus.source.weight for corpus in own) * settings.share / (1 - settings.share)
     source = Source(path=path.name, language=settings.language, weight=weight)
     return Corpus(source, read_documents(path), own[0].model)

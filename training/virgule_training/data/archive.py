@@ -2,13 +2,13 @@
 
 import glob
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from virgule.errors import InputError
 from virgule.formats.files import uncompressed_name
-from virgule.formats.transcripts.corpus import Document
 from virgule_training.data.corpus import read_documents
+from virgule_training.data.document import Document
 from virgule_training.data.recognised import join_recording
 from virgule_training.recipe import Source
 
@@ -20,8 +20,15 @@ class Archive:
     folder: Path
     encoding: str | None = None
     """Of the files that are not Unicode."""
+    _read_before: dict[Source, list[Document]] = field(default_factory=dict)
 
     def read(self, source: Source) -> list[Document]:
+        """A source is read once, though the encoder and the gate both learn from it."""
+        if source not in self._read_before:
+            self._read_before[source] = self._read(source)
+        return self._read_before[source]
+
+    def _read(self, source: Source) -> list[Document]:
         files = self._files(source.path)
         recordings = _recordings(files, self.folder / source.hypotheses) if source.hypotheses else {}
         documents = []

@@ -1,38 +1,54 @@
 """Reading the files that training learns from: the corpus format, plain text, subtitles and recordings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 from virgule.errors import InputError
-from virgule.formats.files import open_input, read_lines, uncompressed_name
-from virgule.formats.recordings import read_file
-from virgule.formats.registry import detect_lines
-from virgule.formats.transcripts import corpus
+from virgule.formats.files import Line, check_text, open_input, read_blocks, split_lines, uncompressed_name
+from virgule.formats.json_records import json_records, parse_record
+from virgule.formats.recordings import detect_format, read_file
 from virgule.limits import DOCUMENT_BYTES
 from virgule.messages import Word
 from virgule.scoring.transcripts import SystemOutput, usable
+from virgule_training.data.document import Document
 from virgule_training.data.subtitles import speech_of
 
 _SNIFFED_LINES = 20
-_SUBTITLES = ("srt", "vtt")
+_Read = TypeVar("_Read")
 
 
-def read_documents(path: Path, encoding: str | None = None) -> list[corpus.Document]:
-    """Read the documents of one file. Its content tells whether it is subtitles, or else its suffix does."""
-    with _naming(path):
-        with open_input(path) as file:
-            lines = (line.raw.strip()[:1000] for line in read_lines(file, encoding, longest=DOCUMENT_BYTES))
-            head = list(islice(filter(None, lines), _SNIFFED_LINES))
-        format = detect_lines(head) or uncompressed_name(path).suffix.lower().lstrip(".")
-        if format in _SUBTITLES:
-            cues = usable(read_file(path, format=format, encoding=encoding))
-            text = "\n".join(speech_of(word for cue in cues for word in cue.words))
-            documents = [corpus.Document.from_text(text)]
+def read_documents(path: Path, encoding: str | None = None) -> list[Document]:
+    """Read one file. Plain text and subtitles are one document, and the corpus format has one a line."""
+    with _naming(path), open_input(path) as file:
+        blocks = read_blocks(file, encoding, longest=DOCUMENT_BYTES)
+        first = list(islice(blocks, _SNIFFED_LINES))
+        starts = (line.strip()[:10_000] for block in first for line in block.raw.split("\n"))
+        head = list(islice(filter(None, starts), _SNIFFED_LINES))
+        check_text(head)
+        format, lines = detect_format(head, uncompressed_name(path).suffix), chain(first, blocks)
+        if format == "json":
+            records = json_records(lines, DOCUMENT_BYTES)
+            documents = _each(lambda line: Document.from_json(parse_record(line)), records)
+        elif format == "text":
+            documents = [Document.from_text("\n".join(_each(lambda line: line.text, split_lines(lines))))]
         else:
-            documents = list(corpus.read_documents(path, encoding))
+            cues = usable(read_file(path, format=format, encoding=encoding))
+            turns = speech_of(word for cue in cues for word in cue.words)
+            documents = [Document.from_text("\n".join(turns))]
     return [document for document in documents if document.tokens]
+
+
+def _each(read: Callable[[Line], _Read], lines: Iterable[Line]) -> list[_Read]:
+    found = []
+    for line in lines:
+        try:
+            found.append(read(line))
+        except InputError as error:
+            raise InputError(f"line {line.number}: {error}") from None
+    return found
 
 
 def read_timed_words(path: Path, encoding: str | None = None) -> dict[str, list[Word]]:

@@ -5,10 +5,10 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from virgule.formats.transcripts.corpus import Document
 from virgule.text.labelling import label_of, written_words
 from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label, Opener
 from virgule.text.languages import conventions
+from virgule_training.data.document import Document
 from virgule_training.data.recognised import RecognisedDocument
 
 _DOT_BEFORE_COMMA = re.compile(r"^\.(?=[”)]*[,;:])")

@@ -1,5 +1,6 @@
 """Drawing passages at random from weighted sources."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -7,12 +8,13 @@ from itertools import accumulate
 from random import Random
 
 from virgule.errors import InputError
-from virgule.formats.transcripts.corpus import Document
+from virgule_training.data.document import Document
 from virgule_training.data.labelling import LabelledWord, label_words
 from virgule_training.data.schemes import relabel, restyle
 from virgule_training.recipe import ModelSettings, Source
 
 _ATTEMPTS = 1000
+_SIGNS = {"?": "[?¿]", "!": "[!¡]", ":": r":(?![\w/])"}
 
 
 class Corpus:
@@ -24,22 +26,19 @@ class Corpus:
         self.model = model
         self.timed = source.times and any(document.times for document in self.documents)
         self._ends = list(accumulate(len(document.tokens) for document in self.documents))
-        self._questions = [
-            (document, at)
-            for document in self.documents
-            for at, token in enumerate(document.tokens)
-            if "?" in token or "¿" in token
-        ]
+        self._places_of: dict[str, list[tuple[Document, int]]] = {}
 
     def __len__(self) -> int:
         return self._ends[-1]
 
-    def passage(
-        self, random: Random, length: int, *, question: bool = False, further: int = 0
-    ) -> list[LabelledWord]:
-        """About `length` words that end anywhere, or just after a `?` or `¿`, and `further` more."""
+    def passage(self, random: Random, length: int, *, near: str = "", further: int = 0) -> list[LabelledWord]:
+        """About `length` words that end anywhere, or just after a mark of `near`, and `further` more."""
         for _ in range(_ATTEMPTS):
-            document, end = self._question_end(random) if question and self._questions else self.place(random)
+            if places := self._marked(near):
+                document, end = random.choice(places)
+                end += random.randint(1, 6)
+            else:
+                document, end = self.place(random)
             end = min(end + 2 + further, len(document.tokens))
             if words := self.label(document, range(max(0, end - length - further), end)):
                 return words
@@ -63,9 +62,14 @@ class Corpus:
         at = bisect_right(self._ends, position)
         return self.documents[at], position - (self._ends[at - 1] if at else 0)
 
-    def _question_end(self, random: Random) -> tuple[Document, int]:
-        document, at = random.choice(self._questions)
-        return document, at + random.randint(1, 6)
+    def _marked(self, marks: str) -> list[tuple[Document, int]]:
+        if marks and marks not in self._places_of:
+            has_mark = re.compile("|".join(_SIGNS[mark] for mark in marks)).search
+            self._places_of[marks] = places = []
+            for document in self.documents:
+                marked = set(filter(has_mark, set(document.tokens)))
+                places += ((document, at) for at, token in enumerate(document.tokens) if token in marked)
+        return self._places_of.get(marks, [])
 
 
 def choose(corpora: Sequence[Corpus], random: Random) -> Corpus:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from virgule.errors import InputError
-from virgule.formats.transcripts.corpus import Document, Span
 from virgule.messages import Word
 from virgule.scoring.alignment import blocks
 from virgule.text.labelling import written_words
@@ -18,6 +17,7 @@ from virgule.text.labels import Label, Mark
 from virgule.text.languages import conventions
 from virgule.text.words import Token, spoken_form
 from virgule_training.data.corpus import read_timed_words
+from virgule_training.data.document import Document, Span
 from virgule_training.recipe import Source
 
 _LEAST_MATCHED = 0.3

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from virgule.formats.transcripts.corpus import Document
 from virgule.text.labels import ABBREVIATION_DOT, BASIC_LABELS, Label
 from virgule.text.normalising import normalise_speech
+from virgule_training.data.document import Document
 from virgule_training.data.labelling import LabelledWord, share_time
 from virgule_training.recipe import ModelSettings
 

@@ -1,20 +1,18 @@
 """A checkpoint written out as a bundle. docs/bundles.md describes the format."""
 
-import shutil
 from copy import deepcopy
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import orjson
 from torch import Tensor
 
-from virgule.errors import InputError
 from virgule.model import manifest as files
 from virgule.model.manifest import Manifest, checksum
 from virgule_training.data.labelling import repaired
 from virgule_training.export.card import write_card
 from virgule_training.export.encoder import to_array, write_encoder
+from virgule_training.export.folder import replacing_bundle
 from virgule_training.fit.checkpoint import Checkpoint
 from virgule_training.network.centring import find_centres, shift
 from virgule_training.network.tagger import Tagger
@@ -23,28 +21,9 @@ MAX_FILE_BYTES = 90_000_000
 """Git hosts refuse files of 100 MB."""
 
 
-def check_destination(folder: Path) -> None:
-    """An export replaces its folder whole, so that may hold an older bundle and nothing else."""
-    if not folder.exists():
-        return
-    own = {files.MANIFEST, files.CARD}
-    if (folder / files.MANIFEST).is_file():
-        own |= set(Manifest.read(folder).sha256)
-    else:
-        own.clear()
-    if others := {path.name for path in folder.iterdir()} - own:
-        raise InputError(f"{folder} holds {min(others)}, which is no part of a bundle; choose another --out")
-
-
-def write_bundle(run: Checkpoint, folder: Path) -> None:
-    check_destination(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch, "bundle")
-        draft.mkdir()
+def write_bundle(run: Checkpoint, folder: Path, *, force: bool = False) -> None:
+    with replacing_bundle(folder, force=force) as draft:
         _write_files(run, draft)
-        shutil.rmtree(folder, ignore_errors=True)
-        draft.rename(folder)
 
 
 def _write_files(run: Checkpoint, folder: Path) -> None:
@@ -57,6 +36,8 @@ def _write_files(run: Checkpoint, folder: Path) -> None:
     (folder / files.TOKENIZER).write_text(student.tokenizer_json, encoding="utf-8")
     labels = {"labels": [str(repaired(label)) for label in student.labels], "spellings": student.spellings}
     (folder / files.LABELS).write_bytes(orjson.dumps(labels, option=orjson.OPT_INDENT_2))
+    for code, text in student.word_lists.items():
+        (folder / files.WORD_LISTS.format(code)).write_bytes(text.encode())
     manifest = Manifest(
         name=run.recipe.name,
         version=run.recipe.version,
@@ -67,7 +48,7 @@ def _write_files(run: Checkpoint, folder: Path) -> None:
         architecture=student.tagger.architecture,
         sha256={path.name: checksum(path.read_bytes()) for path in sorted(folder.iterdir())},
     )
-    (folder / files.MANIFEST).write_bytes(manifest.to_json())
+    (folder / files.MANIFEST).write_bytes(manifest.versioned().to_json())
     write_card(run, folder / files.CARD)
 
 

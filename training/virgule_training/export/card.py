@@ -36,6 +36,7 @@ def _summary(run: Checkpoint) -> str:
     model, labels = recipe.model, dict.fromkeys(map(repaired, student.labels))
     base = f"the bundle `{student.parent.name}`" if student.parent else _named(model.encoder or "")
     licence = model.licence or ("see its card below" if student.parent else "licence not stated")
+    file = recipe.file or recipe.name
     facts = {
         "Languages": ", ".join(student.languages),
         "Base model": f"{base} ({licence})",
@@ -43,7 +44,7 @@ def _summary(run: Checkpoint) -> str:
         "Back-translation": ", ".join(
             f"{_named(pair.there)} and {_named(pair.back)}" for pair in recipe.augment.back_translation
         ),
-        "Recipe": f"`{recipe.name}`, seed {recipe.seed}, learning rate {settings.learning_rate:g}",
+        "Recipe": f"`{file}`, seed {recipe.seed}, learning rate {settings.learning_rate:g}",
         "Adapters": f"rank {model.adapter_rank}, merged into the weights" if model.adapter_rank else "",
         "Training": f"{progress.step:,} steps, {progress.tokens:,} tokens, {minutes} minutes",
         "Averaging": _averaging(settings.average_with_start),

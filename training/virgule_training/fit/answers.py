@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from virgule.errors import InputError
+from virgule.storage import check_version
 
 FORMAT_VERSION = 1
 FILE_NAME = "answers.sqlite"
@@ -50,8 +51,7 @@ class Answers:
 
     def __init__(self, work: Path) -> None:
         self.path = work / FILE_NAME
-        if self._run("PRAGMA user_version") > FORMAT_VERSION:
-            raise InputError(f"{self.path} was written by a later Virgule; upgrade to read it")
+        check_version(self._run("PRAGMA user_version") or FORMAT_VERSION, FORMAT_VERSION, self.path)
         for statement in _TABLES:
             self._run(statement)
 

@@ -1,6 +1,5 @@
 """A run's state on disk: everything needed to go on exactly, or to export."""
 
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
@@ -9,10 +8,11 @@ from typing import Any, Self
 import torch
 
 from virgule.errors import InputError
+from virgule.storage import check_version, replacing
 from virgule_training.network.student import Student
 from virgule_training.recipe import Recipe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "checkpoint.pt"
 
 
@@ -61,12 +61,10 @@ class Checkpoint:
             "adapters": self.adapters,
         }
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"{FILE_NAME}.part"
-        with draft.open("wb") as file:
+        for cut_short in folder.glob(".virgule-*.part"):  # each is as large as a checkpoint
+            cut_short.unlink(missing_ok=True)
+        with replacing(folder / FILE_NAME) as file:
             torch.save(state, file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(folder / FILE_NAME)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -77,8 +75,7 @@ class Checkpoint:
             raise InputError(f"no checkpoint in {folder}; name the --work folder of a run") from None
         except (OSError, RuntimeError, UnpicklingError, EOFError):
             raise InputError(f"{path} is damaged; restore it, or delete it to start again") from None
-        if state["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a later Virgule; upgrade to read it")
+        check_version(state.get("format_version"), FORMAT_VERSION, path)
         recipe = Recipe.model_validate(state["recipe"])
         student = Student.from_state_dict(state["student"])
         return cls(

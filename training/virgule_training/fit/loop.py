@@ -6,7 +6,7 @@ steps ends with the same weights however often it was killed and resumed.
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,9 +15,11 @@ import torch
 from tqdm import tqdm
 
 from virgule.errors import InputError, ModelError
+from virgule.model.bundle import Bundle, locate
 from virgule_training.augment.translation import back_translated
 from virgule_training.data.archive import Archive
 from virgule_training.data.mixture import Corpus
+from virgule_training.data.word_lists import take_up_word_lists
 from virgule_training.fit.averaging import averaged
 from virgule_training.fit.batches import loss_of
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint, RunProgress
@@ -40,12 +42,17 @@ def train(recipe: Recipe, archive: Archive, work: Path, device: torch.device) ->
 
     What it returns is ready for export: its weights are averaged if the recipe asks for that.
     """
+    run = _resumed(recipe, work)
+    inherited = run.student.word_lists if run else _word_lists_of(recipe.model.bundle)
+    word_lists = take_up_word_lists(inherited, recipe.word_lists)  # they say how the sources are read
     corpora, dev, test = (
         [Corpus(source, archive.read(source), recipe.model) for source in sources]
         for sources in (recipe.train, recipe.dev, recipe.test)
     )
     work.mkdir(parents=True, exist_ok=True)
-    run = _resume_or_start(recipe, corpora, work)
+    run = run or Checkpoint(recipe, start_student(recipe, corpora))
+    _check_languages(run, work)
+    run.student.word_lists = word_lists
     run.student.tagger.to(device)
     if _spent(recipe.training, run.progress) < 1:
         translations = recipe.augment.back_translation
@@ -75,20 +82,26 @@ def _score_test(run: Checkpoint, corpus: Corpus, device: torch.device) -> None:
     print(f"test {corpus.source.title}: {listing}", file=sys.stderr)
 
 
-def _resume_or_start(recipe: Recipe, corpora: Sequence[Corpus], work: Path) -> Checkpoint:
-    if (work / FILE_NAME).exists():
-        run = Checkpoint.load(work)
-        run.check_fits(recipe, work)
-        run.recipe, run.progress.test = recipe, {}
-    else:
-        run = Checkpoint(recipe, start_student(recipe, corpora))
-    for source in (*recipe.train, *recipe.dev, *recipe.test):
+def _resumed(recipe: Recipe, work: Path) -> Checkpoint | None:
+    if not (work / FILE_NAME).exists():
+        return None
+    run = Checkpoint.load(work)
+    run.check_fits(recipe, work)
+    run.recipe, run.progress.test = recipe, {}
+    return run
+
+
+def _word_lists_of(bundle: str | None) -> dict[str, str]:
+    return Bundle.read(locate(bundle)).word_lists if bundle else {}
+
+
+def _check_languages(run: Checkpoint, work: Path) -> None:
+    for source in (*run.recipe.train, *run.recipe.dev, *run.recipe.test):
         if source.language not in run.student.languages:
             raise InputError(
                 f"{source.path} is in {source.language!r}, which the run in {work} does not know; "
                 "a language is added by a train source, in a new --work folder"
             )
-    return run
 
 
 def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: torch.device) -> None:

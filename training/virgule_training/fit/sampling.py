@@ -80,7 +80,8 @@ class Sampler:
         self, corpus: Corpus, random: Random, length: int, *, question: bool
     ) -> list[LabelledWord]:
         language = corpus.source.language
-        words = corpus.passage(random, length, question=question, further=self._ahead)
+        near = self._augment.sought_marks if question else ""
+        words = corpus.passage(random, length, near=near, further=self._ahead)
         if not corpus.timed:
             drop_times(words)
             self._lend_times(words, language, random)

@@ -17,30 +17,35 @@ from virgule_training.network.student import Student
 _RUN_WORDS, _BATCH_RUNS = 16, 128
 """A batch is runs of neighbouring words, which share the cost of their embeddings."""
 _LEARNING_RATE, _TOKEN_LEARNING_RATE = 3e-3, 2e-2
+_FINE_TUNING_RATE_SHARE = 0.2
 _LOOKAHEAD_ODDS = (1.0, 2.0, 1.5, 1.0)
 _OFFSETS = torch.arange(-WORDS_BEFORE, WORDS_AFTER + 1)
 
 
-def fit_gate(student: Student, words: GateWords, epochs: int, seed: int) -> TrainableGate:
-    torch.manual_seed(seed)
-    encoder_tokens = student.tagger.token_table().detach()[: student.tagger.architecture["vocab_size"]]
-    gate = TrainableGate(encoder_tokens.float().cpu(), len(student.languages))
+def fit_gate(
+    gate: TrainableGate, student: Student, words: GateWords, epochs: int, *, is_trained: bool
+) -> None:
+    """A gate that `is_trained` learns gently, and keeps the layers that any unseen language shares."""
     layers = [parameter for parameter in gate.parameters() if parameter is not gate.tokens]
-    optimiser = torch.optim.AdamW(
-        [{"params": layers}, {"params": [gate.tokens]}], weight_decay=0.02, fused=True
-    )
+    if set(student.languages) - set(words.languages) and is_trained:
+        layers = [gate.first_biases]
+    share = _FINE_TUNING_RATE_SHARE if is_trained else 1.0
+    groups = [
+        {"params": layers, "lr": share * _LEARNING_RATE},
+        {"params": [gate.tokens], "lr": share * _TOKEN_LEARNING_RATE},
+    ]
+    # Decay would wear away what a trained gate knows of the words that it is not shown.
+    optimiser = torch.optim.AdamW(groups, weight_decay=0 if is_trained else 0.02, fused=True)
     loss_of = GateLoss(gate, student, words)
     batches = [batch for _ in range(epochs) for batch in _batches(len(words.text))]
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min(1.0, (step + 1) / 50, 1.5 * (1 - step / len(batches)))
     )
-    schedule.base_lrs = [_LEARNING_RATE, _TOKEN_LEARNING_RATE]
     for starts in tqdm(batches, "gate", file=sys.stderr, disable=None):
-        optimiser.zero_grad()
+        gate.zero_grad()
         sum(loss_of(starts)).backward()  # type: ignore[union-attr]
         optimiser.step()
         schedule.step()
-    return gate
 
 
 class GateLoss:

@@ -1,5 +1,7 @@
 """The gate in PyTorch. `virgule.model.gate` computes the same from the arrays that this exports."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -10,6 +12,8 @@ from virgule.features.timing import PAUSES, STRETCHES, TURNS
 from virgule.text.casing import Case
 
 TOKEN_WIDTH, WORD_WIDTH, FIRST_WIDTH, SECOND_WIDTH = 48, 64, 256, 128
+_THRESHOLD = 0.92
+_MATRICES = ("word", "first", "second", "output")
 
 
 class TrainableGate(nn.Module):
@@ -29,6 +33,7 @@ class TrainableGate(nn.Module):
         self.first_biases = nn.Parameter(torch.zeros(languages, FIRST_WIDTH))
         self.second = nn.Linear(FIRST_WIDTH, SECOND_WIDTH)
         self.output = nn.Linear(SECOND_WIDTH, len(Outcome) + len(Case))
+        self.thresholds = [_THRESHOLD, _THRESHOLD]
 
     def embed(self, tokens: Tensor) -> Tensor:
         """A vector for each row of `tokens`, which is a word's ids, padded in front with -1."""
@@ -47,8 +52,24 @@ class TrainableGate(nn.Module):
         return outcomes.log_softmax(dim=1), cases.log_softmax(dim=1)
 
     def arrays(self) -> dict[str, NDArray[np.floating]]:
-        parts = {name: getattr(self, name).weight.T.half() for name in ("word", "first", "second", "output")}
+        parts = {name: getattr(self, name).weight.T.half() for name in _MATRICES}
         parts |= {"tokens": self.tokens.half(), "timings": self.timing_table()}
         parts |= {"first_biases": self.first_biases, "second_bias": self.second.bias}
         parts |= {"output_bias": self.output.bias}
-        return {name: part.detach().contiguous().numpy() for name, part in parts.items()}
+        arrays = {name: part.detach().contiguous().numpy() for name, part in parts.items()}
+        return {"thresholds": np.array(self.thresholds)} | arrays
+
+    @torch.no_grad()
+    def take(self, arrays: Mapping[str, NDArray[np.floating]], rows: Mapping[int, int]) -> None:
+        """The reverse of `arrays`. `rows` has, for each token that they know, its row in their table."""
+        stored = {name: torch.tensor(array).float() for name, array in arrays.items()}
+        for name in _MATRICES:
+            getattr(self, name).weight[:] = stored[name].T
+        self.second.bias[:], self.output.bias[:] = stored["second_bias"], stored["output_bias"]
+        self.tokens[list(rows)] = stored["tokens"][list(rows.values())]
+        self.first_biases[:] = stored["first_biases"].mean(0)
+        self.first_biases[: len(stored["first_biases"])] = stored["first_biases"]
+        grid = stored["timings"].view(PAUSES, STRETCHES, TURNS, -1)
+        self.pause[:] = grid[:, 0, 0]
+        self.stretch[:], self.turn[:] = grid[0, :, 0] - grid[0, 0, 0], grid[0, 0] - grid[0, 0, 0]
+        self.thresholds = arrays["thresholds"].tolist()

@@ -1,7 +1,7 @@
 """A network together with all that gives its inputs and outputs meaning."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +37,8 @@ class Student:
     labels: list[Label]
     spellings: dict[str, list[str]]
     parent: Parent | None = None
+    word_lists: dict[str, str] = field(default_factory=dict)
+    """The text of the file of each language that Virgule itself lacks."""
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -66,6 +68,7 @@ class Student:
             "labels": [str(label) for label in self.labels],
             "spellings": self.spellings,
             "parent": self.parent and asdict(self.parent),
+            "word_lists": self.word_lists,
         }
 
     @classmethod
@@ -78,9 +81,8 @@ class Student:
             tagger.add_opener_head()
         tagger.load_state_dict(state["weights"])
         parent = Parent(**state["parent"]) if state.get("parent") else None
-        return cls(
-            tagger, state["tokenizer"], state["unknown_id"], languages, labels, state["spellings"], parent
-        )
+        pieces, word_lists = (state["tokenizer"], state["unknown_id"]), state.get("word_lists", {})
+        return cls(tagger, *pieces, languages, labels, state["spellings"], parent, word_lists)
 
     @classmethod
     def from_bundle(cls, folder: Path) -> Self:
@@ -105,4 +107,5 @@ class Student:
                 checksum(manifest.to_json()),
                 card.read_text(encoding="utf-8", errors="replace") if card.is_file() else "",
             ),
+            bundle.word_lists,
         )
