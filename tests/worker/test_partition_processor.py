@@ -9,7 +9,7 @@ import pytest
 from support.commands import SAMPLES
 from support.rigged import Rigged
 from support.studio import audit, closing, saying, take
-from virgule import Reader
+from virgule import Reader, limits
 from virgule.config import Profiles
 from virgule.core import snapshot
 from virgule.kafka.history import RecordedInput
@@ -192,17 +192,16 @@ def test_sources_that_never_speak_are_bounded(channels, monkeypatch):
     assert partition.step().state.keys() == {b"position", b"source/b", b"source/c"}
 
 
-def test_a_record_that_leaves_too_much_unfinished_is_rejected_and_undone():
+def test_a_record_that_leaves_too_much_unfinished_is_rejected_and_undone(monkeypatch):
     def delta(text):
         return {"type": "conversation.item.input_audio_transcription.delta", "item_id": "a", "delta": text}
 
-    partition = FakePartition().send(delta("snow"), key=b"call").step()
-    memory = load_checkpoints(partition.state).sources["call"].memory
-    partition.send(*(delta("x" * 200) | {"item_id": str(n) * 300_000} for n in (1, 2)), key=b"call").step()
+    monkeypatch.setattr(limits, "DECODER_BYTES", 1000)
+    partition = FakePartition().send(delta("snow"), delta(" and sleet" * 100), key=b"call").step()
 
-    assert [("send a final" in own["reason"]) for own in partition.rejected] == [True]
-    assert "2" * 300_000 not in str(load_checkpoints(partition.state).sources["call"].memory)
-    assert "snow" in str(memory)
+    assert ["send a final" in own["reason"] for own in partition.rejected] == [True]
+    memory = str(load_checkpoints(partition.state).sources["call"].memory)
+    assert ("snow" in memory, "sleet" in memory) == (True, False)
 
 
 def test_a_record_that_spoils_the_decoder_is_rejected_and_undone(channels):
