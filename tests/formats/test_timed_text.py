@@ -223,6 +223,7 @@ def test_text_with_times_in_it_is_never_read_as_plain_words(content):
         "sales rose from 2.1 to 3.5\nand costs from 1.5 to 2.5\nthen 3.1 and 4.2\n",
         "1,200,000 people came\n2,500,000 stayed away\n",
         "they won 3 - 1 [inaudible 00:01:02] at home\n",
+        "Detected language use is rising\nthey said\n",
         "we start at 9 and end at 5\nstart, middle, end\n",
     ],
 )

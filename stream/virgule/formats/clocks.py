@@ -65,6 +65,11 @@ class LiveClock(Clock):
 
 def _span(words: Sequence[Word]) -> tuple[float | None, float | None]:
     """Return the words' first start and last end. A word with only one of its times has no length."""
-    ends = [end for word in words if (end := word.start if word.end is None else word.end) is not None]
-    starts = [word.start for word in words if word.start is not None]
-    return (min(starts or ends), max(ends)) if ends else (None, None)
+    first = last = None
+    for word in words:
+        start = word.end if word.start is None else word.start
+        if start is not None:
+            end = start if word.end is None else word.end
+            first = start if first is None or start < first else first
+            last = end if last is None or end > last else last
+    return first, last

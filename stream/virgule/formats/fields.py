@@ -45,7 +45,10 @@ def flag(value: Any) -> bool:
 
 def pick(item: Json, *names: str) -> Any:
     """Return the first of these fields that is there."""
-    return next((item[name] for name in names if item.get(name) is not None), None)
+    for name in names:
+        if (value := item.get(name)) is not None:
+            return value
+    return None
 
 
 def first(alternatives: Sequence[Json] | None) -> Json:

@@ -141,10 +141,11 @@ def _checked(lines: Iterator[Line], *, is_guess: bool) -> Iterator[Line]:
         try:
             if line.is_undecoded:
                 raise InputError(NOT_UTF8)
-            check_untimed([line.raw] if is_guess else [])
+            if is_guess:
+                check_untimed([line.raw])
         except InputError as error:
             raise InputError(f"line {line.number}: {error}") from None
-        yield line._replace(raw=unicodedata.normalize("NFC", line.raw))
+        yield line if line.raw.isascii() else line._replace(raw=unicodedata.normalize("NFC", line.raw))
 
 
 def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[DecodedRecord]:

@@ -10,7 +10,17 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from virgule.formats.fields import channel_stream, count_through, first, flag, number, plus, reported, seconds
+from virgule.formats.fields import (
+    channel_stream,
+    count_through,
+    first,
+    flag,
+    number,
+    pick,
+    plus,
+    reported,
+    seconds,
+)
 from virgule.formats.words import untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
@@ -46,16 +56,12 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 def field(message: Json, *names: str) -> Any:
     """Return the first of these fields that is there, in protobuf's spelling or in JSON's camelCase."""
-    for name in names:
-        for spelling in (name, _camel_case(name)):
-            if message.get(spelling) is not None:
-                return message[spelling]
-    return None
+    return pick(message, *_spellings(names))
 
 
 @cache
-def _camel_case(name: str) -> str:
-    return re.sub("_(.)", lambda found: found[1].upper(), name)
+def _spellings(names: tuple[str, ...]) -> list[str]:
+    return [form for name in names for form in (name, re.sub("_(.)", lambda found: found[1].upper(), name))]
 
 
 def best(result: Json) -> Json:

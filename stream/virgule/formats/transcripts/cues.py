@@ -19,7 +19,7 @@ ADJOINING_S = 0.05
 
 _SPEAKER = re.compile(r"\s*(?:\(speaker (\d+|\?)\)|\[(SPEAKER_\d+)\]: ?)")
 """These are the labels of whisper.cpp and WhisperX."""
-_TURN = "[SPEAKER_TURN]"
+_TURN, _UNKNOWN_VOICE = "[SPEAKER_TURN]", "<v Speaker?>"
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>", re.IGNORECASE)
 # Styling is a tag that these formats have, or any that the cue closes. `<unk>` is a word.
 _STYLING = re.compile(
@@ -28,6 +28,7 @@ _STYLING = re.compile(
     re.IGNORECASE,
 )
 _TAG = re.compile(r"<(/?)(?!v\b|rt\b)([a-z]+)(?:[.\s][^<>]*)?>", re.IGNORECASE)
+_MARKUP = re.compile(r"[<&\\\[\u200e\u200f]")
 _BREAK = re.compile(r"<br\s*/?>|\\N|\[br\]")
 
 
@@ -51,7 +52,7 @@ class CueReader:
     def _finals(
         self, text: str, start: float, end: float, speaker: str | None = None
     ) -> Iterator[Hypothesis]:
-        label, text = without_speaker(text.replace("<v Speaker?>", ""))
+        label, text = without_speaker(text.replace(_UNKNOWN_VOICE, ""))
         text, turn, rest = text.partition(_TURN)
         words, held = _words(text + rest, start, end, speaker or label), self._held
         if words:
@@ -85,11 +86,15 @@ def without_speaker(text: str) -> tuple[str | None, str]:
 
 
 def plain(text: str) -> str:
+    if not _MARKUP.search(text):
+        return text
     return html.unescape(_STYLING.sub("", _BREAK.sub(" ", INLINE_TIME.sub("", text))))
 
 
 def _words(text: str, start: float, end: float, speaker: str | None) -> list[Word]:
     """Split a cue. Times inside it, as in `good<00:00:01.200> evening`, part it into shorter stretches."""
+    if not _MARKUP.search(text):
+        return spread(text, start, end, speaker)
     closed = {name.lower() for slash, name in _TAG.findall(text) if slash}
     text = _TAG.sub(lambda tag: "" if not tag[1] and tag[2].lower() in closed else tag[0], text)
     pieces = INLINE_TIME.split(text)

@@ -22,7 +22,7 @@ _PRINTED = re.compile(
 )
 """This is a whole cue on one line. whisper.cpp puts two spaces between the times and the text."""
 _WHISPER_STATUS = re.compile(r"Detect(?:ing language using|ed language[: ]).*")
-_BROKEN_TIMING = re.compile(r"\S*\d\S*\s*-->.*|\d+:\d\d:\S+,\d+:\S+")
+_BROKEN = re.compile(r"\S*\d\S*\s*-->.*|\d+:\d\d:\S+,\d+:\S+")
 _NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 
 _SCREEN_ROWS = 15
@@ -62,7 +62,9 @@ class Srt(CueReader):
 
     @staticmethod
     def detect(head: Sequence[str]) -> bool:
-        return any(form.fullmatch(line) for line in head for form in (_TIMING, _PRINTED, _WHISPER_STATUS))
+        if len(head) == 1 and _WHISPER_STATUS.fullmatch(head[0]):  # a pipe shows only its first line
+            return True
+        return any(_TIMING.fullmatch(line) or _PRINTED.fullmatch(line) for line in head)
 
     def read(self, raw: str) -> Iterator[Hypothesis | InputError]:
         line = raw.strip()
@@ -73,30 +75,19 @@ class Srt(CueReader):
                 self._cue.is_spaced = True
             elif self._cue and not self._cue.is_spaced:
                 yield from self._end_cue()
-        elif (
-            times := self._timing.fullmatch(line)
-            or _PRINTED.fullmatch(line)
-            or _BROKEN_TIMING.fullmatch(line)
-        ):
-            if not self._label_form.fullmatch(self._label or "") or (
-                blanks and not self._is_label_set_apart()
-            ):
-                self._keep_label()
-            self._label, self._in_note, self._has_times = None, False, True
-            yield from self._end_cue()
-            if times.re is _BROKEN_TIMING:
+        elif (times := self._timing.fullmatch(line) or _PRINTED.fullmatch(line)) or _BROKEN.fullmatch(line):
+            yield from self._before_times(blanks)
+            if not times:
                 raise InputError(f"not a cue's times (00:00:01,000 --> 00:00:02,500): {quoted(line)}")
-            start, end, text = (*times.groups(), "")[:3]
-            if text:
-                yield from self._finals(text, seconds_of(start), seconds_of(end))
-            self._cue, self._is_printed = (
-                None if text else _Cue(seconds_of(start), seconds_of(end)),
-                bool(text),
-            )
+            self._is_printed = times.re is _PRINTED and bool(times[3])
+            if self._is_printed:
+                yield from self._finals(times[3], seconds_of(times[1]), seconds_of(times[2]))
+            else:
+                self._cue = _Cue(seconds_of(times[1]), seconds_of(times[2]))
         elif self._has_notes and blanks and _NOT_A_CUE.match(line):
             self._in_note = True
             self._has_header |= line.startswith("WEBVTT")
-        elif not self._in_note and not _WHISPER_STATUS.fullmatch(line):
+        elif not self._in_note and (self._cue or not _WHISPER_STATUS.fullmatch(line)):
             if self._is_printed and not line.isdecimal():
                 raise InputError(f"this line has no times, unlike the one before: {quoted(line)}")
             self._keep_label()
@@ -112,6 +103,13 @@ class Srt(CueReader):
         yield from super().finish()
         if self._preamble and not self._has_header:
             raise InputError(f"not subtitles: {quoted(self._preamble)} comes before any cue; check --from")
+
+    def _before_times(self, blanks: int) -> Iterator[Hypothesis]:
+        """Drop the next cue's label, and end the last cue."""
+        if not self._label_form.fullmatch(self._label or "") or (blanks and not self._is_label_set_apart()):
+            self._keep_label()
+        self._label, self._in_note, self._has_times = None, False, True
+        return self._end_cue()
 
     def _is_label_set_apart(self) -> bool:
         """Tell whether a line with blank ones on both sides is the next cue's name all the same."""
@@ -141,7 +139,8 @@ class Srt(CueReader):
         cue, self._cue, last = self._cue, None, self._underlined
         if not cue or (cue.start < cue.end and cue in self._recent):  # HLS repeats it in each segment
             return
-        if last and _rows(cue) == _rows(last) and not cue.lines[0].lstrip().startswith("<u>"):
+        is_repeat = last and cue.start - last.end <= ADJOINING_S and _rows(cue) == _rows(last)
+        if last and is_repeat and not cue.lines[0].lstrip().startswith("<u>"):
             last.end = cue.end
             return
         self._underlined = cue if any("<u>" in line for line in cue.lines) else None

@@ -35,9 +35,8 @@ class Table(CueReader):
 
     @staticmethod
     def detect(head: Sequence[str]) -> bool:
-        return any(map(_header, head)) or 2 * sum(bool(_BARE_ROW.fullmatch(line)) for line in head) > len(
-            head
-        )
+        rows = [line for line in head if _BARE_ROW.fullmatch(line)]
+        return any(map(_header, head)) or 2 * len(rows) > len(head)
 
     def read(self, line: str) -> Iterator[Hypothesis]:
         if not line.strip(' \t,;|"') or line.lstrip().startswith(("# ", "//")):
@@ -66,17 +65,14 @@ class Table(CueReader):
         start, end = map(seconds_of, times)
         words, is_whole = len(text.split()), "".join(times).isdecimal()
         if words and end > start:
-            is_ms = ":" not in times[1] and end - start >= words * (
-                _FASTEST_WORD_MS if is_whole else _SLOWEST_WORD_S
-            )
+            least = _FASTEST_WORD_MS if is_whole else _SLOWEST_WORD_S
+            is_ms = ":" not in times[1] and end - start >= words * least
             self._per_second = self._per_second or (1000 if is_ms else 1)
             if self._per_second == 1000 and not (is_ms or is_whole):
                 raise InputError(f"the times are not milliseconds, as those before were: {quoted(line)}")
         per_second = self._per_second or (1000 if is_whole else 1)
         if (start - end) / per_second > _SLOWEST_WORD_S:
-            raise InputError(
-                f"the row ends long before it starts; take out any thousands marks: {quoted(line)}"
-            )
+            raise InputError(f"the row ends long before it starts; remove thousands marks: {quoted(line)}")
         speaker = row.get("speaker", "").strip(" ?") or None
         return self._finals(text, start / per_second, end / per_second, speaker)
 
@@ -94,9 +90,8 @@ def _header(line: str) -> tuple[str, list[str], int | None] | None:
 def _cells(line: str, delimiter: str, count: int) -> list[str]:
     """Whisper quotes nothing, so a row that is no CSV is split only as often as there are columns."""
     with suppress(csv.Error):
-        [cells] = csv.reader(
-            [line.rstrip()], delimiter=delimiter[0], skipinitialspace=" " in delimiter, strict=True
-        )
+        is_padded = " " in delimiter
+        [cells] = csv.reader([line.rstrip()], delimiter=delimiter[0], skipinitialspace=is_padded, strict=True)
         if not any(cells[count:]):
             return cells
     return line.split(delimiter, count - 1)
