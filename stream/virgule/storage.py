@@ -61,12 +61,12 @@ def replacing(
     draft = path.with_name(f".virgule-{secrets.token_hex(8)}.part")
     try:
         with naming_path(path), draft.open("xb") as file:
+            with suppress(OSError):  # there is no such file yet, or the disk has no modes
+                shutil.copymode(path, draft)
             yield file
             file.flush()
             if sync:
                 os.fsync(file.fileno())
-        with suppress(OSError):  # there is no such file yet, or the disk has no modes
-            shutil.copymode(path, draft)
         check(draft)
         draft.replace(path)
     except OSError as error:

@@ -124,7 +124,7 @@ def test_it_says_when_retention_has_removed_part_of_the_range(deployment, histor
 
 def test_a_missing_topic_is_one_line_and_costs_no_saved_file(deployment, run, use_model, tmp_path):
     use_model()
-    done = run("replay", *deployment.options, "--save", "range", range="earlier")
+    done = run("replay", *deployment.options, "--save", "range", "--force", range="earlier")
 
     [line] = done.stderr.splitlines()
     assert "there is no topic" in line

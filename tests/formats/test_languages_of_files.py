@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+import py3langid
 import pytest
 
 from support.commands import json_lines, virgule
 from support.messages import final
 from virgule import Settings
-from virgule.archive import reading
+from virgule.archive import languages, reading
 from virgule.archive.languages import identify
 from virgule.archive.reading import FileHypothesis, Recording, with_languages
 from virgule.config import ConfigFile, Profile, Profiles
@@ -42,6 +43,11 @@ def languages_given(items, profiles=AUTO):
 @pytest.mark.parametrize("language", TEXTS)
 def test_a_sentence_tells_its_language(language):
     assert identify(TEXTS[language].split(), "en") == language
+
+
+@pytest.mark.parametrize("text", TEXTS.values())
+def test_the_scores_are_py3langids_own(text):
+    assert languages._scores(text.split()) == pytest.approx(dict(py3langid.rank(f" {text} ")), rel=1e-5)
 
 
 @pytest.mark.parametrize("text", ["", "okay", "hello", "no no no no", "1 2 3 4 5 6", "[music] [musique]"])

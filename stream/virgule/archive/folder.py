@@ -58,7 +58,10 @@ class Restoration:
         return self.load()
 
     def do(self, task: FileTask, on_words: OnWords) -> TaskResult:
-        items, with_pending = self.reader.read(task.path, task.targets), self.output.is_updates
+        items = self.reader.read(task.path, task.targets)
+        results = restore(
+            task.path, items, self._configs, with_pending=self.output.is_updates, on_words=on_words
+        )
         unwritten, faults = dict(task.targets), list[Rejection]()
 
         def save(target: Target, pieces: Iterable[bytes]) -> int:
@@ -73,9 +76,7 @@ class Restoration:
 
         written = 0
         try:
-            for result in restore(
-                task.path, items, self._configs, with_pending=with_pending, on_words=on_words
-            ):
+            for result in results:
                 if isinstance(result, Rejection):
                     return written, [*faults, result]
                 recording, updates = result
@@ -85,9 +86,8 @@ class Restoration:
         except OSError as error:
             faults.append(Rejection(None, describe_os_error(error), path=task.path))
         except JobCrashed as error:
-            faults.append(
-                Rejection(error.job.offset, f"a fault in Virgule: {error.__cause__!r}", path=task.path)
-            )
+            reason = f"a fault in Virgule: {error.__cause__!r}"
+            faults.append(Rejection(error.job.offset, reason, path=task.path))
         return written, faults
 
 
@@ -101,20 +101,14 @@ def save_all(
     size = sum(path.stat().st_size for path, _ in inputs if path.is_file())
     surveys = _survey_all(inputs, work, min(cores, len(inputs)) if size > _BYTES_FOR_A_POOL else 1)
     plan = Plan(out_dir, work.output.suffix, work.outputs, _digest(work, configs), cores)
-    plan.add(
-        dict(
-            zip(inputs, tqdm(surveys, "Reading", len(inputs), False, unit="file", disable=None), strict=True)
-        )
-    )
+    shown = tqdm(surveys, "Reading", len(inputs), False, unit="file", disable=None)
+    plan.add(dict(zip(inputs, shown, strict=True)))
     for rejection in plan.rejections:
         tqdm.write(str(rejection), sys.stderr)
 
     # With fewer tasks than cores, or on a GPU, one process makes better use of the machine.
-    if (
-        cores < 2
-        or len(plan.tasks) < cores
-        or any(model.device != "cpu" for model in configs.models.values())
-    ):
+    is_on_cpu = all(model.device == "cpu" for model in configs.models.values())
+    if not (is_on_cpu and 1 < cores <= len(plan.tasks)):
         work, cores = replace(work, load=lambda: configs), 1
     written, failed = 0, {rejection.path for rejection in plan.rejections}
     words = sum(task.words for task in plan.tasks)

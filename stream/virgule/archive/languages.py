@@ -64,7 +64,13 @@ def _plain_words(written: Iterable[str]) -> list[str]:
 
 
 def _scores(words: Sequence[str]) -> dict[str, float]:
-    return dict(_identifier().rank(f" {' '.join(words)} "))
+    """What py3langid's `rank` gives, from only those rows of its large table that the words need."""
+    model = _identifier()
+    counts = model.instance2fv(f" {' '.join(words)} ")
+    [seen] = counts.nonzero()
+    return dict(
+        zip(model.nb_classes, (counts[seen] @ model.nb_ptc[seen] + model.nb_pc).tolist(), strict=True)
+    )
 
 
 @cache
