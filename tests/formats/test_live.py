@@ -88,6 +88,23 @@ def test_a_source_cannot_open_channels_without_end():
         decoded(*(on_channel(HELLO, index) for index in range(65)))
 
 
+@pytest.mark.parametrize("format", LIVE)
+def test_a_shallow_copy_of_the_memory_keeps_its_old_state(format):
+    memory = {}
+    for message in dialects.session(format):
+        shallow, deep = dict(memory), copy.deepcopy(memory)
+        decode(message, "news", memory, headers={"language": "en"})
+        assert shallow == deep
+
+
+def test_a_recogniser_cannot_leave_text_unfinished_without_end():
+    delta = {"type": "conversation.item.input_audio_transcription.delta", "delta": "so " * 40_000}
+    segment = delta | {"type": delta["type"].replace("delta", "segment"), "start": 0, "end": 1}
+    messages = [delta | {"item_id": "a"}, *[segment | {"item_id": "a", "text": delta["delta"]}] * 4]
+    with pytest.raises(InputError, match="bytes are left unfinished; send a final"):
+        decoded(*messages)
+
+
 def test_the_first_version_of_the_memory_is_still_read():
     memory = json.loads((SAMPLES / "formats" / "memory-v1.json").read_text())
     hypotheses = decoded(dialects.sherpa_onnx(CAFE, False, 1), memory=memory)

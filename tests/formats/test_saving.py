@@ -19,7 +19,7 @@ from support.commands import error_line, virgule
 from virgule.errors import InputError
 from virgule.formats.files import Line, read_blocks
 from virgule.formats.json_records import json_records, parse_record
-from virgule.formats.recordings import read_file
+from virgule.formats.recordings import read_file, read_pipe
 
 SAMPLES = FILES | {"text": dialects.text(WORDS[:4]) + "\n" + dialects.text(WORDS[4:]) + "\n"}
 
@@ -218,6 +218,12 @@ def test_records_and_their_line_numbers_do_not_depend_on_how_the_lines_arrive(in
     assert [record.number for record in records] == [
         1 + sum(text.count("\n") + 1 for text in texts[:count]) for count in range(4)
     ]
+
+
+def test_a_pipes_records_come_in_the_batches_in_which_they_arrived():
+    blocks = [Line(1, '{"a": 1}\n{"a": 2}'), Line(3, '{"a":'), Line(4, '3}\n{"a": 4}')]
+    batches = [[(line.number, parse_record(line)["a"]) for line in batch] for batch in read_pipe(blocks, "")]
+    assert batches == [[(1, 1), (2, 2)], [(3, 3), (5, 4)]]
 
 
 def test_a_stray_zero_in_a_pipe_spoils_only_its_own_line():
