@@ -20,17 +20,14 @@ from formats.listening import played, read
 from support.commands import PATIENCE_S, ROOT, SAMPLES, VIRGULE, environment, error_line, json_lines, virgule
 from support.messages import committed_text, config_of, timed
 from support.models import Script
-from virgule import RestoredWord, Settings, Word
-from virgule.archive.printing import restore_bytes
+from virgule import RestoredWord, Word
 from virgule.archive.reading import FileReader
 from virgule.archive.restoring import restore
 from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
 from virgule.archive.writing import Output
 from virgule.captions.profiles import PROFILES
-from virgule.config import Profile, Profiles
+from virgule.config import Profiles
 from virgule.messages import Correction
-from virgule.model.encoder import Encoder
-from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.wire import update_from_json
 
 
@@ -223,20 +220,6 @@ def test_a_folder_from_before_there_were_receipts_is_kept_and_added_to(punctuate
     os.utime(tmp_path / "out/redone.txt", (0, 0))
     assert punctuate("in", "--out-dir", "out").stderr.endswith("0 written, 1 up to date, 1 failed, 1 kept\n")
     assert contents(tmp_path).items() >= old.items()
-
-
-@pytest.mark.parametrize("to", ["json", "srt"])
-def test_bytes_give_what_the_command_prints(punctuate, to):
-    content = gzip.compress((ctm() + "oops\n").encode("utf-16"))
-    configs = StreamConfigs(
-        Profiles(Profile(Settings(preset="offline"))), lambda name: Encoder(name, "cpu", 1)
-    )
-
-    output, [rejection] = restore_bytes(content, configs.profiles, configs, to)
-
-    done = punctuate("--to", to, stdin=content)
-    assert (output.decode(), f"{rejection}\n") == (done.stdout, done.stderr)
-    assert b"Good" in output
 
 
 def test_output_never_replaces_an_input(punctuate, tmp_path):

@@ -16,6 +16,7 @@ from urllib.parse import urlencode, urlsplit
 
 import aiohttp
 import jsonschema
+import psutil
 import pytest
 
 from formats import dialects
@@ -30,6 +31,7 @@ DOCUMENT = openapi()
 MANUAL = (ROOT / "docs/web-service.md").read_text()
 SENTENCE = "good evening the council has set aside two million pounds for the footy at mancity"
 RECORDING = "".join(json.dumps(dialects.deepgram(phrase, True)) + "\n" for phrase in dialects.PHRASES)
+LONG_TEXT = " ".join([SENTENCE] * 200_000).encode()
 CLOSE = {"close": True}
 
 
@@ -133,8 +135,9 @@ def test_the_document_describes_every_output_choice_and_route(api):
         ("", b"RIFF\0\0\0\0WAVE\1\2", "not a text file"),
         ("", gzip.compress(SENTENCE.encode())[:-12], "damaged or cut short"),
         ("", RECORDING + "{oops}\n", "line 4: "),
+        ("", RECORDING + "{oops}\n" * 4_000_000, "line 4: "),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_input_gets_the_commands_message(api, query, body, message):
     assert message in refusal(ask(api, f"v1/restore?{query}", body), 400)
@@ -223,15 +226,15 @@ def test_a_quiet_socket_is_flushed_and_one_that_drops_has_its_stream_closed(api)
 
 
 def test_a_long_file_holds_up_nobody_and_is_dropped_with_its_client(api):
-    body = " ".join([SENTENCE] * 200_000).encode()  # an hour's work
-    with begin_post(api, len(body), body):
+    with begin_post(api, len(LONG_TEXT), LONG_TEXT):
         wait_until(lambda: api.metric("virgule_api_requests") == 1, "the file")
 
         assert shown(converse(api, "", [heard(SENTENCE), CLOSE])).startswith("Good evening")
         assert ask(api, "v1/restore", SENTENCE).text.startswith("Good evening")
         assert api.metric("virgule_api_requests") == 1
 
-    wait_until(lambda: api.metric("virgule_api_requests") == 0, "the work to stop")
+    wait_until(lambda: api.metric("virgule_api_requests") == 0, "the client to be missed")
+    wait_until(lambda: psutil.Process(api.process.pid).cpu_percent(2) < 3, "the work to stop")
 
 
 def test_a_client_that_reads_nothing_holds_up_only_itself(api):
@@ -308,6 +311,16 @@ def test_on_sigterm_streams_are_flushed_and_told_and_requests_in_hand_are_finish
         assert api.process.wait(PATIENCE_S) == 0
     assert re.fullmatch(r"Good evening,? everyone\.", shown(updates))
     assert (updates[-1]["closed"], code) == (True, aiohttp.WSCloseCode.GOING_AWAY)
+
+
+def test_a_file_that_cannot_be_finished_does_not_keep_the_service_from_stopping(start):
+    with start() as api, begin_post(api, len(LONG_TEXT), LONG_TEXT) as long:
+        wait_until(lambda: api.metric("virgule_api_requests") == 1, "the file")
+        api.process.send_signal(signal.SIGTERM)
+
+        assert long.recv(12) == b"HTTP/1.1 503"
+        assert api.process.wait(PATIENCE_S) == 0
+        assert api.log.count("\n") == 1
 
 
 @pytest.mark.parametrize(

@@ -6,30 +6,11 @@ from pathlib import Path
 from virgule.archive.reading import FileReader, reported
 from virgule.archive.restoring import OnWords, restore
 from virgule.archive.writing import Output
-from virgule.captions.profiles import PROFILES
-from virgule.config import Profiles
 from virgule.core.config import StreamConfig
 from virgule.errors import SettingsError
-from virgule.formats.files import STDIN
 from virgule.records import Rejection
 
 ConfigFor = Callable[[str], StreamConfig]
-
-
-def restore_bytes(
-    content: bytes,
-    profiles: Profiles,
-    configs: ConfigFor,
-    to: str = "text",
-    on_words: OnWords = lambda count: None,
-) -> tuple[bytes, list[Rejection]]:
-    """Return what `virgule punctuate --to TO` prints for this standard input, and what it cannot read.
-
-    `on_words` is told of each batch of words that is done, and may raise to stop the work.
-    """
-    reader, rejections = FileReader(profiles, content=content), list[Rejection]()
-    pieces = printed([STDIN], reader, Output(to, PROFILES["bbc"]), configs, rejections.append, on_words)
-    return b"".join(piece for recording in pieces for piece in recording), rejections
 
 
 def printed(

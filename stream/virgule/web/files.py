@@ -5,17 +5,22 @@ import json
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from contextvars import ContextVar, copy_context
+from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from aiohttp import web
 from xopen import xopen
 
-from virgule.archive.printing import restore_bytes
-from virgule.archive.writing import SUFFIXES, Output
+from virgule.archive.printing import printed
+from virgule.archive.reading import FileReader
+from virgule.archive.writing import Output
 from virgule.captions.profiles import PROFILES
+from virgule.errors import InputError
+from virgule.formats.files import STDIN
+from virgule.records import Rejection
 from virgule.web.choices import Chosen
 
 CONTENT_TYPES = {
@@ -31,6 +36,7 @@ _SHORT_BYTES = 128 * 1024
 """A longer body waits on disk, since reading it takes many times its size in memory."""
 _LONG_AT_ONCE = 2
 _STALLED_S = 30
+_TICK_S = 0.25
 _MOST_WARNINGS = 5
 
 _warnings: ContextVar[list[str]] = ContextVar("warnings")
@@ -47,7 +53,7 @@ class Files:
         self._long = ThreadPoolExecutor(_LONG_AT_ONCE, "virgule-long-files")
 
     async def answer(self, request: web.Request, chosen: Chosen) -> web.Response:
-        to = Output(request.query.get("to") or "text", PROFILES["bbc"]).format
+        output = Output(request.query.get("to") or "text", PROFILES["bbc"])
         if request.content_type.startswith("multipart/"):
             raise web.HTTPBadRequest(
                 text="send the file itself as the body, not a form: curl --data-binary @FILE"
@@ -62,29 +68,28 @@ class Files:
             if request.transport is None or self._is_abandoned():
                 raise web.HTTPServiceUnavailable(text="the service is stopping")
 
-        def restore(body: IO[bytes]) -> Any:
-            go_on()
+        def restore(body: IO[bytes]) -> bytes:
             _warnings.set(warnings)
             body.seek(0)
-            return restore_bytes(body.read(), chosen.profiles, chosen.config_for, to, go_on)
+            reader = FileReader(chosen.profiles, content=body.read())
+            return b"".join(
+                chain.from_iterable(printed([STDIN], reader, output, chosen.config_for, _refuse, go_on))
+            )
 
         self.in_hand, warnings = self.in_hand + 1, list[str]()
         try:
-            with SpooledTemporaryFile(_SHORT_BYTES) as body:
+            with SpooledTemporaryFile(_SHORT_BYTES) as body, ExitStack() as stack:
                 threads = self._long if await self._receive(request, body) > _SHORT_BYTES else self._short
-                printed, rejections = await asyncio.wrap_future(
-                    threads.submit(copy_context().run, restore, body)
-                )
+                work = asyncio.wrap_future(threads.submit(copy_context().run, restore, body))
+                stack.callback(work.cancel)
+                while (await asyncio.wait([work], timeout=_TICK_S))[1]:
+                    go_on()
         finally:
             self.in_hand -= 1
-        if rejections:
-            rejected = [{"line": line, "reason": reason} for line, reason, *_ in rejections]
-            first = rejections[0].reason if rejections[0].offset is None else str(rejections[0])
-            return web.json_response({"error": first, "rejected": rejected}, status=400)
         headers = {"Virgule-Warnings": json.dumps(warnings)} if warnings else {}
-        is_lines = to == "json" and printed.count(b"\n") != 1  # each recording has a line
-        content_type = CONTENT_TYPES.get(".jsonl" if is_lines else SUFFIXES[to], "text/plain")
-        return web.Response(body=printed, content_type=content_type, charset="utf-8", headers=headers)
+        is_lines = output.format == "json" and work.result().count(b"\n") != 1  # each recording has a line
+        content_type = CONTENT_TYPES.get(".jsonl" if is_lines else output.suffix, "text/plain")
+        return web.Response(body=work.result(), content_type=content_type, charset="utf-8", headers=headers)
 
     async def _receive(self, request: web.Request, body: IO[bytes]) -> int:
         """Copy the body, and return its size, which for a compressed one is its size when unpacked."""
@@ -106,6 +111,10 @@ class Files:
         if size > self._max_bytes:
             text = f"the body, unpacked, is over {self._max_bytes} bytes; split it or raise --max-body"
             raise web.HTTPRequestEntityTooLarge(self._max_bytes, size, text=text)
+
+
+def _refuse(rejection: Rejection) -> NoReturn:
+    raise InputError(rejection.reason if rejection.offset is None else str(rejection))
 
 
 def _unpacked_size(body: Any, most: int) -> int:

@@ -24,7 +24,7 @@ from virgule.web.turns import ModelInTurns, Turns
 
 _GRACE_S = 10
 """After a signal, work that is in hand has this long to finish."""
-_ABANDONING_S = 10
+_ABANDONING_S = 2
 _TICK_S = 0.25
 _GPU_TURN_WINDOWS = 256
 _REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600)
@@ -48,10 +48,8 @@ class Service:
         self._configs, self._access = configs, access
         self._stopped_at: float | None = None
         is_on_cpu = all(model.device == "cpu" for model in configs.models.values())
-        turns, loop = (
-            Turns(max(2, capacity.cores) if is_on_cpu else _GPU_TURN_WINDOWS),
-            asyncio.get_running_loop(),
-        )
+        self._turns = turns = Turns(max(2, capacity.cores) if is_on_cpu else _GPU_TURN_WINDOWS)
+        loop = asyncio.get_running_loop()
         self._choices = Choices(configs, lambda model: ModelInTurns(model, turns, loop))
         self._files = Files(
             capacity.max_requests, capacity.max_body_bytes, lambda: self._stopping_s() > _GRACE_S
@@ -116,6 +114,7 @@ class Service:
                     break
                 await asyncio.sleep(_TICK_S)
                 await asyncio.to_thread(self._configs.refresh_files)
+            self._turns.is_closed = True
 
     def _stopping_s(self) -> float:
         """How long ago the service was told to stop, or else 0."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from virgule.core.model import Model, ScoreRequest, Scores
+from virgule.errors import ModelError
 from virgule.features.windows import Window
 from virgule.pipeline.engine_threads import EngineThreads
 from virgule.pipeline.rounds import Task, advance
@@ -17,6 +18,8 @@ class Turns(EngineThreads):
     def __init__(self, size: int) -> None:
         super().__init__()
         self._size, self._turn = size, asyncio.Lock()
+        self.is_closed = False
+        """The event loop is ending, so a thread that asked it for scores would wait for ever."""
 
     async def run(self, task: Task) -> float:
         large: list[ScoreRequest] = []
@@ -60,4 +63,6 @@ class ModelInTurns:
         return getattr(self._model, name)
 
     def score(self, windows: Sequence[Window], /) -> list[Scores]:
+        if self._turns.is_closed:
+            raise ModelError("the service is stopping")
         return asyncio.run_coroutine_threadsafe(self._turns.scores(self._model, windows), self._loop).result()
