@@ -14,6 +14,7 @@ from virgule.text.glossary import Glossary
 
 if TYPE_CHECKING:
     from virgule.api import Restorer, Session
+    from virgule.script import Script
 
 __all__ = [
     "Correction",
@@ -25,6 +26,7 @@ __all__ = [
     "RestoredWord",
     "Restorer",
     "RunningText",
+    "Script",
     "Session",
     "Settings",
     "SettingsError",
@@ -37,6 +39,10 @@ __all__ = [
 
 def __getattr__(name: str) -> type:
     """The model's libraries load on first use, so that `--help` and a reader of updates start fast."""
+    if name == "Script":
+        from virgule.script import Script
+
+        return Script
     if name not in ("Restorer", "Session"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from virgule import api

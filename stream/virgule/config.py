@@ -13,13 +13,13 @@ from virgule.settings import Settings
 
 FORMAT_VERSION = 1
 
-_STREAM_KEYS = ("model", "language", "preset", "style", "format", "glossary", "display", "gate")
+_STREAM_KEYS = ("model", "language", "preset", "style", "format", "glossary", "script", "display", "gate")
 _SETTINGS_KEYS = ("language", "preset", "style", "gate")
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """The settings, model, input format and glossary that a stream is restored with."""
+    """The settings, model, input format, glossary and script that a stream is restored with."""
 
     settings: Settings = field(default_factory=Settings)
     model: str | None = None
@@ -28,6 +28,7 @@ class Profile:
     glossary: Path | None = None
     detects_language: bool = False
     """Whether a whole file's language is told from its words, as `--language auto` asks."""
+    script: Path | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +97,8 @@ class ConfigFile:
                 table["detects_language"] = False
             if "glossary" in table:
                 table["glossary"] = self.path.parent / table["glossary"]
+            if "script" in table:  # an empty one turns off the default's
+                table["script"] = self.path.parent / table["script"] if table["script"] else None
             return replace(default, settings=replace(default.settings, **own), **table)
         except SettingsError as error:
             raise SettingsError(f"{self.path}, streams.{quoted(pattern)}: {error}") from None

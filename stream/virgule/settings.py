@@ -3,12 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from virgule.display.style import HouseStyle, read_style
 from virgule.errors import SettingsError, quoted
 from virgule.text.glossary import Glossary
 from virgule.text.languages import known_language, primary_language
+
+if TYPE_CHECKING:
+    from virgule.script import Script
 
 Style = Literal["full", "basic", "speech"]
 PresetName = Literal["live", "careful", "offline"]
@@ -61,6 +64,8 @@ class Settings:
     """A house style: the name of a shipped one, such as `news`, or a file. The file is read at once."""
     gate: bool = True
     """Under the preset `live`, let the bundle's gate decide plain words without the encoder."""
+    script: "Script | None" = None
+    """What the newsroom has typed. Speech that follows it takes its marks, case, names and figures."""
     locale: str = ""
     """`language` as it was given, such as `es-MX`. Its region decides how a house style writes figures."""
 
@@ -91,6 +96,11 @@ class Settings:
         _check_choice("style", self.style, get_args(Style))
         if not isinstance(self.glossary, Glossary):
             raise SettingsError(f"glossary must be a Glossary, not {quoted(self.glossary)}")
+        if self.script is not None:
+            from virgule.script import Script  # it needs NumPy, which a reader of updates does without
+
+            if not isinstance(self.script, Script):
+                raise SettingsError(f"script must be a Script, as in Script(text), not {quoted(self.script)}")
         if isinstance(self.display, str | Path):
             object.__setattr__(self, "display", read_style(self.display))
         elif self.display is not None and not self.house_style:

@@ -17,7 +17,7 @@ NEWS = "good evening heavy snow has closed roads across scotland thank you for w
 def test_the_public_names_are_these():
     assert sorted(virgule.__all__) == (
         "Correction Glossary Hypothesis InputError ModelError Reader RestoredWord Restorer RunningText "
-        "Session Settings SettingsError Update VirguleError Word text_of".split()
+        "Script Session Settings SettingsError Update VirguleError Word text_of".split()
     )
 
 

@@ -59,6 +59,7 @@ def test_a_figure_is_known_however_it_is_said(language, heard, written):
         ("about forty", "40"),
         ("a forty", "40"),
         ("one", "1 on"),
+        ("eighty eight dollars million", "$88"),
     ],
 )
 def test_no_value_unit_or_word_comes_from_the_script_and_none_is_hidden(heard, written):

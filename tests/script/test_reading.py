@@ -6,7 +6,7 @@ import pytest
 
 from virgule import limits
 from virgule.errors import InputError
-from virgule.formats.script import ScriptFiles, read_script
+from virgule.formats.script import ScriptFiles
 from virgule.script import Script
 
 STORY = "The bridge is closed. Drivers face long delays."
@@ -56,7 +56,7 @@ def test_a_blank_line_parts_stories():
 def test_a_script_past_the_limit_is_refused_by_name(tmp_path):
     save(path := tmp_path / "archive.txt", "word " * (limits.SCRIPT_WORDS + 1))
     with pytest.raises(InputError, match=r"archive\.txt: the script has more than 500,000 words"):
-        read_script(path)
+        ScriptFiles(path)
 
 
 def test_a_folder_gives_its_text_and_subtitle_files(tmp_path):
@@ -66,7 +66,7 @@ def test_a_folder_gives_its_text_and_subtitle_files(tmp_path):
     save(tmp_path / "sport" / "c.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Tom>Leeds won.\n")
     for other in ("logo.png", ".b.txt", "~$b.txt"):
         save(tmp_path / other, b"\x00\x01")
-    script = read_script(tmp_path)
+    script = ScriptFiles(tmp_path).script
     assert words_of(script) == "The bridge is closed. Rain is due in Łódź. Leeds won."
     assert len(script.openings) == 3
 
@@ -100,7 +100,7 @@ def test_a_broken_file_keeps_its_last_good_text_and_holds_up_no_other(tmp_path, 
 
 def test_a_missing_script_is_an_error_at_first_and_is_reported_once_later(tmp_path):
     with pytest.raises(InputError, match=r"cannot read the script .*a\.txt"):
-        read_script(tmp_path / "a.txt")
+        ScriptFiles(tmp_path / "a.txt")
     save(tmp_path / "a.txt", STORY)
     files = ScriptFiles(tmp_path / "a.txt")
     (tmp_path / "a.txt").unlink()

@@ -84,6 +84,11 @@ def restoring_options(
         click.option("--style", type=click.Choice(get_args(Style)), default="full", show_default=True),
         click.option("--glossary", type=FILE, help="House spellings, one a line."),
         click.option(
+            "--script",
+            type=click.Path(path_type=Path),
+            help="The newsroom's script: a text file, or a folder of text and subtitles.",
+        ),
+        click.option(
             "--display",
             metavar="NAME|FILE",
             default=display,
@@ -115,7 +120,9 @@ def restoring_options(
     ]
 
     def gather(values: dict[str, Any]) -> RestoreOptions:
-        model, format, glossary = (values.pop(name) for name in ("model", "format", "glossary"))
+        model, format, glossary, script = (
+            values.pop(name) for name in ("model", "format", "glossary", "script")
+        )
         if click.get_current_context().get_parameter_source("display") is ParameterSource.DEFAULT_MAP:
             values["display"] = config_file().house_style(values["display"])
         values["display"] = values["display"] or None
@@ -125,7 +132,9 @@ def restoring_options(
             del values["language"]
         names = [field.name for field in fields(Settings) if field.name in values]
         settings = Settings(**{name: values.pop(name) for name in names})
-        profiles = config_file().profiles(Profile(settings, model, format, glossary, detects_language))
+        profiles = config_file().profiles(
+            Profile(settings, model, format, glossary, detects_language, script)
+        )
         for profile in profiles.all():
             if profile.format:
                 check_format(profile.format, live=messages_only or profile.format != format)

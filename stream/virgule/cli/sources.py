@@ -49,7 +49,12 @@ def files_read(profiles: Profiles, but: Container[str]) -> list[Path]:
     for profile in profiles.all():
         style = profile.settings.house_style
         is_folder = profile.model and Path(profile.model, "manifest.json").exists()
-        named += [profile.glossary, style and style.path, is_folder and Path(str(profile.model))]
+        named += [
+            profile.glossary,
+            profile.script,
+            style and style.path,
+            is_folder and Path(str(profile.model)),
+        ]
     paths = [Path("/dev/stdin") if path == Path("-") else path for path in named if isinstance(path, Path)]
     inside = [file for path in paths if path.is_dir() for file in path.rglob("*")]
     return [*paths, *inside, *filter(Path.is_file, [config_file().path])]

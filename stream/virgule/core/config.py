@@ -10,6 +10,7 @@ from virgule.core.gating import GatedPolicy
 from virgule.core.model import Model
 from virgule.core.policy import Policy
 from virgule.core.typesetting import Typesetter
+from virgule.display.style import HouseStyle
 from virgule.settings import PRESETS, Settings, rule_of
 
 POLICY_VERSION = 2
@@ -35,6 +36,9 @@ class StreamConfig:
         self.model_for, self.settings = model_for, settings
         self.stages_for = lru_cache(maxsize=64)(self._stages_for)
         self.preset, self.house_style = rule_of(settings), settings.house_style
+        self.script = settings.script
+        if self.script is not None and not self.house_style:
+            self.house_style = HouseStyle()  # which changes nothing, but shows the script's names and figures
         self.hides_fillers = settings.hides_fillers
 
     def _stages_for(self, language: str) -> Stages:

@@ -14,6 +14,7 @@ from virgule.core.typesetting import SentenceState
 from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind, describe, parse_words
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
+from virgule.script import Place
 from virgule.storage import check_version
 from virgule.text.casing import Case
 from virgule.text.labels import Label, Opener
@@ -83,6 +84,7 @@ def _fields_of(stream: Stream) -> Json:
         "broken_at": corrector.broken_at,
         "unmatched": [word_to_json(word.source) for word in corrector.unmatched],
         "owed": [correction_to_json(correction) for correction in corrector.owed],
+        **({"script": place} if (place := tape.place) else {}),
     }
 
 
@@ -152,6 +154,7 @@ def _load_state(record: Json) -> Stream:
     )
     tape.pending += [_load_word(item, language) for item in record["pending"]]
     tape.touch()
+    tape.saved_place = msgspec.convert(record.get("script"), Place | None)
     corrector.aired = [AiredWord(*[item] * 2 if isinstance(item, str) else item) for item in record["aired"]]
     if isinstance(untimed := prefix["untimed"], int):
         untimed = _last_untimed(corrector.aired, untimed)

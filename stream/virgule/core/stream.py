@@ -9,6 +9,7 @@ driver can take many streams' steps in rounds without the core knowing. It goes 
 3. The hypothesis replaces the pending words of the last partial (`segment`, `revisions`). What a final
    changes among the committed words becomes a correction (`corrections`).
 4. The model runs if need be, and some words at the front become ready (`policy`, `gating`, `prediction`).
+   Where they follow a script, its marks and case stand in for the model's (`scripting`).
 5. Those are written out and committed, and the rest are previewed (`typesetting`). A house style gives both
    their display text, and keeps back any that may become part of a span (`virgule.display`).
 6. What has changed goes out as updates.
@@ -27,6 +28,7 @@ from math import inf
 from typing import Self
 
 from virgule import limits
+from virgule.core import scripting
 from virgule.core.choices import Requests
 from virgule.core.clock import Clock
 from virgule.core.config import StreamConfig
@@ -92,6 +94,9 @@ class Stream:
         self.config, self._deadline = config, -inf
         self.tape.context.forget_inputs()
         self.tape.previews.clear()
+        if config.script is None:
+            self.tape.follower = self.tape.saved_place = None
+            scripting.drop_cues(self.tape)
         self.segment.forget_last_partial()
         return self
 
@@ -166,12 +171,18 @@ class Stream:
         waits = Waits(tape, self.clock, config.settings, config.preset)
         if tape.pending:
             policy, typesetter, _ = config.stages_for(self.language)
-            if tape.read and policy.is_needed(tape, waits):
+            if tape.read and config.script is not None:
+                yield from scripting.predict_with_script(config.script, tape, policy, waits)
+            elif tape.read and policy.is_needed(tape, waits):
                 yield from policy.predict(tape, waits)
             if ready := waits.count_ready(tape.pending):
                 typeset = typesetter.write_ready(
                     tape.sentence, tape.pending, ready, waits.due, waits.is_settled, waits.silence_s
                 )
+                while typeset and scripting.is_tied(tape.pending[len(typeset) - 1]):
+                    typeset.pop()
+            if tape.follower and config.preset.max_wait_s == inf:
+                scripting.drop_cues(tape, len(typeset))
         self._deadline = waits.deadline
         return self._commit(typeset, waits, cause)
 
@@ -299,6 +310,9 @@ class Stream:
         if count := len(tape.pending) - kept:
             policy, typesetter, _ = self.config.stages_for(self.language)
             yield from policy.predict_last(tape, count, end, following)
+            if (script := self.config.script) is not None:
+                closes = cause == "close"
+                scripting.cue_last(script, tape, self.language, count, must_end=end.must_end, closes=closes)
             typeset = typesetter.write_all(tape.sentence, tape.pending[:count], end.must_end)
         tape.encoded, tape.silence_level = tape.committed + count, 0
         return self._commit(typeset, Readiness(count, count, count, True, end.must_end), cause)
@@ -376,7 +390,8 @@ class Stream:
         if isinstance(readiness := waits, Waits):
             may_grow = bool(words) and not (tape.pending[-1].final or words[-1].source.stable)
             readiness = Readiness(ready, readiness.settled, readiness.due, False, False, may_grow)
-        count, words = renderer.render(self.recent, words, readiness, tags)
+        spans = scripting.spans_of(tape.pending) if tape.follower else {}
+        count, words = renderer.render(self.recent, words, readiness, tags, spans)
         if count or readiness.is_complete:
             self.recent = [] if readiness.is_complete else (self.recent + words[:count])[-RECENT_WORDS:]
         return words[:count], words[count:]

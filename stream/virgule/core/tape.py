@@ -3,6 +3,7 @@
 from virgule.core.context import Context
 from virgule.core.typesetting import SentenceState, Typeset
 from virgule.core.words import PendingWord, WordKind, tag_words_left
+from virgule.script import Follower, Place
 from virgule.text.words import TURN_SIGN
 
 
@@ -31,6 +32,13 @@ class Tape:
         """How many of the pending words may belong to a tag that a committed word opened."""
         self.turns = 0
         """How many `>>` signs have been committed."""
+        self.follower: Follower | None = None
+        self.saved_place: Place | None = None
+        """The place in the script of a stream that was loaded, until it has a follower."""
+
+    @property
+    def place(self) -> Place | None:
+        return self.follower.place if self.follower else self.saved_place
 
     @property
     def received(self) -> int:
@@ -50,7 +58,7 @@ class Tape:
             self.previews.clear()
 
     def forget_context(self) -> None:
-        self.context = Context()
+        self.context, self.follower, self.saved_place = Context(), None, None
         self.touch()
 
     def previews_after(self, typeset: list[Typeset]) -> list[Typeset]:
@@ -75,4 +83,6 @@ class Tape:
                     self.open_tag = tag_words_left(word, self.open_tag)
                     self.turns += word.token.word.startswith(TURN_SIGN)
         self.context.commit(count)
+        if self.follower:
+            self.follower.commit(count)
         return words

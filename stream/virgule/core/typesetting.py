@@ -8,7 +8,7 @@ from itertools import takewhile
 from msgspec import Struct, structs
 
 from virgule.core.model import Model
-from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, NO_PREDICTION, PendingWord, Prediction, WordKind
+from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, PendingWord, Prediction, WordKind
 from virgule.display import NumberPart, number_part
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
@@ -94,18 +94,19 @@ class Typesetter:
         typeset = []
         for at in range(ready):
             word = pending[at]
-            prediction, is_due = word.prediction or NO_PREDICTION, at < due or not word.lexeme.is_read
+            prediction, is_due = word.choice, at < due or not word.lexeme.is_read
             if word.lexeme.is_numeral and not is_due and self._is_open_number(pending, at, silence_s):
                 break
             if not (written := self._write_plain(sentence, pending, at, prediction)):
                 ahead, must_close = _following(pending, at), False
-                if sentence.unclosed or sentence.opens or self._opener(sentence, word, prediction):
+                opens = sentence.opens or (word.cue.hint.opens.strip("¿¡") if word.cue else "")
+                if sentence.unclosed or opens or self._opener(sentence, word, prediction):
                     # A quote stays open only if a settled word follows, which could carry its closer. A
                     # question mark is worse out of place, so for that any word will do.
                     steps = _distance(ahead)
-                    is_quoted = sentence.opens or sentence.unclosed.strip("¿¡")
+                    is_quoted = opens or sentence.unclosed.strip("¿¡")
                     must_close = not steps or bool(is_quoted and not is_settled(ahead[steps - 1]))
-                waits = must_close and not prediction.label.ends_sentence
+                waits = must_close and (not prediction.label.ends_sentence or _stays_quoted(word))
                 if not is_due and (waits or self._awaits_more(sentence, word, ahead)):
                     break
                 written = self._write(sentence, word, prediction, ahead, must_close, silence_s)
@@ -119,7 +120,7 @@ class Typesetter:
         """Write words after which none is certain to come, and so leave nothing open."""
         typeset = []
         for at, word in enumerate(words):
-            prediction = word.prediction or NO_PREDICTION
+            prediction = word.choice
             if not (written := self._write_plain(sentence, words, at, prediction)):
                 ahead = _following(words, at)
                 is_last = word.kind is WordKind.FILLER and all(other.kind is WordKind.TAG for other in ahead)
@@ -138,8 +139,9 @@ class Typesetter:
         sentence = previews[-1].sentence if previews else sentence
         for at in range(len(previews), len(pending)):
             word = pending[at]
-            written = self._write_plain(sentence, pending, at, word.preview) or self._write(
-                sentence, word, word.preview, _following(pending, at)
+            shown = word.cue.preview if word.cue else word.preview
+            written = self._write_plain(sentence, pending, at, shown) or self._write(
+                sentence, word, shown, _following(pending, at)
             )
             previews.append(written)
             sentence = written.sentence
@@ -149,17 +151,23 @@ class Typesetter:
     ) -> Typeset | None:
         """Write a word that only takes a case and a basic mark, as nineteen in twenty do."""
         word, label = words[at], prediction.label
-        lexeme = word.lexeme
+        lexeme, cue = word.lexeme, word.cue
         if (
             not lexeme.is_plain or self._has_word_rules or prediction.opener
             or (closing := self._closings.get(label.after)) is None or label.opens or label.join
             or sentence.opens or sentence.unclosed or sentence.phrase or sentence.previous[-1:] == "'"
             or (at + 1 < len(words) and words[at + 1].lexeme.may_be_piece)
             or (self._glossaries and self._may_start_phrase(lexeme.text))
+            or (cue and (cue.hint.opens or cue.hint.stays_small))
         ):  # fmt: skip
             return None
         text, starts = lexeme.token.word, sentence.starts_sentence
-        if prediction.case or starts or text != lexeme.text or text in self._spellings or not text.isalpha():
+        if cue and (spelling := cue.hint.spelling):
+            if starts or text != spelling:
+                text = respell(text, spelling, self._language, starts_sentence=starts)
+        elif (
+            prediction.case or starts or text != lexeme.text or text in self._spellings or not text.isalpha()
+        ):
             text = recase(
                 text, prediction.case, self._language, starts_sentence=starts, spellings=self._spellings
             )
@@ -167,7 +175,16 @@ class Typesetter:
         count, since_comma = _counts(sentence, label.after == ",", ends)
         asked, doubt = label.after == "?" if ends else sentence.follows_question, prediction.speaker_doubt
         return Typeset(
-            RestoredWord(word.source, text + closing, prediction.score, ends),
+            RestoredWord(
+                word.source,
+                text + closing,
+                prediction.score,
+                ends,
+                False,
+                None,
+                None,
+                bool(cue and cue.is_scripted),
+            ),
             SentenceState(
                 ends, "", "", 0, count, since_comma, lexeme.text, (), asked, lexeme.leads_on, doubt
             ),
@@ -188,7 +205,7 @@ class Typesetter:
         """
         if not self._has_model or word.kind is WordKind.TAG:
             return self._write_as_given(sentence, word)
-        language, token = self._language, word.token
+        language, token, is_scripted = self._language, word.token, bool(word.cue and word.cue.is_scripted)
         phrase = self._glossary_phrase(sentence, word, ahead)
         has_piece = bool(ahead) and self._is_piece(word.spoken.text, ahead[0])
         if has_piece and word.spoken.text.rstrip("'") in self._conventions.elisions:
@@ -219,7 +236,8 @@ class Typesetter:
             unclosed = ""
         elif not is_kept:
             is_full = bool(unclosed) and enclosed_words + (_distance(ahead) or 1) >= MAX_ENCLOSED_WORDS
-            label, unclosed = _paired(label, unclosed, language, must_close=must_close or is_full)
+            is_over = _leaves_script(word, ahead) or (label.ends_sentence and not _stays_quoted(word))
+            label, unclosed = _paired(label, unclosed, language, must_close=must_close or is_full or is_over)
         if not is_kept:
             closing = label.after and write_closing(stem, label.after, language)
 
@@ -232,7 +250,12 @@ class Typesetter:
             )
         return Typeset(
             RestoredWord(
-                word.source, opening + stem + closing, prediction.score, label.ends_sentence, label.join
+                word.source,
+                opening + stem + closing,
+                prediction.score,
+                label.ends_sentence,
+                label.join,
+                scripted=is_scripted and not is_kept,
             ),
             SentenceState(
                 label.capitalises or passes_capital,
@@ -274,7 +297,7 @@ class Typesetter:
         if self._glossaries and not sentence.phrase and self._look_up(_texts(word, ahead)).may_grow:
             return True
         is_last = self._settings.style == "speech" and self._has_model and not ahead
-        return is_last and word.prediction is not None and not word.prediction.label.ends_sentence
+        return is_last and bool(word.prediction or word.cue) and not word.choice.label.ends_sentence
 
     def _is_piece(self, previous: str, word: PendingWord) -> bool:
         """Whether `word` is the rest of the word before it. Most are ruled out at a glance."""
@@ -296,7 +319,9 @@ class Typesetter:
         opener, before = self._opener(sentence, word, prediction).written, word.token.before
         if self._settings.keep_marks:
             return before if opener in before else before + opener, opener
-        opened = sentence.opens + opener
+        is_own = word.cue and self._settings.style == "full"
+        opened = (word.cue.hint.opens.strip("¿¡") if word.cue and is_own else "") or sentence.opens
+        opened = "".join(mark for mark in opened if mark not in sentence.unclosed) + opener
         return opened and write_opening(opened, self._language), opened
 
     def _look_up(self, spoken: Sequence[str]) -> Match:
@@ -321,6 +346,9 @@ class Typesetter:
             return respell(stem, spelling, self._language, starts_sentence=starts_sentence)
         if self._settings.keep_marks and stem != stem.lower():
             return respell(stem, stem, self._language, starts_sentence=starts_sentence)
+        if word.cue and (hint := word.cue.hint).spelling:
+            starts_sentence &= not hint.stays_small
+            return respell(stem, hint.spelling, self._language, starts_sentence=starts_sentence)
         return recase(stem, case, self._language, starts_sentence=starts_sentence, spellings=self._spellings)
 
     def _kept_label(self, word: PendingWord, predicted: Label, ahead: Sequence[PendingWord]) -> Label:
@@ -342,7 +370,11 @@ class Typesetter:
         """The model's label, with the dot that an abbreviation needs and less what cannot follow the word."""
         label, spoken, known = prediction.label, word.spoken.text, self._conventions
         has_dot = ABBREVIATION_DOT in label.after
-        if spoken in known.titles and self._is_title(sentence, word, prediction):
+        if (
+            spoken in known.titles
+            and not (word.cue and word.cue.is_scripted)
+            and self._is_title(sentence, word, prediction)
+        ):
             may_end = not _distance(ahead) or (spoken in known.abbreviations and not in_phrase)
             if may_end and label.mark >= Mark.PERIOD:
                 return label
@@ -389,13 +421,15 @@ class Typesetter:
             return label.basic() if moves_end and _has_inverted_mark(unclosed) else spoken
         if style != "full":
             return label.basic()
-        house_style = self._settings.house_style
-        may_enclose = not self._settings.keep_marks and (house_style is None or house_style.quotes)
+        house_style, is_scripted = self._settings.house_style, word.cue and word.cue.is_scripted
+        may_enclose = not self._settings.keep_marks and (
+            house_style is None or house_style.quotes or is_scripted
+        )
         return label if may_enclose else label.unpaired()
 
 
 def _paired(label: Label, unclosed: str, language: str, *, must_close: bool) -> tuple[Label, str]:
-    """Drop closers that have no opener, and close what is open when the sentence or the text ends.
+    """Drop closers that have no opener, and close what is open if it `must_close`.
 
     Return the label, and the opening marks that are still unclosed after it.
     """
@@ -408,12 +442,25 @@ def _paired(label: Label, unclosed: str, language: str, *, must_close: bool) -> 
         elif mark in _CLOSERS:
             continue
         after += mark
-    if must_close or label.ends_sentence:
+    if must_close:
         quotes = "".join(mark for mark in unclosed if mark in PAIRS)
         after = close_pairs(after, quotes, language) if quotes else after
         unclosed = "".join(mark for mark in unclosed if mark not in PAIRS)
     opens = "".join(mark for mark in dict.fromkeys(label.opens) if mark not in unclosed)
     return replace(label, after=after, opens=opens), unclosed
+
+
+def _stays_quoted(word: PendingWord) -> bool:
+    """Whether the script's quotation goes on past the end of this word's sentence."""
+    return bool(word.cue and word.cue.is_scripted and word.cue.hint.stays_quoted)
+
+
+def _leaves_script(word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
+    """Whether the speaker goes on in words of their own, which are no part of the script's quotation."""
+    following = (
+        [other for other in ahead if other.lexeme.is_read][:2] if word.cue and word.cue.is_scripted else []
+    )
+    return bool(following) and not any(other.cue and other.cue.hint.trust for other in following)
 
 
 def _has_inverted_mark(unclosed: str) -> bool:

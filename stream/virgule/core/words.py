@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from virgule.display import NumberPart, number_part
 from virgule.messages import Word
+from virgule.script import Hint
 from virgule.text.casing import Case
 from virgule.text.labels import BASIC_LABELS, Label, Mark, Opener
 from virgule.text.languages import conventions
@@ -83,6 +84,16 @@ class Prediction(Struct, frozen=True, gc=False):
 NO_PREDICTION = Prediction()
 
 
+class Cue(Struct, gc=False):
+    """What a script makes of a word, in place of its own prediction and preview. See `scripting`."""
+
+    hint: Hint
+    prediction: Prediction
+    preview: Prediction
+    is_scripted: bool
+    """It is the script's word, and takes the script's marks."""
+
+
 class PendingWord(Struct, eq=False, gc=False):
     """A word that the recogniser has reported and that is not yet committed."""
 
@@ -98,6 +109,12 @@ class PendingWord(Struct, eq=False, gc=False):
     """The latest choice, if the model has seen the word."""
     preview: Prediction = NO_PREDICTION
     """What is shown while the word is pending, which is more cautious."""
+    cue: Cue | None = None
+
+    @property
+    def choice(self) -> Prediction:
+        """What the word would be committed with."""
+        return self.cue.prediction if self.cue else self.prediction or NO_PREDICTION
 
     @property
     def token(self) -> Token:

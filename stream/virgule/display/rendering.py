@@ -6,9 +6,10 @@ few committed words, which the rules look back at.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 from virgule.display.grammar import grammar_of
@@ -84,18 +85,22 @@ class Renderer:
         words: list[RestoredWord],
         readiness: Readiness,
         tags: Sequence[int] = (),
+        given: Mapping[int, tuple[int, str]] = MappingProxyType({}),
     ) -> tuple[int, list[RestoredWord]]:
         """Return how many of `words` to commit, and all of them with their display text.
 
         `recent` are the words committed last, and `tags` the places of the sound tags that are to be hidden.
+        `given` has the end and the text of each span that a script has written, by where it starts.
         The count falls short of the due words only inside a span, which waits as long as its last word may.
         """
         if readiness.is_flush and (ready := readiness.ready_words) < len(words):
-            _, flushed = self.render(recent, words[:ready], readiness, [at for at in tags if at < ready])
+            _, flushed = self.render(
+                recent, words[:ready], readiness, [at for at in tags if at < ready], given
+            )
             later_tags = [at - ready for at in tags if at >= ready]
             _, later = self.render([*recent, *flushed], words[ready:], Readiness(0, 0, 0), later_tags)
             return ready, flushed + later
-        if not tags and self._is_plain(recent, words, readiness.ready_words):
+        if not (tags or given) and self._is_plain(recent, words, readiness.ready_words):
             return readiness.ready_words, self._finished(
                 words, self._growing(words, readiness.ready_words, readiness)
             )
@@ -106,7 +111,12 @@ class Renderer:
             roles[first + at] = _Role.NOISE
         ready, settled, due, *flags = readiness
         readiness = Readiness(first + ready, first + settled, first + due, *flags)
-        spans = list(self._read(everything, roles, first, readiness))
+        fixed = {
+            first + at: Reading(first + end, text)
+            for at, (end, text) in given.items()
+            if max(roles[first + at : first + end]) < _Role.MASKED
+        }
+        spans = list(self._read(everything, roles, first, readiness, fixed))
         count = self._count_to_commit(everything, roles, spans, first, readiness)
         shown = self._write(everything, roles, spans, first, count)
         shown = self._growing(everything, count, readiness) | shown
@@ -151,7 +161,12 @@ class Renderer:
     # Finding spans
 
     def _read(
-        self, words: list[RestoredWord], roles: list[_Role], first: int, readiness: Readiness
+        self,
+        words: list[RestoredWord],
+        roles: list[_Role],
+        first: int,
+        readiness: Readiness,
+        fixed: Mapping[int, Reading],
     ) -> Iterator[_Span]:
         """Apply the rules from left to right. A reading with no text only makes its words wait."""
         self._keep_units(words, roles)
@@ -162,14 +177,16 @@ class Renderer:
             if place < end:
                 continue
             precedes_joiner = at + 1 < len(places) and roles[places[at + 1]] is _Role.SECOND
-            if not (roles[place] or precedes_joiner):
+            if not (roles[place] or precedes_joiner or place in fixed):
                 after_span = False
                 continue
             passage.start_reading(at)
-            found = self._replacement(passage, at)
-            if self._grammar and not found:
+            found = None if place in fixed else self._replacement(passage, at)
+            if self._grammar and not found and place not in fixed:
                 found = self._grammar.read(passage, at, after_span=after_span)
             end, text = (places[found.end - 1] + 1, found.text) if found else (place + 1, None)
+            if any(start in fixed for start in range(place, end)):
+                end, text = fixed[place][:2] if place in fixed else (place + 1, None)
             is_forced = passage.is_provisional and end <= readiness.due_words
             is_doubtful = found is not None and "doubtful" in found.kinds
             following = words[end : readiness.settled_words]
@@ -245,7 +262,7 @@ class Renderer:
         settled = readiness.settled_words
         if not start < readiness.due_words < settled < len(words):
             return False
-        reading = next(self._read(words[:settled], roles[:settled], start, readiness), None)
+        reading = next(self._read(words[:settled], roles[:settled], start, readiness, {}), None)
         return reading is not None and reading.text is not None and reading.end > readiness.due_words
 
     # Writing
@@ -300,6 +317,8 @@ class Renderer:
             closing = closing.removeprefix(".")
         opening = parts_of(words[span.start].text, self._vocabulary).before
         is_elided = opening[-1:] in ("'", "’")
+        if is_elided and text[1:2] in ("'", "’"):  # a script's span has the `l'` already
+            text = text[2:]
         return opening + (_capitalised(text) if starts_sentence and not is_elided else text) + closing
 
     def _with_marks_of(self, hidden: RestoredWord, role: _Role, text: str) -> str:
@@ -334,6 +353,7 @@ class Renderer:
                     word.join,
                     display if is_changed else None,
                     name,
+                    word.scripted,
                 )
         return finished
 

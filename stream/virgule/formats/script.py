@@ -1,7 +1,9 @@
 """A script on disk: a text or subtitle file, or a folder of them that changes all through a programme."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 
 from virgule import limits
 from virgule.errors import InputError, describe_os_error
@@ -16,6 +18,7 @@ from virgule.text.labels import Label
 _SUFFIXES = (".txt", ".text", ".srt", ".vtt")
 _SUBTITLES = ("srt", "vtt")
 _LONGEST_FILE_CHARACTERS = 40 * limits.SCRIPT_WORDS
+_LISTING_S, _LONGEST_HOLD_S = 0.25, 0.03
 
 Stamps = dict[Path, tuple[int, int, int]]
 
@@ -29,8 +32,31 @@ class ScriptFiles:
         self._stamps: Stamps = {}
         self._texts: dict[Path, str] = {}
         self._is_missing = False
+        self._reading: Thread | None = None
+        self._faults: list[str] = []
+        self._listed_s = time.monotonic()
         if faults := self.refresh():
             raise InputError(faults[0])
+
+    def poll(self) -> list[str]:
+        """Like `refresh`, but a long reading goes on in the background, and a later call has its result."""
+        if not self._reading and self._may_have_changed():
+            self._reading = Thread(target=lambda: self._faults.extend(self.refresh()), daemon=True)
+            self._reading.start()
+            self._reading.join(_LONGEST_HOLD_S)
+        if not self._reading or self._reading.is_alive():
+            return []
+        faults, self._faults, self._reading = self._faults, [], None
+        return faults
+
+    def _may_have_changed(self) -> bool:
+        """A file is looked at every time. A folder takes longer, and so is listed a few times a second."""
+        with suppress(OSError):
+            if self.path in self._stamps and not self._is_missing:
+                return _stamp(self.path) != self._stamps[self.path]
+        is_due = time.monotonic() >= self._listed_s + _LISTING_S
+        self._listed_s = time.monotonic() if is_due else self._listed_s
+        return is_due
 
     def refresh(self) -> list[str]:
         """Read what has changed, and return each new fault. A file at fault keeps its last good text."""
@@ -59,11 +85,6 @@ class ScriptFiles:
             except InputError as error:
                 faults.append(f"{self.path}: {error}")
         return faults
-
-
-def read_script(path: Path | str) -> Script:
-    """Read a text or subtitle file, or all such files in a folder."""
-    return ScriptFiles(Path(path)).script
 
 
 def _stamps_under(root: Path) -> Stamps:

@@ -1,4 +1,4 @@
-"""Each stream's settings and models, with the glossaries and house styles kept up with their files."""
+"""Each stream's settings and models, with glossaries, house styles and scripts kept up with their files."""
 
 import logging
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from virgule.core.model import Model
 from virgule.display.style import read_style
 from virgule.errors import VirguleError
 from virgule.formats.glossary import read_glossary
+from virgule.formats.script import ScriptFiles
 from virgule.pipeline.bundles import Bundles
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,9 @@ class StreamConfigs:
         self._styles = {style.path: style for style in styles if style.path}
         self._stamps = {path: _stamp(path) for path in (*glossaries, *self._styles)}
         self._glossaries = {path: read_glossary(path) for path in glossaries}
+        scripts = {profile.script for profile in profiles.all() if profile.script}
+        self._script_files = {path: ScriptFiles(path) for path in scripts}
+        self._scripts = {path: files.script for path, files in self._script_files.items()}
         self._configs = self._build()
         for profile in profiles.all():
             self.bundles.model_for(profile.model, profile.settings.language)
@@ -55,7 +59,7 @@ class StreamConfigs:
         return self._configs[id(profile)]
 
     def refresh_files(self) -> int:
-        """Take up edited glossaries and house styles, and return how many of them were broken.
+        """Take up edited glossaries, house styles and scripts, and return how many of them were broken.
 
         A broken file is reported once, and what it held before stays in use.
         """
@@ -77,6 +81,14 @@ class StreamConfigs:
                 broken += 1
             else:
                 self._configs = self._build()
+        for path, files in self._script_files.items():
+            for fault in files.poll():
+                log.error("the script keeps its last good text: %s", fault)
+                broken += 1
+            if (script := files.script) is not self._scripts[path]:
+                log.info("read %d words from %s", len(script), path)
+                self._scripts[path] = script
+                self._configs = self._build()
         return broken
 
     def _build(self) -> dict[int, StreamConfig]:
@@ -86,6 +98,8 @@ class StreamConfigs:
         settings = profile.settings
         if profile.glossary:
             settings = replace(settings, glossary=self._glossaries[profile.glossary])
+        if profile.script:
+            settings = replace(settings, script=self._scripts[profile.script])
         if (style := settings.house_style) and style.path:
             settings = replace(settings, display=self._styles[style.path])
         return StreamConfig(partial(self.bundles.model_for, profile.model), settings)

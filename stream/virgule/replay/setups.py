@@ -24,6 +24,7 @@ def describe_config(config: StreamConfig, language: str) -> Json:
             for name in ("preset", "style", "keep_marks", "settle_words", "settle_s")
         },
         "glossary_entries": len(settings.glossary),
+        **({} if settings.script is None else {"script_words": len(settings.script)}),
         **asdict(config.preset),
     }
 

@@ -11,6 +11,7 @@ NUMBERS = (NumberPart.NUMERAL, NumberPart.FIGURE)
 _LETTERS = re.compile(r"(\d?)([^\W\d_]+)")
 _PIECE = re.compile(r"^-[\d.,]*\d|[^\W\d_]+|[\d.,]*\d|[^\w\s.,'’:/()-]")
 _SEPARATOR = re.compile(r"(?<=\d)[-–:.,](?=\d)|[/&°]")
+_SCALES = ("celsius", "centigrade", "fahrenheit")
 _ABBREVIATION = re.compile("[^aeiou]{1,3}")
 
 
@@ -30,11 +31,11 @@ def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
         spare = _without_signs(words, spare, language)
     if spare is None or any(is_negation(words[at], language) for at in spare):
         return False
-    # What is left must be a number, or change one as `minus` does.
+    # What is left must change the value, as `minus` does. So must a numeral, if it is the last word.
     spare = {
         at
         for at in spare
-        if number_part(words[at], language) not in NUMBERS
+        if (number_part(words[at], language) not in NUMBERS or at == len(words) - 1)
         and same_value(words[:at] + words[at + 1 :], written.split(), language)
     }
     if len(words) - 1 in spare:
@@ -68,7 +69,7 @@ def _without_letters(words: list[str], written: str, language: str) -> set[int] 
         spans = (range(at, end) for at in sorted(spare) for end in range(at + 1, len(words) + 1))
         said = next((span for span in spans if "".join(keys[span.start : span.stop]) == run), None)
         for at in sorted(spare - {0}) if _ABBREVIATION.fullmatch(run) else ():
-            is_unit = len(run) > 1 or parts[at] is not NumberPart.NONE or run == "h"
+            is_unit = len(run) > 1 or parts[at] is not NumberPart.NONE or run == "h" or keys[at] in _SCALES
             is_short_for = is_unit and re.match(".*".join(map(re.escape, run)), keys[at])
             if not said and (
                 is_short_for or (run == "h" and at == len(words) - 1 and parts[at] is NumberPart.UNIT)

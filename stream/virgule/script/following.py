@@ -12,7 +12,7 @@ from virgule.script.names import name_heard
 from virgule.script.pairing import EDGE_WORDS, Kind, Pair, pairs_around
 from virgule.script.tracking import LONGEST_GAP_WORDS, Beam, Place, Run, advance, after_edit, runs, save_place
 from virgule.script.typed import is_figure, key_of
-from virgule.text.labels import Label
+from virgule.text.labels import ABBREVIATION_DOT, Label
 from virgule.text.languages import conventions
 from virgule.text.words import spoken_form
 
@@ -43,7 +43,7 @@ class Follower:
         self._first = 2
         """The place in those lists of the first pending word."""
         if place and place.digest != script.digest:
-            self._beams[-1] = after_edit(script, place)
+            self._beams[-1] = after_edit(script, place, len(committed[-_CONTEXT_WORDS:]))
         self._hear(committed[-_CONTEXT_WORDS:])
         if place and place.digest == script.digest:
             self._beams[-1] = place.beam
@@ -118,7 +118,11 @@ class Follower:
         first, last = hint_at(script, pair.first, language), hint_at(script, pair.stop - 1, language)
         is_number = pair.kind is Kind.FIGURE
         shown = [written(script, at, language, in_figure=is_number) for at in range(pair.first, pair.stop)]
-        hints = [Hint(trust=1.0, spelling=spelled_like(word, " ".join(shown), language)) for word in heard]
+        if ABBREVIATION_DOT in last.label.after and not shown[-1].endswith("."):
+            shown[-1] += "."  # an ordinal's, as in `am 3. März`
+        if_name = pair.kind is Kind.NAME and not script.shows_case(pair.stop - 1)
+        spellings = (spelled_like(word, " ".join(shown), language) for word in heard)
+        hints = [Hint(trust=1.0, spelling=each, is_followed=True, if_name=if_name) for each in spellings]
         if pair.start >= self._first and (not is_number or self._is_whole(pair, pairs)):
             spans, at = [[shown[0]]] + [[] for _ in heard[1:]], 0
             for word in shown[1:]:  # one that was heard as typed, as `million` is, stays where it was said
@@ -128,9 +132,10 @@ class Follower:
                 hint._replace(display=" ".join(span), is_tied=True)
                 for hint, span in zip(hints, spans, strict=True)
             ]
-        if_name = pair.kind is Kind.NAME and not script.shows_case(pair.stop - 1)
-        hints[0] = hints[0]._replace(opens=first.opens, if_name=if_name)
-        hints[-1] = hints[-1]._replace(label=last.label, trust=last.trust, is_tied=False)
+        hints[0] = hints[0]._replace(opens=first.opens)
+        hints[-1] = hints[-1]._replace(
+            label=last.label, trust=last.trust, stays_quoted=last.stays_quoted, is_tied=False
+        )
         return hints
 
     def _number_around(self, start: int, end: int) -> range:
@@ -176,6 +181,8 @@ class Follower:
                 hints[at] = Hint(max(share, key=lambda each: each.mark, default=Label()), _INSIDE_GAP * scale)
             ends = [each for each in typed[len(heard) - 1 :] if each.ends_sentence]
             hints[heard[-1]] = Hint([*ends, typed[-1]][0], _BESIDE_ANCHOR * scale)
+            opens = hint_at(script, pair.stop, language).opens
+            hints[heard[0]] = (hints[heard[0]] or _NO_HINT)._replace(opens=opens)
         elif typed:  # a sentence that is cut short still ends
             label, trust = next((each for each in (label, *typed) if each.ends_sentence), label), _AT_A_SLIP
         elif following and heard:
@@ -187,6 +194,8 @@ class Follower:
                 trust *= _AT_A_SLIP if heard else _BESIDE_ANCHOR
             elif label.ends_sentence:
                 scale = max(scale, _AT_A_SLIP)
+        for at in between if following and not heard else ():  # a filler has a comma on both sides or none
+            hints[at] = Hint(Label("," * bool(label.mark)), _AT_A_SLIP * scale, self._words[at])
         if hint := hints[pair.end - 1]:
             hints[pair.end - 1] = hint._replace(label=label, trust=trust * scale)
 
@@ -223,5 +232,5 @@ class Follower:
                     else name.shown * (at == start)
                 )
                 hints[at] = (hints[at] or _NO_HINT)._replace(
-                    spelling=spelling, display=display, if_name=at == start, is_tied=at + 1 < end
+                    spelling=spelling, display=display, if_name=True, is_tied=at + 1 < end
                 )

@@ -1,13 +1,12 @@
 """What a typed word says of the heard word that is in its place."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
-from virgule.script.index import Script
+from virgule.script.index import Script, remembered
 from virgule.script.typed import TypedWord, is_figure, is_small
 from virgule.text.casing import Case, recase
-from virgule.text.labelling import WrittenWord, label_of
+from virgule.text.labelling import QUOTES, WrittenWord, label_of
 from virgule.text.labels import Label, Opener
 from virgule.text.words import split_token, spoken_form
 
@@ -16,6 +15,7 @@ DOUBTFUL = 0.3
 
 _UNIT_IN_CAPITALS = re.compile(r"[^\W\d_]{3,}|(?<=\d)[^\W\d_]{2}|\bKM(?:/H)?")
 _LONGEST_ACRONYM = 4
+_QUOTED_WORDS = 100
 
 
 class Hint(NamedTuple):
@@ -31,6 +31,12 @@ class Hint(NamedTuple):
     """The marks in front of it, such as `“` and `¿`."""
     stays_small: bool = False
     """The mark before it starts no sentence, as in `“Why?” she asked`."""
+    stays_quoted: bool = False
+    """Its sentence ends, but its quotation goes on."""
+    ends_unmarked: bool = False
+    """It ends a story that was typed with no full stop."""
+    is_followed: bool = False
+    """It is the typed word, or a part of a name or figure, and not some other word in its place."""
     display: str | None = None
     """A name or figure, without outer marks, on the first of the words that say it. The others have `""`."""
     if_name: bool = False
@@ -41,7 +47,7 @@ class Hint(NamedTuple):
     """It counts as one word with the next, and is committed with that."""
 
 
-@lru_cache(maxsize=1 << 13)
+@remembered
 def hint_at(script: Script, at: int, language: str) -> Hint:
     """The hint for a word that is heard just as it was typed, and followed by the next."""
     typed, key, story = script.words[at], script.keys[at], script.stories[at]
@@ -63,11 +69,15 @@ def hint_at(script: Script, at: int, language: str) -> Hint:
         typed.is_cased
         and not spelling
         and key not in script.names
-        and (key in script.common or is_small(key, language))
+        and (key in script.common or (len(key) > 1 and is_small(key, language)))
     ):
         spelling = typed.word.lower()
-    stays_small = typed.is_cased and typed.word.islower() and at > story.start and script.starts_sentence(at)
-    return Hint(label, trust, spelling, opens, stays_small)
+    is_set_off = at > story.start and (bool(opens) or script.starts_sentence(at))
+    stays_small = is_set_off and typed.is_cased and typed.word.islower()
+    stays_quoted = label.ends_sentence and "”" not in label.after and _is_in_quotation(script, at)
+    return Hint(
+        label, trust, spelling, opens, stays_small, stays_quoted, not (following or typed.after), True
+    )
 
 
 def hint_for(heard: str, script: Script, at: int, language: str) -> Hint:
@@ -81,7 +91,7 @@ def hint_for(heard: str, script: Script, at: int, language: str) -> Hint:
 
 def written(script: Script, at: int, language: str, *, in_figure: bool = False) -> str:
     """A name or a figure as it is shown. From copy in capitals, that is the likeliest way."""
-    word = script.words[at].word
+    word = _with_its_dot(script.words[at], language).word
     if script.words[at].is_cased:
         return word
     if in_figure:
@@ -99,6 +109,14 @@ def spelled_like(heard: str, shown: str, language: str) -> str:
         Case.LOWER if is_figure(shown) or shown.islower() else Case.UPPER if shown.isupper() else Case.CAPITAL
     )
     return recase(heard, case, language, starts_sentence=False, spellings={})
+
+
+def _is_in_quotation(script: Script, at: int) -> bool:
+    """Whether the next quotation mark after a word is a closing one."""
+    for typed in script.words[at + 1 : min(at + _QUOTED_WORDS, script.stories[at].stop)]:
+        if not QUOTES.isdisjoint(typed.before + typed.after):
+            return QUOTES.isdisjoint(typed.before)
+    return False
 
 
 def _opens_sentence(script: Script, at: int) -> bool:

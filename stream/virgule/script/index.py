@@ -6,7 +6,8 @@ import zlib
 from array import array
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,10 @@ _ID_BITS = 20
 _MOST_PLACES = 6
 """Words that stand in more places than this say too little about where the speaker is."""
 _OPENING_WORDS = 5
+_MOST_REMEMBERED = 1 << 14
+
+Given = ParamSpec("Given")
+Result = TypeVar("Result")
 
 
 class Script:
@@ -52,6 +57,7 @@ class Script:
         self.weights = {key: _weight(key, count / len(self.keys)) for key, count in counts.items()}
         """How much hearing each word in its place says, as a log of odds."""
 
+        self.memo: dict[tuple[object, ...], Any] = {}
         self._ids = {key: number for number, key in enumerate(counts, 1)}
         ids = np.array([0, 0, *map(self._ids.__getitem__, self.keys)], dtype=np.int64)
         triples = ids[2:] << 2 * _ID_BITS | ids[1:-1] << _ID_BITS | ids[:-2]
@@ -109,6 +115,23 @@ class Script:
         story = self.stories[at]
         opening = " ".join(self.keys[story.start : min(story.stop, story.start + _OPENING_WORDS)])
         return zlib.crc32(opening.encode(errors="replace"))
+
+
+def remembered(
+    work: Callable[Concatenate[Script, Given], Result],
+) -> Callable[Concatenate[Script, Given], Result]:
+    """Keep a function's results with the script, so that they go when an edit replaces it."""
+
+    def recalled(script: Script, /, *given: Given.args, **named: Given.kwargs) -> Result:
+        key = work.__name__, given
+        result: Result | None = script.memo.get(key)
+        if result is None:
+            if len(script.memo) >= _MOST_REMEMBERED:
+                script.memo.clear()
+            result = script.memo[key] = work(script, *given, **named)
+        return result
+
+    return recalled
 
 
 def _weight(key: str, share: float) -> float:

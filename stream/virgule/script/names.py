@@ -9,7 +9,7 @@ from rapidfuzz.distance import Indel
 
 from virgule.display import is_negation, number_part
 from virgule.script.figures import NUMBERS
-from virgule.script.index import Script
+from virgule.script.index import Script, remembered
 from virgule.script.typed import is_small, key_of
 
 ALIKE_ANYWHERE = 0.8
@@ -61,6 +61,9 @@ def _sound_of_all(keys: Sequence[str]) -> str:
 
 def is_spelled_out(keys: Sequence[str], written: str) -> bool:
     """Whether the keys are the very letters that were typed, with one word for each sign such as `&`."""
+    by_names = " ".join(f"e?{re.escape(letter)}[ea]?" for letter in key_of(written))  # as in `pe pe`
+    if written.isupper() and len(keys) > 1 and re.fullmatch(by_names, " ".join(keys)):
+        return True
     parts = [" ?".join(map(re.escape, key_of(part))) for part in _SAID_SIGN.split(written)]
     return bool(re.fullmatch(r"(?: \w+ | ?n ?| ?)".join(parts), " ".join(keys)))
 
@@ -95,7 +98,7 @@ def name_heard(heard: Sequence[str], script: Script, near: int, language: str) -
     return None
 
 
-@lru_cache(maxsize=1 << 8)
+@remembered
 def _rare_names(script: Script, near: int, language: str) -> dict[str, int]:
     """The places of a story's names that are no ordinary words in the script, by their sounds."""
     story, keys = script.stories[near], script.keys

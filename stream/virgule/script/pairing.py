@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from enum import Enum
-from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
 from virgule.display import NumberPart, number_part
 from virgule.script.figures import says_figure
-from virgule.script.index import Script
+from virgule.script.index import Script, remembered
 from virgule.script.names import ALIKE_ANYWHERE, is_misheard, is_spelled_out, likeness
 from virgule.script.tracking import LONGEST_GAP_WORDS
 from virgule.script.typed import is_figure, key_of
@@ -65,7 +64,7 @@ def pairs_around(
     return pairs + in_gap(last.end, end, range(last.stop, stop), is_closed=False)
 
 
-@lru_cache(maxsize=1 << 10)
+@remembered
 def _pair_up(
     script: Script, places: range, heard: tuple[str, ...], language: str, is_closed: bool
 ) -> list[Pair]:

@@ -173,7 +173,8 @@ def save_place(script: Script, beam: Beam) -> Place:
     return Place(script.digest, beam, script.opening_of(beam.left), offset)
 
 
-def after_edit(script: Script, place: Place) -> Beam:
-    """What still holds of a place in another version of the script: the story that was last followed."""
+def after_edit(script: Script, place: Place, words_back: int) -> Beam:
+    """What still holds, some words before a place in another version of the script: the last story read."""
     story = script.openings.get(place.opening)
-    return Beam((), story[min(place.offset, len(story) - 1)], place.beam.words_since) if story else Beam()
+    words_since = max(0, place.beam.words_since - words_back)
+    return Beam((), story[min(place.offset, len(story) - 1)], words_since) if story else Beam()

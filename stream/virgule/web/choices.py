@@ -20,7 +20,7 @@ from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.settings import PresetName, Settings, Style
 from virgule.text.languages import CONVENTIONS
 
-_FILES = ("display", "glossary")
+_FILES = ("display", "glossary", "script")
 _KEYS = ("language", "style", "preset", "from", "to", "model", *_FILES)
 
 
@@ -42,12 +42,14 @@ class Choices:
         self._named: dict[str, dict[str, Any]] = {
             "display": {name: name for name in SHIPPED},
             "glossary": {},
+            "script": {},
             "model": {name: name for name in (AUTO, *shipped_bundles())},
         }
         """A file's name stands for a profile that has the file, and so follows its edits."""
         styles = ((profile.settings.house_style, profile) for profile in profiles)
         self._offer("display", ((style.path, profile) for style, profile in styles if style))
         self._offer("glossary", ((profile.glossary, profile) for profile in profiles))
+        self._offer("script", ((profile.script, profile) for profile in profiles))
         models = (profile.model for profile in profiles if profile.model not in self._named["model"])
         self._offer("model", ((model, model) for model in models))
 
