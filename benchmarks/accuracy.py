@@ -1,6 +1,6 @@
 """Make the table in docs/accuracy.md: python benchmarks/accuracy.py CORPORA...
 
-benchmarks/test_sets.py builds CORPORA. Each file is taken from the first folder that has it, and a test set
+docs/accuracy.md builds CORPORA. Each file is taken from the first folder that has it, and a test set
 whose files are missing is skipped with a note. Virgule gets the words one at a time, without marks or case.
 """
 
@@ -217,7 +217,7 @@ def main(
             rows.append(Row(test_set, *files, documents, RestoreOptions(profiles, device, threads)))
         rows += [Row(test_set, *files, documents, None)] if test_set.punctuated_by else []
     if not rows:
-        raise InputError("no test set is left to run; check --only, and that test_sets.py has built CORPORA")
+        raise InputError("no test set is left to run; check --only, and that CORPORA has been built")
 
     click.echo(f"| {' | '.join(HEAD)} |\n| --- | --- |{' ---: |' * (len(HEAD) - 2)}")
     told, used, cpu_s, last_title = set[str](), set[str](), 0.0, ""

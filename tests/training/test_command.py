@@ -97,11 +97,11 @@ def test_every_option_has_a_variable(monkeypatch, tmp_path):
     monkeypatch.setattr("virgule_training.run.run_recipe", lambda *args, **named: calls.append((args, named)))
     values = {name: str(tmp_path / name) for name in ("corpora", "work", "out")}
     values |= {"encoding": "cp1250", "device": "cpu", "threads": "3", "export_only": "1", "add_gate": "b"}
-    values |= {"force": "1"}
+    values |= {"force": "1", "download": "1"}
     assert values.keys() == {param.name for param in main.params if isinstance(param, click.Option)}
     invoke(VIRGULE_RECIPE="fast", **{f"VIRGULE_{name.upper()}": value for name, value in values.items()})
     named = {"encoding": "cp1250", "device": "cpu", "threads": 3, "export_only": True, "gate_for": "b"}
-    named |= {"force": True}
+    named |= {"force": True, "fetch": True}
     assert calls == [(("fast", tmp_path / "corpora", tmp_path / "work", tmp_path / "out"), named)]
 
 
@@ -109,7 +109,7 @@ def test_every_option_has_a_variable(monkeypatch, tmp_path):
     ("arguments", "message"),
     [
         (["quick"], "no recipe 'quick'; name a TOML file or one of: accurate, fast"),
-        (["fast"], "there is no en/earnings22.train.jsonl.xz; check --corpora"),
+        (["fast"], "there is no en/earnings22.train.jsonl.xz; check --corpora, or pass --download"),
         (["fast", "--export-only"], "no checkpoint in runs/fast"),
         (
             ["fast", "--export-only", "--work", SAMPLE_RUN, "--out", "b"],

@@ -8,14 +8,12 @@ from pydantic import BaseModel
 from support.commands import ROOT
 from support.training import SAMPLE_RECIPE
 from virgule.errors import InputError
+from virgule.model.bundle import shipped_bundles
 from virgule_training import recipe as recipes
+from virgule_training.download.sources import public_files
 from virgule_training.recipe import SHIPPED, load_recipe
 
-NAMES = sorted(
-    path.relative_to(SHIPPED).with_suffix("").as_posix()
-    for path in SHIPPED.rglob("*.toml")
-    if path.parent.name != "budgets"
-)
+NAMES = sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.rglob("*.toml"))
 DOCS = ROOT / "docs" / "training.md"
 
 
@@ -25,15 +23,25 @@ def load(text, tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_shipped_recipe_learns_from_train_splits_and_is_watched_on_dev_splits(name):
+def test_a_shipped_recipe_learns_from_public_train_splits_and_is_watched_on_dev_splits(name):
     recipe = load_recipe(name)
     assert name.rpartition("/")[2].startswith(recipe.name)
     assert all(".train." in source.path for source in recipe.train)
     assert all(".dev." in source.path for source in recipe.dev)
+    assert set(recipe.paths) <= public_files().keys()
+    assert all(source.credit and source.licence for source in recipe.train)
 
 
-def test_the_experiments_that_train_have_one_budget():
-    experiments = [load_recipe(name) for name in NAMES if name.startswith("experiments/")]
+@pytest.mark.parametrize("bundle", shipped_bundles().values(), ids=shipped_bundles())
+def test_a_shipped_card_names_shipped_recipes(bundle):
+    [line] = re.findall(r"(?m)^- \*\*Recipe:\*\* (.*)", (bundle / "README.md").read_text(encoding="utf-8"))
+    named = re.findall("`(.*?)`", line)
+    assert set(named) <= set(NAMES)
+    assert load_recipe(named[0]).name == bundle.name
+
+
+def test_the_experiments_on_base_encoders_have_one_budget():
+    experiments = [load_recipe(name) for name in NAMES if re.fullmatch("experiments/.*(?<!-large)", name)]
     assert {(it.training.steps, it.training.batch_tokens) for it in experiments if it.train} == {(320, 512)}
 
 
@@ -70,10 +78,11 @@ def test_a_mistake_is_named_with_its_key(change, message, tmp_path):
         load(f"extends = '{SAMPLE_RECIPE}'\n{change}\n", tmp_path)
 
 
-def test_a_later_parent_overrides_an_earlier_one():
-    short, long = (load_recipe(f"{folder}/labels-en-90") for folder in ("experiments", "gpu/experiments"))
-    assert (short.model.adapter_rank, long.model.adapter_rank) == (16, 0)
-    assert long.training.steps * long.training.batch_tokens > 20e6
+def test_a_later_parent_overrides_an_earlier_one(tmp_path):
+    (tmp_path / "long.toml").write_text("model.adapter_rank = 0\ntraining.steps = 3000")
+    short = load_recipe("experiments/labels-en-90")
+    long = load("extends = ['experiments/labels-en-90', 'long.toml']", tmp_path)
+    assert (short.model.adapter_rank, long.model.adapter_rank, long.training.steps) == (16, 0, 3000)
     assert (long.train, long.model.label_percentile) == (short.train, 90)
 
 

@@ -12,7 +12,8 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.command(context_settings={"auto_envvar_prefix": "VIRGULE", "help_option_names": ["-h", "--help"]})
 @click.argument("recipe", envvar="VIRGULE_RECIPE")
 @click.option("--corpora", type=_FOLDER, default=".", help="The folder that the recipe's paths start from.")
-@click.option("--encoding", help="That of the sources that are not Unicode, such as windows-1250.")
+@click.option("--download", is_flag=True, help="First build the public corpora that are not there.")
+@click.option("--encoding", help="That of the text and subtitles, if not UTF-8, such as windows-1250.")
 @click.option("--work", type=_FOLDER, help="Where the run keeps its checkpoint.  [default: runs/NAME]")
 @click.option("--out", type=_FOLDER, help="Where the bundle goes.  [default: WORK/bundle]")
 @click.option(
@@ -33,6 +34,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def main(
     recipe: str,
     corpora: Path,
+    download: bool,
     encoding: str | None,
     work: Path | None,
     out: Path | None,
@@ -44,8 +46,8 @@ def main(
 ) -> None:
     """Train the model that RECIPE describes, and export it as a bundle.
 
-    RECIPE is a TOML file, or the name of a shipped recipe: fast, accurate, gpu/fast or gpu/accurate. A run
-    that was stopped goes on from its checkpoint when the same command is given again.
+    RECIPE is a TOML file, or the name of a shipped recipe, such as fast or accurate. A run that was
+    stopped goes on from its checkpoint when the same command is given again.
 
     Each option can also come from a variable, such as VIRGULE_CORPORA or VIRGULE_EXPORT_ONLY.
     """
@@ -67,5 +69,6 @@ def main(
         encoding=encoding,
         gate_for=add_gate,
         force=force,
+        fetch=download,
     )
     click.echo(bundle)

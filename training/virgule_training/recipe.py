@@ -19,6 +19,7 @@ from pydantic import (
 from virgule.errors import InputError, quoted
 from virgule.storage import check_version
 from virgule.text.languages import SHIPPED_LANGUAGES, known_language
+from virgule_training.download.sources import public_files
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("recipes")
@@ -48,6 +49,14 @@ class Source(_Table):
     """Whose words to learn from: the text's own, or those of `hypotheses` with the text's marks."""
     credit: str = ""
     licence: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_credited(cls, keys: Any) -> Any:
+        """A public corpus has the credit and licence of its source."""
+        if isinstance(keys, dict) and (known := public_files().get(str(keys.get("path")))):
+            return {"credit": known[0].credit, "licence": known[0].licence} | keys
+        return keys
 
     @model_validator(mode="after")
     def _has_words(self) -> Self:
@@ -193,6 +202,12 @@ class Recipe(_Table):
     @property
     def languages(self) -> list[str]:
         return sorted({source.language for source in self.train})
+
+    @property
+    def paths(self) -> list[str]:
+        """All that it reads in the corpus folder."""
+        sources = (*self.train, *self.dev, *self.test)
+        return [path for source in sources for path in (source.path, source.hypotheses) if path]
 
     @model_validator(mode="after")
     def _has_text_for_each_language(self) -> Self:

@@ -9,6 +9,7 @@ from virgule.errors import InputError, ModelError
 from virgule.formats.files import check_encoding
 from virgule.model.bundle import locate
 from virgule_training.data.archive import Archive
+from virgule_training.download.build import download
 from virgule_training.export.bundle import write_bundle
 from virgule_training.export.folder import check_destination
 from virgule_training.fit.averaging import averaged
@@ -32,6 +33,7 @@ def run_recipe(
     encoding: str | None = None,
     gate_for: str | None = None,
     force: bool = False,
+    fetch: bool = False,
 ) -> Path:
     """Train to the end of the recipe's budget, export, and return the bundle's folder.
 
@@ -45,6 +47,8 @@ def run_recipe(
         raise InputError(f"the bundle would replace the checkpoint in {work}; choose another --out")
     gated = locate(gate_for) if gate_for else None
     check_destination(out, force=force or (gated is not None and gated.resolve() == out.resolve()))
+    if fetch:
+        download(recipe.paths, corpora)
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     if threads:

@@ -10,6 +10,7 @@ from virgule.formats.files import uncompressed_name
 from virgule_training.data.corpus import read_documents
 from virgule_training.data.document import Document
 from virgule_training.data.recognised import join_recording
+from virgule_training.download.sources import public_files
 from virgule_training.recipe import Source
 
 
@@ -51,7 +52,8 @@ class Archive:
         names = glob.glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207
         if files := sorted(self.folder / name for name in names if (self.folder / name).is_file()):
             return files
-        raise InputError(f"there is no {path}; check --corpora and the recipe's path")
+        advice = ", or pass --download" if pattern in public_files() else " and the recipe's path"
+        raise InputError(f"there is no {path}; check --corpora{advice}")
 
 
 def _recordings(files: list[Path], place: Path) -> dict[Path, Path]:
