@@ -33,6 +33,18 @@ from virgule.text.words import split_token, spoken_form
 NEWS = "ntrex wikinews globalvoices ancora bosque press news alpino nkjp".split()
 POINTS = {"en": "point", "fr": "virgule", "de": "komma", "nl": "komma", "it": "virgola", "pl": "przecinek"}
 POINTS |= {"es": "coma", "ca": "coma", "gl": "coma", "pt": "vírgula"}
+ORDINAL_STEMS = {
+    "ca": "prim desè",
+    "de": "erst drit elft",
+    "en": "firs seco thir twel tril",
+    "es": "prim déci deci undé duod vigé vige trig bill",
+    "fr": "prem dixi onzi",
+    "gl": "prim déci deci undé vixé trix",
+    "it": "prim deci",
+    "nl": "eers elfd",
+    "pl": "pier drug setn dwud",
+    "pt": "prim déci vigé trig",
+}
 HOMOGRAPHS = {"ca": "deu nou set u", "de": "elf acht", "fr": "neuf", "gl": "doce", "it": "sei venti"}
 
 # The CLDR cannot spell Galician, whose numbers are built as Portuguese ones are.
@@ -149,13 +161,12 @@ def restore_typeset(sentences: Sequence[list[Said]], language: str) -> list[Rest
 
 @cache
 def number_words(language: str) -> re.Pattern[str]:
-    """The first letters of the words for ten and more, and whole words for less, without the homographs."""
-    values = (*range(2, 21), *range(30, 100, 10), *range(100, 1001, 100), 10**6, 10**9)
+    """What finds a number word by its first letters, but not a homograph or an article."""
+    values = (0, *range(2, 21), *range(30, 100, 10), *range(100, 1001, 100), 10**6, 10**9)
     words = {word for value in values for word in spell(value, language)}
+    words |= {*ORDINAL_STEMS.get(language, "").split(), conventions(language).percent.split()[-1]}
     words -= {*HOMOGRAPHS.get(language, "").split(), *conventions(language).articles}
-    percent = conventions(language).percent.split()[-1]
-    stems = "|".join(word[:4] for word in (*words, percent) if len(word) > 2)
-    return re.compile(rf"\d|\b(?:{stems})")
+    return re.compile(rf"\d|\b(?:{'|'.join(word[:4] for word in words if len(word) > 2)})")
 
 
 def judge(said: Sequence[Said], words: Sequence[RestoredWord], language: str) -> Iterator[tuple[str, int]]:
@@ -181,6 +192,7 @@ def judge(said: Sequence[Said], words: Sequence[RestoredWord], language: str) ->
             values = {each.value}
             if any(span.stop > end for span in spans):  # `25 mil`, whose scale word is taken in
                 values |= {each.value * scale for scale in _SCALES}
+                values.add(each.value + Decimal("0.5"))  # `2 miliardi e mezzo`
             if re.search(r"\d [mb]il", text, re.IGNORECASE):
                 values |= {each.value / scale for scale in _SCALES[1:]}
             verdict = "right" if shown & values else "wrong" if shown else "in words"

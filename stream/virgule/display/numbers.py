@@ -165,7 +165,7 @@ def _read_whole(passage: Passage, at: int) -> tuple[_Whole | None, _Whole | None
         if not (word := passage.next(at, Gap.MARK)):
             break
         is_apart = passage.gap(at) > Gap.NONE and not multiplier_of(word, vocabulary)
-        if count.is_complete and count.rest and is_apart:
+        if count.is_complete and is_apart and (count.rest or word in vocabulary.words["indefinite"]):
             break
         if count.is_complete and not count.rest and (is_apart or is_and(word, vocabulary)):
             joint = cardinal
