@@ -1,11 +1,14 @@
 import asyncio
 import threading
 
+import pytest
+
 from support.commands import PATIENCE_S
 from support.messages import config_of, final, job_of
 from support.models import Chaos, token_of
 from virgule import Hypothesis
 from virgule.errors import ModelError
+from virgule.pipeline import engine_threads
 from virgule.pipeline.engine_threads import EngineThreads
 from virgule.pipeline.processor import JobCrashed, Processor
 
@@ -78,6 +81,22 @@ def test_what_is_asked_while_the_model_is_busy_becomes_one_batch():
     texts = ["good evening", "snow has closed roads", "more on that later", "now the sport"]
     assert asyncio.run(run()) == list(map(alone, texts))
     assert model.batch_sizes == [1, 3]
+
+
+@pytest.mark.parametrize(("brief_s", "second"), [(0, "virgule-scores_0"), (PATIENCE_S, "virgule-steps_0")])
+def test_a_batch_that_is_known_to_be_brief_is_not_handed_over(monkeypatch, brief_s, second):
+    class Watched(Chaos):
+        def score(self, windows):
+            names.append(threading.current_thread().name)
+            return super().score(windows)
+
+    monkeypatch.setattr(engine_threads, "_BRIEF_S", brief_s)
+    threads, model, names = EngineThreads(), Watched(), []
+    for text in ("good evening", "now the sport"):
+        assert asyncio.run(restored(threads, model, text)) == alone(text)
+        threads._scoring.result()
+
+    assert (names[0], names[-1]) == ("virgule-scores_0", second)
 
 
 def test_a_crash_or_a_lost_model_reaches_only_the_callers_that_it_concerns():

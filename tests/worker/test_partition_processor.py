@@ -13,6 +13,7 @@ from virgule import Reader, limits
 from virgule.config import Profiles
 from virgule.core import snapshot
 from virgule.kafka.history import RecordedInput
+from virgule.kafka.topics import CHECKPOINT_BYTES
 from virgule.messages import Hypothesis, Word
 from virgule.pipeline import processor
 from virgule.pipeline.processor import Job
@@ -30,7 +31,7 @@ class FakePartition:
         self.quarantine = Quarantine()
         configs = StreamConfigs(Profiles(), lambda _: Rigged(gated=gated))
         self._limits = PartitionLimits(
-            configs, 60, lambda: len(self.processor.streams) < max_streams, lambda _: False
+            configs, 60, lambda: len(self.processor.processor.streams) < max_streams, lambda _: False
         )
         self.restart()
 
@@ -217,6 +218,16 @@ def test_a_stream_that_cannot_be_saved_goes_on(monkeypatch, caplog):
 
     assert partition.spoken("a") == "one two"
     assert "saving the stream 'a' crashed" in caplog.text
+
+
+@pytest.mark.parametrize(("letters", "is_saved"), [(240, True), (480, False)])
+def test_no_checkpoint_is_so_large_that_it_would_stop_the_partition(caplog, letters, is_saved):
+    words = " ".join(f"{n:04}{'İ' * letters}," for n in range(900))
+    partition = FakePartition().send(saying("a", words, final=False)).step()
+
+    assert (b"stream/a" in partition.state, "too much to be saved" not in caplog.text) == (is_saved, is_saved)
+    assert max(map(len, partition.state.values())) < CHECKPOINT_BYTES
+    assert partition.send(saying("a", words, close=True)).step().spoken("a") == words
 
 
 def test_a_stream_that_crashes_even_without_the_model_is_dropped_and_starts_afresh():

@@ -25,8 +25,8 @@ from virgule.kafka.compat import describe_topics
 _MIB = 1 << 20
 _HOUR_MS = 3_600_000
 _LONGEST_SEGMENT_MS = 600_000
-_OUTPUT_BYTES, _CHECKPOINT_BYTES = _MIB, 2 * _MIB
-"""The limits on input keep every update and every checkpoint below these sizes."""
+_OUTPUT_BYTES, CHECKPOINT_BYTES = _MIB, 2 * _MIB
+"""No update and no checkpoint is as large as these."""
 
 Preferences = Mapping[str, Sequence[object]]
 """The values that would do for each of a topic's settings, best first. Managed clusters refuse some."""
@@ -34,7 +34,7 @@ Preferences = Mapping[str, Sequence[object]]
 # A worker reads a state partition whole when it takes it over, so old checkpoints must go quickly.
 # Redpanda silently raises `segment.ms` to ten minutes, so there the segments' size is what bounds them.
 _STATE_PREFERENCES: Preferences = {
-    "max.message.bytes": [_CHECKPOINT_BYTES],
+    "max.message.bytes": [CHECKPOINT_BYTES],
     "segment.ms": [20_000, _LONGEST_SEGMENT_MS, 4 * _HOUR_MS],
     "segment.bytes": [4 * _MIB, 50 * _MIB],
     "min.cleanable.dirty.ratio": [0.01],
@@ -155,7 +155,7 @@ class Survey(NamedTuple):
 
 async def survey(cluster: Cluster) -> Survey:
     topics, faults, risks = cluster.topics, [], []
-    needs = {topics.updates: _OUTPUT_BYTES, topics.rejected: _OUTPUT_BYTES, topics.state: _CHECKPOINT_BYTES}
+    needs = {topics.updates: _OUTPUT_BYTES, topics.rejected: _OUTPUT_BYTES, topics.state: CHECKPOINT_BYTES}
     async with clients.admin(cluster) as admin:
         brokers = len((await admin.describe_cluster())["brokers"])
         counts = await _partition_counts(admin, topics)

@@ -1,6 +1,7 @@
 """Running processors' jobs off the event loop, for the worker's partitions and for async sources."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ from virgule.pipeline.processor import Job, Processor
 from virgule.pipeline.rounds import Task, advance
 
 _Item = TypeVar("_Item")
+
+_BRIEF_S = 0.005
+"""Scoring that is over sooner gains nothing from a thread, which may wait that long for the interpreter."""
 
 
 @dataclass(slots=True)
@@ -31,7 +35,7 @@ class EngineThreads:
 
     The model needs no interpreter lock, so one caller's steps go on while another's windows are scored, and
     a caller that needs no scores does not wait for them. Whatever is asked of the model while it is busy
-    becomes its next batch.
+    becomes its next batch. A brief batch is scored on the steps' thread, which spares two hand-overs.
     """
 
     def __init__(self) -> None:
@@ -39,6 +43,9 @@ class EngineThreads:
         self._model_thread = ThreadPoolExecutor(1, "virgule-scores")
         self._to_advance = deque[_Submission]()
         self._to_score = deque[tuple[_Submission, ScoreRequest]]()
+        self._scoring: Future[None] | None = None
+        self._window_s: dict[Model, float] = {}
+        """What a window cost in each model's last batch."""
 
     async def submit(self, processor: Processor, jobs: Sequence[Job]) -> float:
         """Run the jobs, and return the seconds of work that they took, without those spent waiting.
@@ -58,7 +65,7 @@ class EngineThreads:
         return await asyncio.wrap_future(submission.done)
 
     def score(self, model: Model, windows: Sequence[Window]) -> list[Scores]:
-        """Score one batch, on the model's thread. A subclass may guard this."""
+        """Score one batch. A subclass may guard this."""
         return model.score(windows)
 
     def _advance_waiting(self) -> None:
@@ -75,9 +82,14 @@ class EngineThreads:
                 asking.append((submission, request))
             else:
                 submission.done.set_result(submission.spent_s)
-        if asking:
-            self._to_score += asking
-            self._model_thread.submit(self._score_waiting)
+        if not asking:
+            return
+        self._to_score += asking
+        cost_s = sum(len(windows) * self._window_s.get(model, math.inf) for _, (model, windows) in asking)
+        if cost_s < _BRIEF_S and self._scoring and self._scoring.done():
+            self._score_waiting()
+        else:
+            self._scoring = self._model_thread.submit(self._score_waiting)
 
     def _score_waiting(self) -> None:
         batches = defaultdict[Model, list[tuple[_Submission, list[Window]]]](list)
@@ -96,7 +108,7 @@ class EngineThreads:
     def _score_batch(self, model: Model, batch: Sequence[tuple[_Submission, list[Window]]]) -> None:
         started, windows = time.monotonic(), [window for _, own in batch for window in own]
         rows = iter(self.score(model, windows))
-        window_s = (time.monotonic() - started) / len(windows)
+        window_s = self._window_s[model] = (time.monotonic() - started) / len(windows)
         for submission, own in batch:
             submission.scores = [next(rows) for _ in own]
             submission.spent_s += window_s * len(own)

@@ -88,7 +88,7 @@ class Partition:
 
     @property
     def open_streams(self) -> int:
-        return len(processor.streams) if (processor := self._processor) else 0
+        return len(own.processor.streams) if (own := self._processor) else 0
 
     @property
     def problem(self) -> str | None:

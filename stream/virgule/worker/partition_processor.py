@@ -5,6 +5,7 @@ Records that showed nobody anything, such as heartbeats, cost no checkpoint: the
 them, and a successor applies them again. Saving everything now and then keeps that stretch short.
 """
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from virgule.core.config import StreamConfig
 from virgule.errors import InputError, quoted
 from virgule.kafka.compat import TopicInfo
 from virgule.kafka.history import RecordedInput
+from virgule.kafka.topics import CHECKPOINT_BYTES
 from virgule.kafka.transactions import Transaction
 from virgule.messages import Update
 from virgule.pipeline.processor import CRASHED, Job, Processor, StillLoading, log_crash
@@ -24,6 +26,10 @@ from virgule.worker.quarantine import Quarantine, without_model
 from virgule.worker.rejections import dump_rejection
 
 MAX_IDLE_SOURCES = 10_000
+_LARGEST_CHECKPOINT_BYTES = CHECKPOINT_BYTES - 4096
+"""It leaves room for the key. Only hundreds of open words, each near its own limit, come to more."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +89,6 @@ class PartitionProcessor:
         """The sources whose streams have an update in the next transaction."""
         self._must_save_all = True
         self._transaction = Transaction(state=[(key, None) for key in saved.unusable])
-        self.streams = processor.streams
         self.input = saved.input or TopicInfo(1, None)
         """The input topic as it was when streams were last known to be in their proper partitions."""
         self.saved_position = saved.position or 0
@@ -181,12 +186,18 @@ class PartitionProcessor:
                 self._unsaved_from.setdefault(name, position)
 
     def _checkpoint_of(self, name: str) -> bytes | None:
-        stream = self.streams.get(name)
+        """A stream that cannot be saved goes on unsaved, since going back would only lead here again."""
+        if (stream := self.processor.streams.get(name)) is None:
+            return None
         try:
-            return checkpoints.dump_stream(self.processor.sources[name], stream) if stream else None
-        except Exception as error:  # going back would only lead here again, and its captions can go on
+            checkpoint = checkpoints.dump_stream(self.processor.sources[name], stream)
+        except Exception as error:
             log_crash(f"partition {self._number}: saving the stream {quoted(name)} crashed", error)
             return None
+        if len(checkpoint) < _LARGEST_CHECKPOINT_BYTES:
+            return checkpoint
+        log.error("the stream %s holds too much to be saved; a takeover now would restart it", quoted(name))
+        return None
 
     def _config_for(self, stream: str) -> StreamConfig:
         config = self._limits.configs(stream)
