@@ -134,3 +134,15 @@ def test_a_page_shows_once_the_programmes_that_a_restart_reads_again(deployment,
     start(*options, urlsplit(address).port, "--from-start")
 
     expect(page.locator("#transcript :is(.committed, .gap)")).to_have_text(["Good evening.", "Sport."])
+
+
+def test_with_its_position_damaged_it_loses_and_repeats_nothing(deployment, topic, start, tmp_path):
+    run, options = Run(), [*deployment.options, "--out", tmp_path, "--to", "paragraphs"]
+    topic.create().send(run.update(said("One.")))
+    live = start(*options, "--from-start")
+    live.until(lambda: text_in(tmp_path / "news.txt"), "the first cue")
+    live.kill()
+    (tmp_path / ".virgule" / "positions.json").write_bytes(b"")
+    topic.send(run.close(said("Two.", 1)))
+
+    start(*options).until(lambda: text_in(tmp_path / "news.txt") == "One. Two.", "the word that it missed")

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from virgule.captions.cues import Captions, Cue, TimedWord, timestamp
 from virgule.captions.profiles import CaptionProfile

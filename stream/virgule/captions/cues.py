@@ -1,7 +1,8 @@
 """The words and cues that caption outputs are given. Times are milliseconds on the stream's timeline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from virgule.messages import Update
 
@@ -15,8 +16,7 @@ NOTE_SIGNS = ("♪", "♫", "♬", "♩")
 """One of these stands at each end of a sung line."""
 
 
-@dataclass(frozen=True, slots=True)
-class TimedWord:
+class TimedWord(Struct, frozen=True, omit_defaults=True):
     """A word as a viewer sees it. A span of a house style, such as `£2.5 billion`, is one word."""
 
     text: str
@@ -47,8 +47,7 @@ class TimedWord:
         return f"{mark}{self.speaker}: {self.text}" if self.named else mark + self.text
 
 
-@dataclass(frozen=True, slots=True)
-class Cue:
+class Cue(Struct, frozen=True):
     """Lines that come on screen together and leave together."""
 
     start: int
@@ -63,8 +62,7 @@ class Cue:
         return self.words[0].language
 
 
-@dataclass(frozen=True, slots=True)
-class Captions:
+class Captions(Struct, frozen=True):
     """What one update, or the passing of time, has made ready. Each output takes the words or the cues."""
 
     stream: str

@@ -6,8 +6,7 @@ or a new speaker.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import accumulate, pairwise
 
 from virgule.captions.cues import NOTE_SIGNS, TimedWord
 from virgule.captions.profiles import CaptionProfile
@@ -46,12 +45,8 @@ _UNNOTICED_PAUSE_MS = 800
 Lines = list[Sequence[TimedWord]]
 
 
-class _Candidate(NamedTuple):
-    """One way to set the words up to some point."""
-
-    cost: float
-    edges: tuple[int, ...]
-    """Where the last cue begins, and where each of its lines ends."""
+_Candidate = tuple[float, tuple[int, ...]]
+"""One way to set the words up to some point: its cost, and where its last cue begins and each line ends."""
 
 
 class LineBreaker:
@@ -64,20 +59,24 @@ class LineBreaker:
         self._next = [*words[1:], following]
         self._breaks = break_costs(words, following)
         self._lines = [list(self._lines_from(start)) for start in range(len(words))]
-        self._best = {0: _Candidate(0.0, ())}
+        # Running totals, so that the cost of a cue takes no walk over its words.
+        self._letters = [0, *accumulate(len(word.text) + 1 for word in words)]
+        self._partings = [0.0, *accumulate(map(_parting_cost, words, words[1:]))]
+        self._best: dict[int, _Candidate] = {0: (0.0, ())}
         for start in range(len(words)):
-            for cost, edges in self._cues_from(start):
-                candidate = _Candidate(self._best[start].cost + cost, edges)
-                self._best[edges[-1]] = min(candidate, self._best.get(edges[-1], candidate))
+            for end, (cost, edges) in self._cues_from(start).items():
+                candidate = self._best[start][0] + cost + self._cue_cost(start, end), edges
+                if end not in self._best or candidate < self._best[end]:
+                    self._best[end] = candidate
 
     def cost(self, count: int) -> float:
         """The cost of the best lines and cues for the first `count` words."""
-        return self._best[count].cost
+        return self._best[count][0]
 
     def cues(self, count: int) -> list[Lines]:
         cues: list[Lines] = []
         while count:
-            edges = self._best[count].edges
+            edges = self._best[count][1]
             cues.append([self._words[start:end] for start, end in pairwise(edges)])
             count = edges[0]
         return cues[::-1]
@@ -95,35 +94,40 @@ class LineBreaker:
             length += not word.join
             inside += _SENTENCE_IN_LINE * word.sentence_end
 
-    def _cues_from(self, start: int) -> Iterator[_Candidate]:
-        latest = self._words[start].start + self._profile.max_duration_ms
-        candidates = {start: _Candidate(0.0, (start,))}
+    def _cues_from(self, start: int) -> dict[int, _Candidate]:
+        """The best lines for each cue that could begin there, by where the cue ends."""
+        words, latest = self._words, self._words[start].start + self._profile.max_duration_ms
+        best: dict[int, _Candidate] = {}
+        shorter: dict[int, _Candidate] = {start: (0.0, (start,))}
         for _ in range(self._profile.lines):
             longer: dict[int, _Candidate] = {}
-            for at, (so_far, edges) in candidates.items():
-                for end, cost in self._lines[at] if at < len(self._words) else ():
-                    if end > start + 1 and self._words[end - 1].end > latest:
+            for at, (so_far, edges) in shorter.items():
+                for end, cost in self._lines[at] if at < len(words) else ():
+                    if end > start + 1 and words[end - 1].end > latest:
                         break
-                    candidate = _Candidate(so_far + cost, (*edges, end))
-                    longer[end] = min(candidate, longer.get(end, candidate))
-            candidates = longer
-            yield from (
-                _Candidate(candidate.cost + self._cue_cost(start, end), candidate.edges)
-                for end, candidate in candidates.items()
-            )
+                    if end not in longer or so_far + cost < longer[end][0]:
+                        longer[end] = so_far + cost, (*edges, end)
+            best |= {end: lines for end, lines in longer.items() if end not in best or lines < best[end]}
+            shorter = longer
+        return best
 
     def _cue_cost(self, start: int, end: int) -> float:
-        words, following, profile = self._words[start:end], self._next[end - 1], self._profile
-        cost = _CUE + _CUE_BREAK_WEIGHT * self._breaks[end - 1]
-        for before, word in pairwise(words):
-            silent_ms = max(0, word.start - before.end - _UNNOTICED_PAUSE_MS)
-            cost += _PER_SECOND_SILENT * silent_ms / 1000 + _TURN_IN_CUE * word.turn
+        following, profile = self._next[end - 1], self._profile
+        cost = (
+            _CUE + _CUE_BREAK_WEIGHT * self._breaks[end - 1] + self._partings[end - 1] - self._partings[start]
+        )
         if following:
-            room = following.start - words[0].start - profile.gap_ms
-            needed = profile.reading_ms(len(words), sum(len(word.text) + 1 for word in words))
+            room = following.start - self._words[start].start - profile.gap_ms
+            needed = profile.reading_ms(end - start, self._letters[end] - self._letters[start])
             cost += _TOO_SHORT * (room < profile.min_duration_ms)
             cost += _PER_SECOND_MISSING * max(0, needed - room) / 1000
         return cost
+
+
+def _parting_cost(before: TimedWord, word: TimedWord) -> float:
+    """How much it hurts to keep two words in one cue."""
+    silent_ms = max(0, word.start - before.end - _UNNOTICED_PAUSE_MS)
+    return _PER_SECOND_SILENT * silent_ms / 1000 + _TURN_IN_CUE * word.turn
 
 
 def break_costs(words: Sequence[TimedWord], following: TimedWord | None) -> list[float]:

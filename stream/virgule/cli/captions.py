@@ -232,7 +232,6 @@ async def _run(
     from virgule.captions.live.service import CaptionService
     from virgule.captions.live.stdin import StandardInput
     from virgule.captions.live.store import opened_store
-    from virgule.captions.live.update_consumer import resuming
     from virgule.captions.page.server import serving
     from virgule.listening import probe_routes
 
@@ -253,6 +252,8 @@ async def _run(
             address = await stack.enter_async_context(serving(service.page, *web[:2], routes, web[2]))
             click.echo(f"Live page: {address}", err=True)
         if cluster:
+            from virgule.captions.live.update_consumer import resuming  # a pipe needs no aiokafka
+
             await service.run(
                 resuming(cluster, service.positions, from_start=from_start or service.has_lost_place)
             )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from virgule.captions.cues import Captions, TimedWord
-from virgule.captions.live.output import OutputMonitor
+from virgule.captions.live.output import CaptionMetrics, OutputMonitor
 from virgule.captions.live.store import unused_path
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers import WRITERS
@@ -94,9 +94,8 @@ class GrowingFile:
         state.name, state.extent = path.name, Extent()
         if self._taken:  # so that the file has its own first cue number, paragraph heading or row
             state.writer = type(state.writer)()
-            state.head = state.writer.head(
-                _leading_words(self._taken, state.writer)[0].language, self.profile
-            )
+            language = _leading_words(self._taken, state.writer)[0].language
+            state.head = state.writer.head(language, self.profile)
             state.unwritten = "".join(state.writer.body(captions, self.profile) for captions in self._taken)
         self.save()
 
@@ -104,8 +103,8 @@ class GrowingFile:
 class StandardOutput:
     """One stream's captions on standard output, where the foot can only come at the end."""
 
-    def __init__(self, format: str, profile: CaptionProfile, monitor: OutputMonitor) -> None:
-        self._writer, self._profile, self._monitor = WRITERS[format](), profile, monitor
+    def __init__(self, format: str, profile: CaptionProfile, metrics: CaptionMetrics) -> None:
+        self._writer, self._profile, self._monitor = WRITERS[format](), profile, metrics.monitor(format)
         self._taken: list[Captions] = []
         self.stream, self.has_left_out, self._has_begun = "", False, False
         self.takes_cues = self._writer.takes_cues

@@ -129,23 +129,22 @@ class HlsState:
     """Checksums of the last segments, up to `next`, by which to know them when they are to be deleted."""
 
 
+@dataclass
 class HlsOutput:
     """Writes one stream's segments and playlist. If one is not as it was left, they go on in a new folder."""
 
     takes_cues = True
 
-    def __init__(
-        self,
-        stem: Path,
-        options: HlsOptions,
-        timeline: Timeline,
-        state: HlsState,
-        save: Callable[[], None],
-        monitor: OutputMonitor,
-    ) -> None:
-        self._stem, self._options, self._timeline, self._state = stem, options, timeline, state
-        self._save, self._monitor = save, monitor
-        self._has_warned = False
+    _stem: Path
+    _options: HlsOptions
+    _timeline: Timeline
+    _state: HlsState
+    _save: Callable[[], None]
+    _monitor: OutputMonitor
+    _has_warned: bool = False
+
+    def __post_init__(self) -> None:
+        state = self._state
         if not (state.folder or state.next or state.settled) and _is_used(self._folder):
             self._move("is there already")
 
@@ -162,9 +161,7 @@ class HlsOutput:
             end = max(cue.end, start + round(_CATCHING_UP * (cue.end - cue.start)))
             if start > cue.start and not self._has_warned:
                 self._has_warned = True
-                log.warning(
-                    "%s: words came after their segment, and show late; raise --hls-delay", self._folder
-                )
+                log.warning("%s: words missed their segment, and show late; raise --hls-delay", self._folder)
             state.cues.append(SegmentCue(start, end, [*cue.lines], [*cue.colours], cue.words[0].committed_at))
 
     def follow(self, update: Update) -> None:
@@ -177,26 +174,26 @@ class HlsOutput:
 
     def is_overdue(self, wall: float) -> bool:
         """Whether players have waited as long as they may for the next segment."""
-        state = self._state
-        return state.listed_at is not None and wall - state.listed_at >= _LATEST * state.segment_ms / 1000
+        return _LATEST <= self._waited(wall) < math.inf
 
     def advance(self, wall: float | None, first_awaited: int | None) -> bool:
         """Let time pass, and say whether there is a segment to publish. A backlog has no `wall` to go by."""
         state = self._state
         if wall is None:
             state.settled = max([state.settled, *(cue.end for cue in state.cues[-1:])])
-        elif (
-            not state.ended
-            and not 0 <= wall - (state.listed_at or -math.inf) < _SOONEST * state.segment_ms / 1000
-        ):
+        elif not state.ended and self._waited(wall) >= _SOONEST:
             silent_until = self._timeline.now(wall) - round(self._options.delay_s * 1000)
             settled = silent_until if first_awaited is None else min(silent_until, first_awaited)
-            state.settled = max(
-                state.settled, settled, (state.next + self.is_overdue(wall)) * state.segment_ms
-            )
+            owed = (state.next + 1) * state.segment_ms if self.is_overdue(wall) else 0
+            state.settled = max(state.settled, settled, owed)
         if is_due := state.settled // state.segment_ms > state.next:
             state.listed_at = wall
         return is_due
+
+    def _waited(self, wall: float) -> float:
+        """How long ago the live playlist last grew, in segment lengths. It is infinite if it never did."""
+        state = self._state
+        return math.inf if state.listed_at is None else abs(wall - state.listed_at) * 1000 / state.segment_ms
 
     def flush(self, at_least: int = 0) -> None:
         """Make every segment due that the audio or a cue reaches into."""
@@ -244,9 +241,7 @@ class HlsOutput:
             self._folder.mkdir()
             state.first = state.next
         while state.next < due:
-            self._skip_long_silence(
-                min([due - 1, *(cue.start // state.segment_ms for cue in state.cues[:1])])
-            )
+            self._skip_long_silence(due)
             self._write_segment()
 
         def check(draft: Path) -> None:
@@ -261,8 +256,9 @@ class HlsOutput:
                 file.write(self._playlist().encode())
         state.listed = state.next, state.ended
 
-    def _skip_long_silence(self, until: int) -> None:
+    def _skip_long_silence(self, due: int) -> None:
         state = self._state
+        until = min([due - 1, *(cue.start // state.segment_ms for cue in state.cues[:1])])
         if until - state.next > (self._window() or _LONGEST_SILENCE_MS // state.segment_ms):
             self._delete_segments(keeping=0)
             state.first = state.next = until - (_FEWEST_SEGMENTS - 1) * (state.next > state.first)
@@ -309,29 +305,23 @@ class HlsOutput:
             lines.append(f"#EXT-X-PROGRAM-DATE-TIME:{began.isoformat(timespec='milliseconds')}")
         length = f"#EXTINF:{state.segment_ms / 1000:.3f},"
         for number in range(state.first, state.next):
-            lines += ["#EXT-X-DISCONTINUITY"] * state.discontinuities.count(number) + [
-                length,
-                f"{number}.vtt",
-            ]
+            lines += ["#EXT-X-DISCONTINUITY"] * state.discontinuities.count(number)
+            lines += [length, f"{number}.vtt"]
         return "\n".join([*lines, *["#EXT-X-ENDLIST"] * state.ended, ""])
 
     def _lead_ms(self, anchor: Anchor) -> float:
         """How long after the anchor the stream's time 0 is."""
-        return (self._origin() - anchor.utc.timestamp()) * 1000 if anchor.utc else 0
-
-    def _origin(self) -> float:
         state, timeline = self._state, self._timeline
-        if timeline.origin is not None:
-            return timeline.origin
-        if state.assumed_origin is None:
+        if anchor.utc is None:
+            return 0
+        if timeline.origin is None and state.assumed_origin is None:
             log.warning('%s: the stream has no "origin", so its place in the video is a guess', self._folder)
-            if timeline.wall is not None:
-                state.assumed_origin = timeline.wall - timeline.time / 1000
-            else:
-                state.assumed_origin = min(
-                    anchor.utc for anchor in self._options.anchors if anchor.utc
-                ).timestamp()
-        return state.assumed_origin
+            first = self._options.anchors[0].utc or anchor.utc
+            state.assumed_origin = (
+                timeline.wall - timeline.time / 1000 if timeline.wall else first.timestamp()
+            )
+        origin = (state.assumed_origin or 0) if timeline.origin is None else timeline.origin
+        return (origin - anchor.utc.timestamp()) * 1000
 
     def _window(self) -> int | None:
         seconds = self._options.window_s

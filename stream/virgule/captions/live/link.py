@@ -92,9 +92,10 @@ class Link:
 
     def take(self, captions: Captions) -> None:
         self._roll_up.add(self._device.respelt(captions))
+        self._has_news.set()
 
     def publish(self) -> None:
-        self._has_news.set()
+        """There is nothing to do, since its task runs only after the state has been saved."""
 
     def end(self) -> None:
         """Clear the screen after the last word, since no more will come."""

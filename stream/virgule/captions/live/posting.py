@@ -38,27 +38,25 @@ class _PostingError(Exception):
     """Says what went wrong without the URL, which aiohttp's own errors may hold."""
 
 
+@dataclass(eq=False)
 class Poster:
-    """Empties an outbox into an endpoint. `save` stores the outbox, each time that it has changed."""
+    """Empties an outbox into an endpoint. `_save` stores the outbox, each time that it has changed."""
 
     takes_cues = True
     unit = "captions"
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        timeline: Timeline,
-        outbox: Outbox,
-        save: Callable[[], None],
-        monitor: OutputMonitor,
-        max_hold_s: float,
-        max_age_s: float,
-    ) -> None:
-        self._endpoint, self._timeline, self._outbox, self._save = endpoint, timeline, outbox, save
-        self.monitor, self._max_hold_s, self._max_age_s = monitor, max_hold_s, max_age_s
-        self._published = asyncio.Event()
-        self._may_have_arrived = bool(outbox.captions)
-        self._knows_seq = False
+    _endpoint: Endpoint
+    _timeline: Timeline
+    _outbox: Outbox
+    _save: Callable[[], None]
+    monitor: OutputMonitor
+    _max_hold_s: float
+    _max_age_s: float
+
+    def __post_init__(self) -> None:
+        self._has_news = asyncio.Event()
+        self._has_news.set()  # for what a restart found in the outbox
+        self._may_have_arrived, self._knows_seq = bool(self._outbox.captions), False
 
     @property
     def waiting(self) -> int:
@@ -76,15 +74,16 @@ class Poster:
             self._outbox.captions.append(
                 Caption(list(cue.lines), cue.language, said_at, committed_at, held_s)
             )
+        self._has_news.set()
 
     def publish(self) -> None:
-        self._published.set()
+        """There is nothing to do, since its task runs only after the state has been saved."""
 
     async def run(self) -> None:
         timeout, proxy = aiohttp.ClientTimeout(_TIMEOUT_S), proxy_for(self._endpoint.url)
         async with aiohttp.ClientSession(timeout=timeout, proxy=proxy) as session:
-            while await self._published.wait():
-                self._published.clear()
+            while await self._has_news.wait():
+                self._has_news.clear()
                 wait_s = _FIRST_WAIT_S
                 while self._drop_late():
                     try:

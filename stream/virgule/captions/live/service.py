@@ -13,7 +13,8 @@ same place.
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from fnmatch import fnmatchcase
 
@@ -44,6 +45,7 @@ _STOP_S = 2
 _BEHIND_S = 5
 """The process is not ready when it has not had the newest updates for this long."""
 _STUCK_S = 60
+_WRITERS = 16
 _CLOSED_STREAMS = 100
 """With no store, so many closed streams are remembered, in case their names are used again."""
 
@@ -65,9 +67,7 @@ class CaptionService:
         self._senders: dict[Poster | Link, asyncio.Task[None]] = {}
         self._stdout = None
         if options.formats and not options.out:
-            self._stdout = StandardOutput(
-                options.formats[0], options.profile, metrics.monitor(options.formats[0])
-            )
+            self._stdout = StandardOutput(options.formats[0], options.profile, metrics)
         self._targeted = {target.stream for target in options.targets}
         """The streams that a link or an endpoint waits for. They count as silent until they are closed."""
         self._checkpoint_at = self._warned_at = self._batch_at = time.monotonic()
@@ -76,6 +76,7 @@ class CaptionService:
         self._stop_at: float | None = None
         self._stopped = asyncio.Event()
         self._repeats = 0
+        self._writers = ThreadPoolExecutor(_WRITERS)
         metrics.ready.set_function(lambda: not self.readiness_problems())
 
     def liveness_problems(self) -> list[str]:
@@ -158,11 +159,15 @@ class CaptionService:
         now = time.time()
         for stream in self._streams.values():
             stream.tick(now if batch.is_current else None)
-            stream.publish()
+        self._write(LiveStream.publish, [stream for stream in self._streams.values() if stream.has_news])
         is_first = batch.positions and batch.positions.keys() - self.positions.keys()
         self.positions = batch.positions or self.positions
         if is_first or time.monotonic() - self._checkpoint_at >= _CHECKPOINT_S:
             self._checkpoint()
+
+    def _write(self, step: Callable[[LiveStream], None], streams: Sequence[LiveStream]) -> None:
+        """Take a step for each stream, side by side, since a disk syncs many files as fast as one."""
+        list(self._writers.map(step, streams) if self._store and len(streams) > 1 else map(step, streams))
 
     def _push(self, arrival: Arrival) -> None:
         update, committed_at = arrival.update, arrival.committed_at or arrival.wall or time.time()
@@ -177,8 +182,7 @@ class CaptionService:
 
     def _checkpoint(self) -> None:
         self._checkpoint_at = time.monotonic()
-        for stream in self._streams.values():
-            stream.save()
+        self._write(LiveStream.save, [stream for stream in self._streams.values() if not stream.is_saved])
         self._drop_closed(self._streams)
         if self._store and self.positions != self._saved_positions:
             self._store.save(_POSITIONS, self.positions)
@@ -196,7 +200,7 @@ class CaptionService:
     def _finish(self, *, is_input_over: bool) -> None:
         for stream in self._streams.values():
             stream.flush(is_input_over=is_input_over)
-            stream.publish()
+        self._write(LiveStream.publish, list(self._streams.values()))
         for sender in self._senders:
             if isinstance(sender, Link):
                 sender.end()
@@ -208,18 +212,13 @@ class CaptionService:
             if self._streams[target.stream].state.last_word_at is None:
                 log.warning("%s got nothing: there was no stream %s", target.name, quoted(target.stream))
         if self._repeats and self._store and not self.positions:
-            log.warning(
-                "%d updates are in %s already; name another --out to caption them again",
-                self._repeats,
-                self._options.out,
-            )
+            advice = "name another --out to caption them again"
+            log.warning("%d updates are in %s already; %s", self._repeats, self._options.out, advice)
 
     async def _drain(self) -> None:
         """Wait for the outputs that still have words to send, as long as they make progress."""
         waiting, moved_at = 0, time.monotonic()
-        while left := sum(sender.waiting for sender in self._senders) + (
-            self.page.waiting if self.page else 0
-        ):
+        while left := sum(output.waiting for output in (*self._senders, self.page) if output):
             if left != waiting:
                 waiting, moved_at = left, time.monotonic()
             if time.monotonic() > (self._stop_at + _STOP_S if self._stop_at else moved_at + _DRAIN_S):
@@ -227,18 +226,12 @@ class CaptionService:
             await asyncio.sleep(TICK_S)
         for monitor in self.metrics.monitors.values():
             monitor.report_drops(is_last=True)
+        fate = "a prompt restart will send them" if self._store else "--out would keep them for a restart"
         for sender in self._senders:
-            monitor = sender.monitor
-            if sender.unsent:
-                fate = (
-                    "a prompt restart will send them"
-                    if self._store
-                    else "--out would keep them for a restart"
-                )
-                log.warning(
-                    "%s: %d %s were not delivered; %s", monitor.name, sender.unsent, sender.unit, fate
-                )
-            self.failed |= bool(sender.unsent or (monitor.is_dropping and monitor.failure))
+            monitor, unsent = sender.monitor, sender.unsent
+            if unsent:
+                log.warning("%s: %d %s were not delivered; %s", monitor.name, unsent, sender.unit, fate)
+            self.failed |= bool(unsent or (monitor.is_dropping and monitor.failure))
 
     def _is_wanted(self, stream: str) -> bool:
         patterns = self._options.patterns

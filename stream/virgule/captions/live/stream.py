@@ -84,10 +84,8 @@ def _upgraded(state: dict[str, Any], version: int) -> dict[str, Any]:
         for outbox in state["outboxes"].values():
             for caption in outbox["captions"]:
                 caption["committed_at"] = caption["said_at"]
-        state["last_word_at"], state["unfinished_row"] = (
-            progress["timeline"]["wall"],
-            progress["rows"]["words"],
-        )
+        state["last_word_at"] = progress["timeline"]["wall"]
+        state["unfinished_row"] = progress["rows"]["words"]
         state["captioner"] = progress | {"buffer": progress["blocks"]}
     if version < 3:  # it knew a file by its size alone
         for format, file in state["files"].items():
@@ -112,14 +110,8 @@ class LiveStream:
         stdout: CaptionOutput | None = None,
         page: CaptionOutput | None = None,
     ) -> None:
-        self.state, self._options, self._store, self._metrics, self._page = (
-            state,
-            options,
-            store,
-            metrics,
-            page,
-        )
-        self._repeats = UpdateDeduplicator(state.runs)
+        self.state, self._options, self._store, self._metrics = state, options, store, metrics
+        self._repeats, self._page = UpdateDeduplicator(state.runs), page
         self._hls, files = self._open_hls(), self._open_files()
         self.senders = self._open_senders()
         self._outputs: list[CaptionOutput] = [*self.senders, *files, *filter(None, [stdout, self._hls])]
@@ -131,11 +123,11 @@ class LiveStream:
             makes_cues=any(output.takes_cues for output in self._outputs),
             writes_times=bool(options.formats),
         )
-        self._is_saved = self._has_news = True
+        self.is_saved = self.has_news = True
         self.publish()  # a crash may have come between the last save and its publishing
         for file in files if state.unfinished_row else ():
             file.take(Captions(state.stream, state.unfinished_row))
-            self._has_news = True
+            self.has_news = True
         state.unfinished_row = []
 
     @property
@@ -150,7 +142,7 @@ class LiveStream:
             if new.committed or state.closed or state.last_word_at is None:
                 state.last_word_at = committed_at
             self._take(captions := self._captioner.push(new, wall, committed_at))
-            state.closed, self._is_saved = new.closed, False
+            state.closed, self.is_saved = new.closed, False
             if self._page:
                 self._page.take(captions)
             if self._hls:
@@ -163,7 +155,7 @@ class LiveStream:
     def forget_runs(self) -> None:
         """Take the updates that follow for new ones, even if their runs' names have been seen."""
         self.state.runs.clear()
-        self._is_saved = False
+        self.is_saved = False
 
     def tick(self, wall: float | None) -> None:
         """Let time pass. `wall` is None while a backlog or a recording is being read."""
@@ -171,40 +163,38 @@ class LiveStream:
         if self.state.closed and not (hls and hls.is_live(wall or time.time())):
             return
         if wall is not None:
-            self._take(
-                captioner.release(wall, 0 if hls and hls.is_overdue(wall) else self._options.max_hold_s)
-            )
+            max_hold_s = 0 if hls and hls.is_overdue(wall) else self._options.max_hold_s
+            self._take(captioner.release(wall, max_hold_s))
         if hls and hls.advance(wall, captioner.first_awaited(wall or 0)):
-            self._has_news, self._is_saved = True, False
+            self.has_news, self.is_saved = True, False
 
     def flush(self, *, is_input_over: bool = False) -> None:
         """Make cues of all buffered words. When the input is over, also write the segments that hold them."""
         self._take(self._captioner.flush())
         if self._hls and is_input_over:
             self._hls.flush()
-        self._has_news, self._is_saved = True, False
+        self.has_news, self.is_saved = True, False
         self.warn_of_faults()
 
     def warn_of_faults(self) -> None:
-        has_posters = any(sender.takes_cues for sender in self.senders)
-        if has_posters or any(
-            name == "hls" or WRITERS[name].has_reading_speed for name in self._options.formats
-        ):
+        has_speed = (name == "hls" or WRITERS[name].has_reading_speed for name in self._options.formats)
+        if any(has_speed) or any(sender.takes_cues for sender in self.senders):
             self._captioner.fault_log.warn()
 
     def publish(self) -> None:
-        if self._has_news:
+        if self.has_news:
             self.save()
-            self._has_news = self._is_saved = False
+            self.has_news = self.is_saved = False
             for output in self._outputs:
                 output.publish()
 
     def save(self) -> None:
-        if not self._is_saved:
+        if not self.is_saved:
             self._save_now()
-        self._is_saved = True
+        self.is_saved = True
 
     def _save_now(self) -> None:
+        """For the outputs, which change the state as they publish and send."""
         if self._store:
             self._store.save(state_name(self.state.stream), self.state)
 
@@ -212,7 +202,7 @@ class LiveStream:
         if captions.cues or (captions and self._takes_words):
             for output in self._outputs:
                 output.take(captions)
-            self._has_news, self._is_saved = True, False
+            self.has_news, self.is_saved = True, False
 
     def _open_files(self) -> list[GrowingFile]:
         options, state, files = self._options, self.state, []
@@ -232,27 +222,21 @@ class LiveStream:
         return HlsOutput(stem, options.hls, state.captioner.timeline, state.hls, self._save_now, monitor)
 
     def _open_senders(self) -> list[Poster | Link]:
-        options, state, senders = self._options, self.state, list[Poster | Link]()
+        options, state = self._options, self.state
         targets = {target.key: target for target in options.targets if target.stream == state.stream}
         for key in state.outboxes.keys() - targets.keys():  # one meeting's words must not reach the next
             if unsent := len(state.outboxes[key].captions):
                 log.warning("stream %s: %d captions for an old URL are dropped", quoted(state.stream), unsent)
                 state.outboxes[key] = Outbox(seq=state.outboxes[key].seq + 1)
         state.screens = {key: screen for key, screen in state.screens.items() if key in targets}
-        for key, target in targets.items():
-            if isinstance(target, Endpoint):
-                outbox, timeline = state.outboxes.setdefault(key, Outbox()), state.captioner.timeline
-                monitor, limits = (
-                    self._metrics.monitor(target.name, state.stream),
-                    (options.max_hold_s, options.max_age_s),
-                )
-                senders.append(Poster(target, timeline, outbox, self._save_now, monitor, *limits))
-            else:
-                roll_up = target.roll_up(
-                    options.profile, options.max_age_s, state.screens.setdefault(key, Screen())
-                )
-                monitor = self._metrics.monitor(
-                    target.name, state.stream, f"{target.url.host}:{target.url.port}"
-                )
-                senders.append(Link(target, roll_up, self._save_now, monitor))
-        return senders
+        return [self._open_sender(target) for target in targets.values()]
+
+    def _open_sender(self, target: Endpoint | Device) -> Poster | Link:
+        options, state, save = self._options, self.state, self._save_now
+        if isinstance(target, Device):
+            screen = state.screens.setdefault(target.key, Screen())
+            monitor = self._metrics.monitor(target.name, state.stream, f"{target.url.host}:{target.url.port}")
+            return Link(target, target.roll_up(options.profile, options.max_age_s, screen), save, monitor)
+        outbox, timeline = state.outboxes.setdefault(target.key, Outbox()), state.captioner.timeline
+        monitor = self._metrics.monitor(target.name, state.stream)
+        return Poster(target, timeline, outbox, save, monitor, options.max_hold_s, options.max_age_s)

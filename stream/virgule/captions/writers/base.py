@@ -1,8 +1,10 @@
 """What the writers have in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
+
+from msgspec.structs import replace
 
 from virgule.captions.cues import Captions, Cue
 from virgule.captions.profiles import CaptionProfile

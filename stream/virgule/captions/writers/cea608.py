@@ -3,7 +3,8 @@
 import logging
 import unicodedata
 from collections.abc import Container, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from virgule.captions.cues import TURN_SIGN, WHITE, Captions, TimedWord
 from virgule.captions.roll_up import Placement
