@@ -33,6 +33,7 @@ def test_the_page_shows_the_bulletin_as_it_plays(route, page):
     assert demo.returncode == 0
     assert text.startswith("Good evening")
     assert transcript_of(page) == text
+    assert "Heavy snow has closed" in "".join(page.locator("#transcript .scripted").all_text_contents())
 
 
 @pytest.mark.slow
@@ -62,6 +63,8 @@ def test_a_port_that_is_taken_gives_way_to_another():
     assert "whales" not in text.lower()
     assert "£2.5 million" in text
     assert "7:30" in text
+    assert "News at Six" in text  # the script's capitals
+    assert "more than 40 schools" in text  # but never its number
 
 
 @pytest.mark.slow

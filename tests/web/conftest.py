@@ -10,6 +10,9 @@ threads = 1
 [streams."sport*"]
 glossary = "teams.txt"
 display = "styles/news.toml"
+
+[streams.six]
+script = "six.txt"
 """
 
 
@@ -20,6 +23,9 @@ def station(tmp_path_factory):
     (folder / "styles").mkdir()
     (folder / "virgule.toml").write_text(SETTINGS)
     (folder / "teams.txt").write_text("ManCity\n")
+    (folder / "six.txt").write_text(
+        "Good evening! The Council has set aside two million pounds; for the footy.\n"
+    )
     for name in ("styles/news.toml", "private.toml"):
         (folder / name).write_text('format_version = 1\n[replacements]\n"footy" = "football"\n')
     return folder

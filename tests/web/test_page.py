@@ -21,6 +21,11 @@ def test_a_newcomer_restores_a_text_and_a_file(api, page):
     page.get_by_label("House style").select_option("news")
     expect(result).to_contain_text("£2.5 million")
 
+    page.get_by_label("Paste").fill("good evening the council has set aside two million pounds")
+    page.get_by_label("Script").select_option("six")
+    expect(result).to_contain_text("Good evening!")
+    page.get_by_label("Script").select_option("")
+
     page.evaluate(DROP, "talk 1 61.0 0.4 good\ntalk 1 61.4 0.4 evening\n")
     expect(result).to_have_text("Good evening.")
     page.get_by_label("Output").select_option("vtt")

@@ -154,7 +154,7 @@ def test_a_form_another_site_and_a_socket_that_cannot_be_served_are_refused(api)
         assert "is a WebSocket" not in refusal(ask(api, f"v1/stream?{query}"), 400)
 
 
-@pytest.mark.parametrize("key", ["display", "glossary", "model"])
+@pytest.mark.parametrize("key", ["display", "glossary", "script", "model"])
 def test_a_request_cannot_name_a_path(api, station, key):
     for name in ("private", "private.toml", "styles/news.toml", station / "teams.txt", ROOT / "models"):
         assert f"there is no {key} " in refusal(
@@ -177,6 +177,20 @@ def test_the_query_overrides_a_streams_table_which_overrides_the_options(api):
         "football",
         "ManCity",
     ]
+
+
+def test_a_script_of_the_settings_file_is_followed_when_it_is_chosen(api):
+    def is_scripted(query):
+        answers = converse(api, query, [heard(SENTENCE), CLOSE])
+        return any(word.get("scripted") for answer in answers for word in answer["committed"])
+
+    assert [is_scripted(query) for query in ("", "script=six", "stream=six", "stream=six&script=")] == [
+        False,
+        True,
+        True,
+        False,
+    ]
+    assert "pounds; for" in ask(api, "v1/restore?script=six", SENTENCE).text
 
 
 def test_an_edited_glossary_reaches_an_open_socket_and_a_broken_one_does_not(api, station):

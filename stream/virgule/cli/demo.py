@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
@@ -30,12 +31,16 @@ from virgule.kafka.cluster import Cluster
 def command(speed: float, kafka: bool, web_port: int, restoring: RestoreOptions, cluster: Cluster) -> None:
     """Play a short bulletin at speaking pace, with the recogniser's words beside the restored text.
 
-    In a terminal, the live page then stays up until Ctrl-C.
+    Part of it is read from a script, unless --script names another. In a terminal, the live page then
+    stays up until Ctrl-C.
     """
+    from virgule.demo.bulletin import SCRIPT
     from virgule.demo.routes import play_directly, play_through_kafka
     from virgule.demo.view import showing
 
-    configs = restoring.load()
+    profiles = restoring.profiles
+    scripted = replace(profiles.default, script=profiles.default.script or SCRIPT)
+    configs = replace(restoring, profiles=replace(profiles, default=scripted)).load()
 
     async def play() -> None:
         async with showing(web_port) as show:

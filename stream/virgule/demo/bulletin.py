@@ -5,10 +5,13 @@ misheard and then revised.
 """
 
 from collections.abc import Iterator
-from importlib import resources
+from pathlib import Path
 
 from virgule.features.timing import expected_length_s
 from virgule.messages import Hypothesis, Word
+
+SCRIPT = Path(__file__).with_name("script.txt")
+"""What the newsroom typed. The presenter gives a newer number of schools, and ad-libs the forecast."""
 
 _PAUSES_S = {"/": 0.2, "//": 0.65}
 
@@ -16,7 +19,7 @@ _PAUSES_S = {"/": 0.2, "//": 0.65}
 def bulletin(stream: str) -> Iterator[Hypothesis]:
     """A partial after each word, and a final at each long pause."""
     clock, segment = 0.0, list[Word]()
-    for token in resources.files(__package__).joinpath("bulletin.txt").read_text(encoding="utf-8").split():
+    for token in SCRIPT.with_name("bulletin.txt").read_text(encoding="utf-8").split():
         if token in _PAUSES_S:
             final = token == "//"
             yield Hypothesis(segment, final=final, time=round(clock + 0.1, 2), stream=stream, language="en")

@@ -20,8 +20,7 @@ from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.settings import PresetName, Settings, Style
 from virgule.text.languages import CONVENTIONS
 
-_FILES = ("display", "glossary", "script")
-_KEYS = ("language", "style", "preset", "from", "to", "model", *_FILES)
+_KEYS = ("language", "style", "preset", "from", "to", "display", "glossary", "script", "model")
 
 
 class Chosen(NamedTuple):
@@ -126,7 +125,7 @@ class Choices:
     def _offer(self, key: str, files: Iterable[tuple[Path | str | None, object]]) -> None:
         """Name each file by its stem, with a number after it if that is taken."""
         for path, value in {Path(path): value for path, value in files if path}.items():
-            stem = path.name if key == "model" else path.stem
+            stem = path.name if key == "model" else path.absolute().stem
             names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
             self._named[key][next(name for name in names if name not in self._named[key])] = value
 
