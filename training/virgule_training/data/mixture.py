@@ -65,7 +65,7 @@ class Corpus:
     def _marked(self, marks: str) -> list[tuple[Document, int]]:
         if marks and marks not in self._places_of:
             has_mark = re.compile("|".join(_SIGNS[mark] for mark in marks)).search
-            self._places_of[marks] = places = []
+            places = self._places_of.setdefault(marks, [])
             for document in self.documents:
                 marked = set(filter(has_mark, set(document.tokens)))
                 places += ((document, at) for at, token in enumerate(document.tokens) if token in marked)
