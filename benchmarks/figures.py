@@ -1,4 +1,4 @@
-"""Make the tables in docs/display.md: python benchmarks/figures.py CORPORA [--nemo PYTHON]
+"""Figures on real speech: python benchmarks/figures.py CORPORA [--nemo PYTHON] [--text2num]
 
 The words are those of Rev's Kaldi recogniser for Earnings-21, which writes its numbers in words. A figure is
 a token with a digit in it, and it counts only if it is exactly the transcriber's. Virgule hears the words
@@ -14,7 +14,6 @@ from pathlib import Path
 from statistics import fmean
 
 import click
-from text_to_num import alpha2digit
 from workload import ENDPOINT_S, spoken
 
 from virgule import RestoredWord, Restorer, Settings, Word, text_of
@@ -135,8 +134,11 @@ def cost_rows(plain: LiveRun, styled: LiveRun) -> Iterator[str]:
 @click.option("--excerpt", type=click.IntRange(min=20), default=500, help="Words from each call.")
 @click.option("--model", help="[default: Virgule's own]")
 @click.option("--nemo", "nemo_python", metavar="PYTHON", help="An interpreter with nemo_text_processing.")
+@click.option("--text2num", is_flag=True, help="Score text2num too, from the `bench` extra.")
 @reporting_errors
-def main(corpora: Path, split: str, excerpt: int, model: str | None, nemo_python: str | None) -> None:
+def main(
+    corpora: Path, split: str, excerpt: int, model: str | None, nemo_python: str | None, text2num: bool
+) -> None:
     excerpts, restorer = read_excerpts(corpora, split, excerpt), Restorer(model, device="cpu", threads=1)
     plain, styled = LiveRun(Settings()), LiveRun(Settings(display="news"))
     restorer.restore("it cost two point five billion pounds", styled.settings)  # loading is not measured
@@ -149,8 +151,11 @@ def main(corpora: Path, split: str, excerpt: int, model: str | None, nemo_python
     if nemo_python:
         texts = by_phrase(lambda phrases: nemo(nemo_python, phrases), excerpts)
         click.echo(figures_row("NeMo, whole phrases", texts, excerpts))
-    texts = by_phrase(lambda phrases: [alpha2digit(phrase, "en") for phrase in phrases], excerpts)
-    click.echo(figures_row("text2num, whole phrases", texts, excerpts))
+    if text2num:
+        from text_to_num import alpha2digit
+
+        texts = by_phrase(lambda phrases: [alpha2digit(phrase, "en") for phrase in phrases], excerpts)
+        click.echo(figures_row("text2num, whole phrases", texts, excerpts))
     click.echo("\n| | Words per CPU-second | CPU | Delay outside spans, words | Delay of all words |")
     click.echo("| --- | ---: | ---: | ---: | ---: |")
     click.echo("\n".join(cost_rows(plain, styled)))

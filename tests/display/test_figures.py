@@ -10,10 +10,21 @@ import pytest
 from support.messages import Live, final, timed
 from support.models import Script
 from virgule.display import continues_number, is_number_word
-from virgule.text.languages import CONVENTIONS
+from virgule.text.languages import CONVENTIONS, SHIPPED_LANGUAGES
 
 WRITTEN = {
     "en": """
+        a million and a half pounds                 | £1.5 million
+        nine pounds, ninety nine a month            | £9.99 a month
+        a five hundred pound bomb                   | a 500 pound bomb
+        she lost twenty pounds on the diet          | she lost 20 pounds on the diet
+        thirty nine point nine p a litre            | 39.9p a litre
+        on the a one six seven                      | on the A167
+        the twenty twenty five twenty six year      | the 2025-26 year
+        the seventeen, forty five to london         | the 17:45 to london
+        second quarter twenty twenty                | second quarter 2020
+        king charles the third spoke                | king Charles III spoke
+        won six four three, six seven five          | won 6-4, 3-6, 7-5
         three hundred and forty two complaints      | 342 complaints
         a hundred and fifty thousand homes          | 150,000 homes
         two million three hundred thousand          | 2,300,000
@@ -100,6 +111,14 @@ WRITTEN = {
         2.5 billion pounds or 3.8 percent           | £2.5 billion or 3.8%
     """,
     "fr": """
+        à dix-neuf heures trente                    | à 19 h 30
+        le premier mars et le trois mai             | le 1er mars et le 3 mai
+        le pape Léon quatorze                       | le pape Léon XIV
+        la s n c f a dit                            | la SNCF a dit
+        sur l'a soixante-trois                      | sur l'A63
+        Lens a battu Nice trois à deux              | Lens a battu Nice 3-2
+        moins deux degrés, au moins vingt degrés    | -2 degrés, au moins 20 degrés
+        son vingt-deuxième titre                    | son 22e titre
         le vingt et unième siècle                   | le XXIe siècle
         trois cent quarante-deux plaintes           | 342 plaintes
         quatre vingt dix sept pour cent             | 97 %
@@ -113,6 +132,13 @@ WRITTEN = {
         zéro six douze trente-quatre cinquante-six soixante-dix-huit | 06 12 34 56 78
     """,
     "es": """
+        el tres de marzo a las ocho y media         | el 3 de marzo a las 8:30
+        el dos con ocho por ciento                  | el 2,8 %
+        el rey Alfonso trece, del siglo veinte      | el rey Alfonso XIII, del siglo XX
+        ganó tres a dos en la a cuarenta y nueve    | ganó 3-2 en la A-49
+        la vigésima segunda edición                 | la 22.ª edición
+        los veinte primeros, en treinta segundos    | los 20 primeros, en 30 segundos
+        la o n u y la u e                           | la ONU y la UE
         dos mil quinientos millones de euros        | 2500 millones de euros
         un tres coma cinco por ciento más           | un 3,5 % más
         treinta y cinco mil personas                | 35.000 personas
@@ -121,6 +147,13 @@ WRITTEN = {
         el uno uno dos                              | el 112
     """,
     "de": """
+        am dritten märz um achtzehn uhr dreißig     | am 3. März um 18:30 Uhr
+        ihren zwei hundert fünfzigsten Geburtstag   | ihren 250. Geburtstag
+        eine hundert Jahre alte Eiche               | eine 100 Jahre alte Eiche
+        die c d u auf der a sieben                  | die CDU auf der A7
+        ein zweiundvierzigjähriger Mann             | ein 42-jähriger Mann
+        mit drei zu zwei bei minus zwei Grad        | mit 3:2 bei -2 Grad
+        zwischen acht und zwölf Grad                | zwischen 8 und 12 Grad
         dreihundertzweiundvierzig Brücken           | 342 Brücken
         neunzehnhundertneunundachtzig               | 1989
         zweitausend vierundzwanzig                  | 2024
@@ -129,6 +162,10 @@ WRITTEN = {
         eins eins zwei                              | 112
     """,
     "it": """
+        nel duemila e ventiquattro                  | nel 2024
+        il due giugno alle venti e trenta           | il 2 giugno alle 20:30
+        papa Leone quattordicesimo                  | papa Leone XIV
+        ha vinto due a uno con meno tre gradi       | ha vinto 2-1 con -3 gradi
         l'ottanta per cento                         | l'80%
         nel duemilaventiquattro                     | nel 2024
         centottantotto euro                         | 188 €
@@ -137,12 +174,18 @@ WRITTEN = {
         uno uno otto                                | 118
     """,
     "nl": """
+        op drie maart om acht uur dertig            | op 3 maart om 8.30 uur
+        de v v d op de a twee                       | de VVD op de A2
+        won met drie één de twaalfde keer           | won met 3-1 de 12e keer
         tweeëntwintig komma vijf procent            | 22,5%
         negentienhonderdvijfenveertig               | 1945
         vijftien euro                               | € 15
         bel één één twee                            | bel 112
     """,
     "pt": """
+        dois ponto cinco por cento                  | 2,5%
+        cinco de março às onze e trinta             | 5 de março às 11:30
+        no século vinte e um                        | no século XXI
         dois milhões e quinhentos mil               | 2.500.000
         em mil novecentos e noventa e nove          | em 1999
         vinte e cinco vírgula três por cento        | 25,3%
@@ -150,18 +193,26 @@ WRITTEN = {
         um nove dois                                | 192
     """,
     "ca": """
+        l'onze de setembre a les deu i vint         | l'11 de setembre a les 10.20
+        uns deu mil euros en deu anys               | uns 10.000 € en 10 anys
         dos-cents vint-i-tres incendis              | 223 incendis
         el dos mil vint-i-dos                       | el 2022
         deu per cent o tres coma cinc euros         | 10 % o 3,50 €
         u u dos                                     | 112
     """,
     "gl": """
+        o doce de maio ás nove e media              | o 12 de maio ás 9:30
+        o b n g ten doce votos                      | o BNG ten 12 votos
         douscentos cincuenta e tres incendios       | 253 incendios
         en dous mil vinte e catro                   | en 2024
         catro coma dous por cento ou dez euros      | 4,2 % ou 10 €
         cero seis un                                | 061
     """,
     "pl": """
+        piątego maja o osiemnastej trzydzieści      | 5 maja o 18:30
+        dwa i pół miliona złotych                   | 2,5 miliona złotych
+        cztery złote trzydzieści dwa grosze         | 4,32 zł
+        pokonała Legię trzy do dwóch                | pokonała Legię 3:2
         dwudziesty pierwszy wiek                    | XXI wiek
         numer alarmowy to jeden jeden dwa           | numer alarmowy to 112
         w dwa tysiące dwudziestym czwartym roku     | w 2024 roku
@@ -177,6 +228,8 @@ UNCHANGED = {
         no one knows which one of them took the second one at one point
         three people were hurt and hundreds of homes lost power
         wait a second
+        half past twelve
+        two million three
         a twenty second delay
         at one point two men ran
         half a million pounds
@@ -209,18 +262,19 @@ UNCHANGED = {
         un million de personnes
         quelques pour cent
         mille mercis
+        trois milliards deux cette année
         sept virgule deux un an plus tôt
         en deux mille un avion
         un pique-nique
     """,
-    "es": "mil gracias a un amigo en el metro\nentre treinta y cinco",
-    "de": "ein Mann gab acht\nein paar hundert Leute\nzwischen zwei und dreißig",
-    "it": "sei tu che temi i venti forti",
-    "nl": "een van de twee",
-    "pt": "um homem e uma mulher",
-    "ca": "deu ser nou",
-    "gl": "unha vez",
-    "pl": "kilka tysięcy osób\npół miliona złotych",
+    "es": "mil gracias a un amigo en el metro\nentre treinta y cinco\nsubió una décima\nb y c",
+    "de": "ein Mann gab acht\nmehrere hunderttausend Leute\nzwischen acht und zwanzig Grad\ndie deutsche Elf",
+    "it": "sei tu che temi i venti forti\ntu sei cento volte\ndai cinquanta ai centomila euro",
+    "nl": "een van de twee\ntussen de vijf en twintig jaar\ntussen de twintig en dertigduizend\nhalf twaalf",
+    "pt": "um homem e uma mulher\nos três reais motivos\num milhão e duzentos",
+    "ca": "deu ser nou\nel govern deu mil euros",
+    "gl": "unha vez\nauga doce",
+    "pl": "kilka tysięcy osób\npół miliona złotych\ntrzy złote medale\nmiędzy dwadzieścia a trzydzieści tysięcy",
 }
 
 
@@ -252,8 +306,23 @@ def test_what_is_no_figure_or_is_in_doubt_stays_as_it_is(language, spoken):
     assert shown(language, spoken) == spoken.replace(" / ", " ")
 
 
+@pytest.mark.parametrize(
+    ("tag", "spoken", "written"),
+    [
+        ("es-ES", "veinticinco mil dólares, dos coma cinco", "25.000 $, 2,5"),
+        ("es-MX", "veinticinco mil dólares, dos punto cinco", "US$25,000, 2.5"),
+        ("es_us", "veinticinco mil dólares", "$25,000"),
+        ("pt-BR", "vinte mil euros", "€ 20.000"),
+        ("pt-PT", "vinte mil euros", "20 000 €"),
+        ("de-x-unknown", "zwanzigtausend", "20.000"),
+    ],
+)
+def test_a_region_has_its_own_notation(tag, spoken, written):
+    assert shown(tag, spoken) == written
+
+
 def test_every_language_has_cases():
-    assert WRITTEN.keys() == UNCHANGED.keys() == CONVENTIONS.keys()
+    assert WRITTEN.keys() == UNCHANGED.keys() == SHIPPED_LANGUAGES
 
 
 def test_captions_can_tell_where_a_spoken_number_goes_on():

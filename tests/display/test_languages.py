@@ -4,15 +4,16 @@ import pytest
 
 from support.messages import Live
 from support.models import Script
+from virgule.display.loading import add_language
 from virgule.errors import SettingsError
-from virgule.text.languages import CONVENTIONS, add_language, conventions
+from virgule.text.languages import CONVENTIONS, conventions
 
 ESPERANTO = """
 fillers = "hm"
 percent = "elcentoj"
 
 [display]
-numbers = "2 du, 3 tri, 20 dudek, 100 cent"
+numbers = "0 nul, 1 unu, 2 du, 3 tri, 20 dudek, 100 cent"
 features = "counted-hundreds"
 """
 
@@ -37,7 +38,15 @@ def test_a_shipped_language_keeps_its_own_file():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("filers = 'a'", "filers"), ("percent = 3", "percent"), ("percent", "line 1|end of")]
+    ("text", "cause"),
+    [
+        ("filers = 'a'", "filers"),
+        ("percent = 3", "percent"),
+        ("percent", "line 1|end of"),
+        ("[display]\nnumbers = 'du 2'", "du"),
+        ("[display.rules]\nfigure = '<monato> => {1}'", "monato"),
+        ("[display.rules]\nfigure = '<count> => {2}'", "has not read"),
+    ],
 )
 def test_a_broken_file_is_refused_with_its_cause(text, cause):
     with pytest.raises(SettingsError, match=cause):

@@ -4,7 +4,7 @@ import pytest
 
 from support.messages import Live, config_of, final, partial, timed
 from support.models import Script
-from virgule import Word, limits, text_of
+from virgule import Glossary, Word, limits, text_of
 from virgule.wire import load_json, update_to_json
 
 
@@ -151,6 +151,44 @@ def test_a_word_is_masked_while_pending_and_when_spelled_or_compounded():
     live = Live(Script(), display="news").push(partial("oh SHIT"))
     assert live.pending == "Oh s***"
     assert news("a shit-hot s h i t").text == "A s***-hot S***."
+
+
+@pytest.mark.parametrize(
+    ("language", "spoken", "text"),
+    [
+        ("en", "a clusterfuck in scunthorpe", "A c********** in scunthorpe."),
+        ("pl", "nie wkurwiaj mnie chuju", "Nie w******* mnie c****."),
+        ("en", "quelle merde", "Quelle m****."),
+        ("und", "what the fuck", "what the f***"),
+        ("es", "la porra", "la porra"),
+    ],
+)
+def test_masking_covers_stems_and_other_languages_but_spares_innocent_words(language, spoken, text):
+    assert Live(Script(), display="news").push(final(spoken, language=language)).close().text == text
+
+
+@pytest.mark.parametrize("word", ["shit", "fucking", "bollocks"])
+def test_a_growing_word_is_hidden_while_it_could_become_a_masked_one(word):
+    live = Live(Script(), display="news")
+    for length in range(2, len(word) + 1):
+        assert live.push(partial(f"oh {word[:length]}")).pending.rstrip("*") in ("Oh", f"Oh {word[0]}")
+    assert live.push(partial("oh bull market")).pending == "Oh bull market"
+    assert live.push(final("oh bull")).close().text == "Oh bull."
+
+
+@pytest.mark.parametrize("pause_s", [0.5, 2.4, 10])
+@pytest.mark.parametrize("cut", range(1, 9))
+def test_the_tail_of_a_number_is_no_figure_of_its_own(cut, pause_s):
+    said = "two hundred and fifty three point two five billion dollars".split()
+    starts = [at / 4 + pause_s * (at >= cut) for at in range(len(said))]
+    words = [Word(text, start, start + 0.25) for text, start in zip(said, starts, strict=True)]
+    live = Live(Script(), display="news").push(final(words[:cut])).flush().reload()
+    assert live.push(final(words[cut:])).close().text.lower().replace(".", "").split() == said
+
+
+def test_a_glossarys_entry_matches_spelled_letters():
+    live = Live(Script(), display="news", glossary=Glossary(["FA Cup", "AZ Alkmaar"]))
+    assert live.speak("a z alkmaar won no f a cup").close().text == "AZ Alkmaar won no FA Cup."
 
 
 def test_a_station_adds_and_allows_words(house):

@@ -374,7 +374,8 @@ class Stream:
     def _renderer(self) -> Renderer | None:
         style, settings = self.config.house_style, self.config.settings
         tag = (self.next_language == self.language and self.tag) or self.language
-        return renderer_for(style, settings.locale if tag == settings.language else tag) if style else None
+        tag = settings.locale if tag == settings.language else tag
+        return renderer_for(style, tag, settings.glossary.initialisms) if style else None
 
     def _in_house_style(
         self, words: list[RestoredWord], ready: int, waits: Waits | Readiness

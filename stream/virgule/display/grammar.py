@@ -23,7 +23,7 @@ from virgule.display.numbers import (
 )
 from virgule.display.numerals import is_digits, numerals_of
 from virgule.display.passage import CONTEXT_WORDS, Gap, Passage, Reading
-from virgule.display.vocabulary import AND, vocabulary_of
+from virgule.display.vocabulary import AND, Vocabulary, vocabulary_of
 from virgule.errors import SettingsError, quoted
 
 _STEP = re.compile(r"([+~/,*]*)(?:<([^>]+)>|([^\s?]+))(\??)")
@@ -84,8 +84,10 @@ class _Step(NamedTuple):
     """The words that it takes, if it names no category."""
     category: str = ""
     sizes: tuple[float, float] = (-inf, inf)
-    filters: tuple[tuple[str, bool], ...] = ()
-    """Kinds or word lists, and whether the reading must be of each or must not."""
+    lists: tuple[tuple[str, bool], ...] = ()
+    """Word lists, and whether its first word must be in each or must not."""
+    kinds: frozenset[str] = frozenset()
+    not_kinds: frozenset[str] = frozenset()
     is_kept: bool = False
     """The rule's text can use it."""
 
@@ -113,13 +115,19 @@ class _Node:
     steps: "dict[_Step, _Node]" = field(default_factory=dict)
     rules: list[_Rule] = field(default_factory=list)
     """Those that end here."""
+    widest: Gap = Gap.NONE
+    """The widest gap that any of the steps allows."""
+
+
+_Match = tuple[int, _Rule, tuple[Reading, ...]]
+"""A rule that fits, with its end and the readings that its text can use."""
 
 
 class Grammar:
     """The rules of one language. It keeps nothing of any passage's."""
 
-    def __init__(self, language: str, words_below: int, initialisms: Iterable[str]) -> None:
-        self._vocabulary = vocabulary = vocabulary_of(language)
+    def __init__(self, vocabulary: Vocabulary, words_below: int, initialisms: Iterable[str]) -> None:
+        self._vocabulary = vocabulary
         self._words_below = words_below
         self._lists = vocabulary.words
         rules = {name: text.splitlines() for name, text in vocabulary.rules.items()}
@@ -179,55 +187,58 @@ class Grammar:
 
     def _readings(self, category: str, passage: Passage, at: int) -> Iterator[Reading]:
         """One reading for each place where a rule of the category can end, the longest first."""
-        matches = self._walk(self._trees[category], passage, at)
-        last = None
+        matches, last = self._walk(self._trees[category], passage, at, passage.spoken(at)), None
         for end, rule, kept in sorted(matches, key=lambda match: (-match[0], match[1].order)):
-            if end != last and all(
-                any(self._holds(each, passage, at, end, kept) for each in contexts) != (word == "unless")
-                for word, contexts in rule.conditions
-            ):
+            if end != last and (not rule.conditions or self._allows(rule, passage, at, end, kept)):
                 last, first = end, kept[0] if kept else Reading(end)
                 kinds = first.kinds | {"closed" for word, _ in rule.conditions if word == "before"}
-                said = Reading(end, " ".join(parts.stem for parts in passage.parts[at:end]))
-                yield Reading(end, rule.text and _write(rule.text, [said, *kept], passage), first.size, kinds)
+                yield Reading(end, rule.text and _write(rule.text, kept, passage, at, end), first.size, kinds)
 
     def _list(self, category: str, passage: Passage, at: int) -> list[Reading]:
         if category in _READERS:
-            return list(filter(None, [_READERS[category](passage, at)]))
+            return [found] if (found := _READERS[category](passage, at)) else []
         return list(self._readings(category, passage, at))
 
     def _walk(
-        self, node: _Node, passage: Passage, at: int, kept: tuple[Reading, ...] = (), *, follows: bool = False
-    ) -> list[tuple[int, _Rule, tuple[Reading, ...]]]:
-        """Each rule that the words complete from this node on, with its end and its readings."""
-        matches = [(at, rule, kept) for rule in node.rules]
-        if not node.steps:
-            return matches
-        word = passage.next(at, max(step.gaps[-1] for step in node.steps)) if follows else passage.spoken(at)
-        for step, following in self._steps_for(node, word) if word else ():
-            if follows and passage.gap(at) not in step.gaps:
+        self,
+        node: _Node,
+        passage: Passage,
+        at: int,
+        word: str,
+        kept: tuple[Reading, ...] = (),
+        gap: Gap | None = None,
+    ) -> list[_Match]:
+        """Each rule that is completed from this node on, if the word at `at` comes after such a gap."""
+        matches: list[_Match] = []
+        for (gaps, _, category, (low, high), _, kinds, not_kinds, is_kept), rest in self._steps_for(
+            node, word
+        ):
+            if gap is not None and gap not in gaps:
                 continue
-            for found in passage.recall(self._readers[step.category or "word"], at):
-                if step.sizes[0] <= found.size <= step.sizes[1] and all(
-                    (name in found.kinds) == wanted
-                    for name, wanted in step.filters
-                    if name not in self._lists
-                ):
-                    more = (*kept, found) if step.is_kept else kept
-                    matches += self._walk(following, passage, found.end, more, follows=True)
+            for found in passage.recall(self._readers[category or "word"], at):
+                end, _, size, has = found
+                if low <= size <= high and kinds <= has and not not_kinds & has:
+                    more = (*kept, found) if is_kept else kept
+                    for rule in rest.rules:
+                        matches.append((end, rule, more))
+                    if rest.steps and self._steps_for(rest, following := passage.next(end, rest.widest)):
+                        matches += self._walk(rest, passage, end, following, more, passage.gap(end))
         return matches
 
     def _find_steps(self, node: _Node, spoken: str) -> list[tuple[_Step, _Node]]:
         return [
-            (step, following)
-            for step, following in node.steps.items()
-            if (self.may_start(step.category, spoken) if step.category else spoken in step.choices)
-            and all(
-                (spoken in self._lists[name]) == wanted
-                for name, wanted in step.filters
-                if name in self._lists
-            )
+            (step, rest)
+            for step, rest in node.steps.items()
+            if spoken
+            and (self.may_start(step.category, spoken) if step.category else spoken in step.choices)
+            and all((spoken in self._lists[name]) == wanted for name, wanted in step.lists)
         ]
+
+    def _allows(self, rule: _Rule, passage: Passage, start: int, end: int, kept: Sequence[Reading]) -> bool:
+        return all(
+            any(self._holds(each, passage, start, end, kept) for each in contexts) != (word == "unless")
+            for word, contexts in rule.conditions
+        )
 
     def _holds(
         self, context: _Context, passage: Passage, start: int, end: int, kept: Sequence[Reading]
@@ -238,17 +249,19 @@ class Grammar:
             return False
         if context.is_last:
             return not passage.next(end)
-        return not context.after or bool(self._walk(context.after, passage, end, follows=True))
+        if not context.after:
+            return True
+        word = passage.next(end, context.after.widest)
+        return bool(word and self._walk(context.after, passage, end, word, (), passage.gap(end)))
 
     def _precedes(self, context: _Context, tree: _Node, passage: Passage, start: int) -> bool:
         if not start or passage.gap(start) not in context.gaps:
             return False
         for at in range(start - 1, max(0, start - CONTEXT_WORDS + 1) - 1, -1):
-            is_near = (start - context.reach <= end <= start for end, _, _ in self._walk(tree, passage, at))
-            if self._steps_for(tree, passage.spoken(at)) and any(is_near):
-                return True
-            if at and passage.gap(at) >= Gap.DOUBTFUL_END:
-                break
+            if self._steps_for(tree, word := passage.spoken(at)):
+                for end, _, _ in self._walk(tree, passage, at, word):
+                    if start - context.reach <= end <= start:
+                        return all(passage.gap(place) < Gap.DOUBTFUL_END for place in range(at + 1, start))
         return False
 
     # Compiling
@@ -295,6 +308,7 @@ class Grammar:
         for steps in product(*ways):
             node = tree
             for step in filter(None, steps):
+                node.widest = max(node.widest, *step.gaps)
                 node = node.steps.setdefault(step, _Node())
             node.rules.append(rule)
         return tree
@@ -315,17 +329,26 @@ class Grammar:
         for each in filters:
             if sizes := re.fullmatch(r"(\d+)-(\d*)", each):
                 step = step._replace(sizes=(int(sizes[1]), int(sizes[2]) if sizes[2] else inf))
+            elif (name := each.removeprefix("!")) in self._lists:
+                step = step._replace(lists=(*step.lists, (name, name == each)))
+            elif name == each:
+                step = step._replace(kinds=step.kinds | {name})
             else:
-                step = step._replace(filters=(*step.filters, (each.removeprefix("!"), each[0] != "!")))
+                step = step._replace(not_kinds=step.not_kinds | {name})
         return step
 
 
 @lru_cache(maxsize=64)
 def grammar_of(language: str, words_below: int = 0, initialisms: frozenset[str] = frozenset()) -> Grammar:
-    return Grammar(language, words_below, initialisms)
+    return Grammar(vocabulary_of(language), words_below, initialisms)
 
 
-def _write(text: str, readings: Sequence[Reading], passage: Passage) -> str:
+def _write(text: str, kept: Sequence[Reading], passage: Passage, start: int, end: int) -> str:
+    """Fill in a rule's text. Its readings count from 1, and 0 stands for all its words as they are."""
+    if text == "{1}":
+        return kept[0].text or ""
+    readings = [Reading(end, " ".join(parts.stem for parts in passage.parts[start:end])), *kept]
+
     def fill(field: re.Match[str]) -> str:
         form, found = (field[1] or "").strip(), [readings[int(at)] for at in field[2].split()]
         if form in _FORMS:

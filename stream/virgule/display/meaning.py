@@ -43,10 +43,11 @@ class _Number(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def number_part(spoken: str, language: str) -> NumberPart:
-    if any(map(str.isdigit, spoken)):
+    if not spoken.isalpha() and any(map(str.isdigit, spoken)):
         return NumberPart.FIGURE
     vocabulary = vocabulary_of(language)
-    if numerals := numerals_of(split_elision(spoken, vocabulary.language)[1], vocabulary):
+    stem = split_elision(spoken, vocabulary.language)[1] if "'" in spoken else spoken
+    if numerals := numerals_of(stem, vocabulary):
         return NumberPart.LINK if numerals[0] is AND else NumberPart.NUMERAL
     units, links = _units_and_links(vocabulary)
     return NumberPart.UNIT if spoken in units else NumberPart.LINK if spoken in links else NumberPart.NONE

@@ -77,7 +77,7 @@ def read_number(passage: Passage, at: int) -> Reading | None:
     last_word = passage.parts[end - 1].stem.rpartition("-")[2]
     last = multiplier_of(last_word.lower(), vocabulary)
     scale = last if last >= MILLION and count.scales == 1 else 1
-    digits, size, kinds = str(count.value // scale), Decimal(count.value), found.kinds
+    digits, size, kinds = str(count.value // scale), found.size, found.kinds
     fraction = passage.phrase(end, passage.next(end), vocabulary.fractions)
     if fraction and (scale > 1 or not last):
         end, digits, kinds = fraction[0], f"{digits}.{fraction[1]}", frozenset({"decimal", "mixed"})

@@ -50,7 +50,7 @@ def numerals_of(word: str, vocabulary: Vocabulary) -> tuple[Numeral, ...]:
     """Split a spoken word into its numerals. It has none unless it is all or part of a number."""
     if (whole := vocabulary.numerals.get(word)) is not None:
         return (whole,)
-    if len(word) > _LONGEST_WORD:
+    if not word.startswith(vocabulary.beginnings) or len(word) > _LONGEST_WORD:
         return ()
     return _split(word, Count(), vocabulary) or ()
 

@@ -151,13 +151,12 @@ class Passage:
 
     def recall(self, read: "Callable[[Passage, int], Value]", at: int) -> Value:
         """Return `read(self, at)`, which is worked out only once, and is as provisional as it first was."""
-        if (read, at) not in self._answers:
+        if (known := self._answers.get((read, at))) is None:
             was_provisional, self.is_provisional = self.is_provisional, False
-            self._answers[read, at] = read(self, at), self.is_provisional
+            known = self._answers[read, at] = read(self, at), self.is_provisional
             self.is_provisional = was_provisional
-        answer: Value
-        answer, is_provisional = self._answers[read, at]
-        self.is_provisional |= is_provisional
+        answer: Value = known[0]
+        self.is_provisional |= known[1]
         return answer
 
     def gap(self, at: int) -> Gap:

@@ -78,6 +78,9 @@ class Renderer:
         }
         self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
+        self._starts_masked = lru_cache(maxsize=1 << 14)(
+            lambda text: self._masker.may_grow_offensive(parts_of(text, vocabulary).spoken)
+        )
 
     def render(
         self,
@@ -101,9 +104,8 @@ class Renderer:
             _, later = self.render([*recent, *flushed], words[ready:], Readiness(0, 0, 0), later_tags)
             return ready, flushed + later
         if not (tags or given) and self._is_plain(recent, words, readiness.ready_words):
-            return readiness.ready_words, self._finished(
-                words, self._growing(words, readiness.ready_words, readiness)
-            )
+            count = readiness.ready_words
+            return count, self._finished(words, self._growing(words, count, readiness))
 
         first, everything = len(recent), [*recent, *words]
         roles = [self._role_of(word.text) for word in everything]
@@ -125,11 +127,7 @@ class Renderer:
     def _growing(self, words: list[RestoredWord], count: int, readiness: Readiness) -> dict[int, str]:
         """Hide a last word that stays pending, if it may be the first letters of a masked one."""
         may_grow = readiness.last_may_grow and count < len(words)
-        return (
-            {len(words) - 1: ""}
-            if may_grow and self._masker.may_grow_offensive(self._spoken(words[-1]))
-            else {}
-        )
+        return {len(words) - 1: ""} if may_grow and self._starts_masked(words[-1].text) else {}
 
     def _is_plain(self, recent: Sequence[RestoredWord], words: list[RestoredWord], ready: int) -> bool:
         """Whether the rules can be skipped, as they can at most steps.

@@ -1,5 +1,6 @@
 """The words and rules that a house style has in one language: the `[display]` table of its file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from virgule.errors import SettingsError
-from virgule.text.languages import WordList, conventions, primary_language
+from virgule.text.languages import Conventions, WordList, conventions, primary_language
 from virgule.text.phrases import Phrases
 
 
@@ -52,6 +53,8 @@ class Vocabulary:
     language: str
     numerals: Mapping[str, Numeral]
     """By their spelling. A spelling that ends in a hyphen occurs only inside a longer word."""
+    beginnings: tuple[str, ...]
+    """Their first letters, by which most words are ruled out at a glance."""
     names: Mapping[int, str]
     """The first spelling of each value, with which the rest of a number is spelled out."""
     features: WordList
@@ -70,11 +73,19 @@ def vocabulary_of(tag: str) -> Vocabulary:
     """Read a language's table. A language with no file has no numerals, and so gets no figures."""
     if (language := primary_language(tag)) != tag:
         return vocabulary_of(language)
-    known, shared = conventions(language), _shared_table()
+    return read_vocabulary(language, conventions(language))
+
+
+def read_vocabulary(language: str, known: Conventions) -> Vocabulary:
+    shared = _shared_table()
     try:
         table = msgspec.convert(known.display, _Table)
         numerals = _numerals(table)
-    except ValueError as error:
+        for pattern in table.inflections:
+            re.compile(pattern)
+        if numerals and not {0, 1, 2} <= {numeral.value for numeral in numerals.values()}:
+            raise ValueError("its numbers need 0, 1 and 2")
+    except (ValueError, re.error) as error:
         raise SettingsError(f"the [display] table for {language} is not valid: {error}") from None
     cardinals = {value: word for word, (value, is_ordinal, _) in reversed(numerals.items()) if not is_ordinal}
     unsaid = (70, 80, 90) if "scores" in table.features else ()  # which few speakers of French say
@@ -92,6 +103,7 @@ def vocabulary_of(tag: str) -> Vocabulary:
     return Vocabulary(
         language,
         numerals,
+        tuple({word[:3].rstrip("-") for word in numerals}),
         {value: cardinals[value] for value in sorted(cardinals, reverse=True) if value not in unsaid},
         frozenset(table.features.split()),
         Phrases({phrase.replace("_", " "): digits for phrase, digits in _listed(table.fractions).items()}),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from virgule.core.model import Scores
+from virgule.display.loading import add_language
 from virgule.errors import SettingsError, quoted
 from virgule.features.gate import Gate
 from virgule.features.windows import Window
@@ -11,7 +12,6 @@ from virgule.model.bundle import Bundle, locate
 from virgule.model.device import Device, load_batcher, usable_cores
 from virgule.model.manifest import checksum
 from virgule.text.labels import Label
-from virgule.text.languages import add_language
 
 
 class Encoder:

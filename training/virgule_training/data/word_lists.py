@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from virgule.display.loading import add_language
 from virgule.errors import InputError, SettingsError
-from virgule.text.languages import add_language, read_conventions
 
 
 def take_up_word_lists(inherited: Mapping[str, str], paths: Mapping[str, str]) -> dict[str, str]:
@@ -13,7 +13,7 @@ def take_up_word_lists(inherited: Mapping[str, str], paths: Mapping[str, str]) -
     for code, path in paths.items():
         try:
             texts[code] = Path(path).read_text(encoding="utf-8-sig")
-            read_conventions(texts[code])
+            add_language(code, texts[code])
         except (OSError, UnicodeError, SettingsError) as error:
             raise InputError(f"word_lists.{code}: {path}: {getattr(error, 'strerror', error)}") from None
     for code, text in texts.items():

@@ -115,13 +115,6 @@ _ISO_639_1 = frozenset(
 )
 
 
-def add_language(code: str, text: str) -> None:
-    """Take up the file that a bundle brings for a language, before any of its words. A shipped file wins."""
-    if code not in SHIPPED_LANGUAGES:
-        CONVENTIONS[code] = known = read_conventions(text)
-        _CODES_BY_NAME.update(dict.fromkeys(known.names - _CODES_BY_NAME.keys() - SHIPPED_LANGUAGES, code))
-
-
 def conventions(language: str) -> Conventions:
     return CONVENTIONS.get(language, _PLAIN)
 
