@@ -5,7 +5,9 @@ pays for being on screen too briefly, and for holding what should have parted it
 or a new speaker.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from virgule.captions.cues import NOTE_SIGNS, TimedWord
@@ -61,13 +63,15 @@ class LineBreaker:
         self._lines = [list(self._lines_from(start)) for start in range(len(words))]
         # Running totals, so that the cost of a cue takes no walk over its words.
         self._letters = [0, *accumulate(len(word.text) + 1 for word in words)]
-        self._partings = [0.0, *accumulate(map(_parting_cost, words, words[1:]))]
+        partings = [0.0, *accumulate(map(_parting_cost, words, words[1:]))]
         self._best: dict[int, _Candidate] = {0: (0.0, ())}
         for start in range(len(words)):
+            so_far = self._best[start][0] + _CUE - partings[start]
             for end, (cost, edges) in self._cues_from(start).items():
-                candidate = self._best[start][0] + cost + self._cue_cost(start, end), edges
-                if end not in self._best or candidate < self._best[end]:
-                    self._best[end] = candidate
+                cost += so_far + partings[end - 1] + _CUE_BREAK_WEIGHT * self._breaks[end - 1]
+                best = self._best.get(end, (math.inf, ()))
+                if cost <= best[0]:  # most are out of the running whatever their haste
+                    self._best[end] = min(best, (cost + self._haste_cost(start, end), edges))
 
     def cost(self, count: int) -> float:
         """The cost of the best lines and cues for the first `count` words."""
@@ -111,17 +115,16 @@ class LineBreaker:
             shorter = longer
         return best
 
-    def _cue_cost(self, start: int, end: int) -> float:
+    def _haste_cost(self, start: int, end: int) -> float:
+        """What a cue pays for being on screen too briefly."""
         following, profile = self._next[end - 1], self._profile
-        cost = (
-            _CUE + _CUE_BREAK_WEIGHT * self._breaks[end - 1] + self._partings[end - 1] - self._partings[start]
+        if following is None:
+            return 0.0
+        room = following.start - self._words[start].start - profile.gap_ms
+        needed = profile.reading_ms(end - start, self._letters[end] - self._letters[start])
+        return (
+            _TOO_SHORT * (room < profile.min_duration_ms) + _PER_SECOND_MISSING * max(0, needed - room) / 1000
         )
-        if following:
-            room = following.start - self._words[start].start - profile.gap_ms
-            needed = profile.reading_ms(end - start, self._letters[end] - self._letters[start])
-            cost += _TOO_SHORT * (room < profile.min_duration_ms)
-            cost += _PER_SECOND_MISSING * max(0, needed - room) / 1000
-        return cost
 
 
 def _parting_cost(before: TimedWord, word: TimedWord) -> float:
@@ -148,10 +151,12 @@ def _break_cost(previous: TimedWord | None, word: TimedWord, following: TimedWor
         return _AT_CLAUSE if following.text.startswith(NOTE_SIGNS) else _NEVER
     if word.text.endswith(_CLAUSE_MARKS):
         return _AT_CLAUSE
-    grammar, key = conventions(word.language), _key(word)
+    grammar, key = conventions(word.language), _key(word.text)
     if key in grammar.articles or _is_lone_mark(word):
         return _NEVER
-    if _is_inside_number(previous, word, following):
+    after = _key(following.text) if following else None
+    is_close = not following or following.start - word.end <= _LONGEST_PAUSE_IN_NUMBER_MS
+    if is_close and _is_inside_number(_key(previous.text) if previous else "", key, after, word.language):
         return SPLITS_UNIT
     is_title = key.rstrip(".") in grammar.titles
     if (
@@ -165,31 +170,26 @@ def _break_cost(previous: TimedWord | None, word: TimedWord, following: TimedWor
         return _PLAIN
     if following.start - word.end >= _PAUSE_MS:
         return _AT_PAUSE
-    if _key(following) in grammar.conjunctions:
+    if after in grammar.conjunctions:
         return _BEFORE_CONJUNCTION
-    if _key(following) in grammar.prepositions:
+    if after in grammar.prepositions:
         return _BEFORE_PREPOSITION
     is_name = word.text[0].isupper() and following.text[:1].isupper()
     return _SPLITS_PHRASE if is_name or word.text[-1].isdigit() else _PLAIN
 
 
-def _is_inside_number(previous: TimedWord | None, word: TimedWord, following: TimedWord | None) -> bool:
-    language, key = word.language, _key(word)
-    if following is None:
+@lru_cache(maxsize=4096)  # the same words are weighed again for as long as they wait for their cue
+def _is_inside_number(before: str, key: str, after: str | None, language: str) -> bool:
+    if after is None:
         return is_number_word(key, language)
-    if following.start - word.end > _LONGEST_PAUSE_IN_NUMBER_MS:
-        return False
-    after = _key(following).rstrip(_CLOSERS)
-    if continues_number(key, after, language):
+    if continues_number(key, after := after.rstrip(_CLOSERS), language):
         return True
     # The `and` of `two hundred and fifty` is known only by the words on both sides of it.
-    return bool(
-        previous and continues_number(_key(previous), key, language) and is_number_word(after, language)
-    )
+    return bool(before) and is_number_word(after, language) and continues_number(before, key, language)
 
 
-def _key(word: TimedWord) -> str:
-    return word.text.lstrip(_OPENERS).lower().replace("’", "'")
+def _key(text: str) -> str:
+    return text.lstrip(_OPENERS).lower().replace("’", "'")
 
 
 def _is_lone_mark(word: TimedWord) -> bool:
