@@ -13,7 +13,7 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
 
-from support.models import Chaos, GatedChaos, Script, token_of
+from support.models import Chaos, GatedChaos, token_of
 
 PROGRAM = [sys.executable, "-m", "support.rigged"]
 
@@ -50,14 +50,6 @@ class Rigged(Chaos):
         return super().score(windows)
 
 
-class Toy(Script):
-    """A model that costs next to nothing, so that a benchmark measures everything else."""
-
-    def score(self, windows):
-        self.windows.clear()
-        return super().score(windows)
-
-
 def rig(
     window_s=0.0,
     strike=None,
@@ -65,7 +57,6 @@ def rig(
     after=20,
     drop_every=None,
     stuck_s=None,
-    toy=False,
     session_s=None,
     gated=False,
 ):
@@ -80,9 +71,7 @@ def rig(
     from virgule.worker.inference import Inference
     from virgule.worker.service import Worker
 
-    RestoreOptions.load = lambda self: StreamConfigs(
-        self.profiles, lambda _: Toy() if toy else Rigged(window_s, gated)
-    )
+    RestoreOptions.load = lambda self: StreamConfigs(self.profiles, lambda _: Rigged(window_s, gated))
     passes, lexeme_of = itertools.count(1), core_words.lexeme_of
 
     def rigged_lexeme(written, *arguments):
