@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.messages import Live, final, partial, timed
-from support.models import LABELS, Script, token_of
+from support.models import LABELS, Leaning, Script, token_of
 from virgule.features.gate import Thresholds
 from virgule.text.casing import Case
 
@@ -47,11 +47,11 @@ def test_plain_words_commas_and_capitals_that_the_gate_is_sure_of_need_no_encode
 
 
 @pytest.mark.parametrize("doubt", [{"asia": UNSURE}, {"capitals": {"asia": 0.5}}])
-def test_an_undecided_word_waits_for_five_more_and_one_run_judges_them_all(doubt):
+def test_an_undecided_word_waits_for_six_more_and_one_run_judges_them_all(doubt):
     model = gated(Script(asia=", ", but=", ", capitals=["asia"]), but=UNSURE, **doubt)
-    assert (speak(model, "it grew in asia but costs are now").text, model.windows) == ("It grew in", [])
-    text = speak(model, "it grew in asia but costs are now up").text
-    assert (text, len(model.windows)) == ("It grew in Asia, but, costs are now", 1)
+    assert (speak(model, "it grew in asia but costs are now up").text, model.windows) == ("It grew in", [])
+    text = speak(model, "it grew in asia but costs are now up again").text
+    assert (text, len(model.windows)) == ("It grew in Asia, but, costs are now up", 1)
 
 
 def test_a_phrase_that_comes_whole_does_not_wait_for_the_next():
@@ -59,33 +59,33 @@ def test_a_phrase_that_comes_whole_does_not_wait_for_the_next():
     assert live.text == "It grew in asia, we"
 
 
-def test_a_narrow_choice_is_taken_if_five_words_follow_it():
-    model = gated(Script(0.6, asia=", "), asia=UNSURE)
-    assert (speak(model, "in asia a b c d e").text, len(model.windows)) == ("In asia, a b c d", 1)
+def test_a_narrow_choice_is_taken_if_three_words_follow_it():
+    model = gated(Leaning(c=(0.42, 0.58, 0, 0)), asia=UNSURE, c=UNSURE)
+    assert (speak(model, "in asia a b c d e f").text, len(model.windows)) == ("In asia a b c, d e", 1)
 
 
-def test_a_word_that_the_encoder_doubts_waits_until_it_is_due_and_is_judged_once_more():
-    text, model = "so " * 20 + "asia a b c d e f g", gated(Script(0.6, b=", "), asia=UNSURE, b=UNSURE)
-    assert (speak(model, text).text[-6:], len(model.windows)) == ("asia a", 1)
+def test_a_narrow_choice_with_fewer_words_after_it_waits_and_is_judged_once_more():
+    text, model = "so " * 20 + "asia a b c d e f", gated(Script(0.6, d=", "), asia=UNSURE, d=UNSURE)
+    assert (speak(model, f"{text} g h i").text[-10:], len(model.windows)) == ("asia a b c", 1)
     model.windows.clear()
-    assert "asia a b, c" in speak(model, f"{text} h").text
-    assert [len(window.tokens) for window in model.windows] == [16, 16]
+    assert "asia a b c d, e" in speak(model, f"{text} g h i j").text
+    assert [len(window.tokens) for window in model.windows] == [24, 24]
 
 
 def test_only_a_likely_sentence_end_is_judged_early_and_from_the_start_of_its_sentence():
-    sentence = "are " + "very " * 12 + "ready"
+    sentence = "are " + "very " * 18 + "ready"
     model = gated(Script(ready="? "), ready=END)
     assert speak(model, f"{sentence} yes we are now").text.endswith("very ready? Yes we are")
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
     model = gated(Script(ready=", "), ready=UNSURE)
-    assert speak(model, f"{sentence} a b c d e").text.endswith("very ready, a b c d")
-    assert [len(window.tokens) for window in model.windows] == [16]
+    assert speak(model, f"{sentence} a b c d e f").text.endswith("very ready, a b c d e")
+    assert [len(window.tokens) for window in model.windows] == [24]
 
 
 def test_outside_english_every_window_reaches_the_start_of_its_sentence():
     model = gated(Script(prêts=", "), prêts=UNSURE)
-    assert "prêts, a" in speak(model, "ils " + "sont " * 20 + "prêts a b c d e", language="fr").text
+    assert "prêts, a" in speak(model, "ils " + "sont " * 20 + "prêts a b c d e f", language="fr").text
     assert [window.tokens[1] for window in model.windows] == [token_of("ils")]
 
 
@@ -96,10 +96,10 @@ def test_words_with_no_times_need_a_surer_gate_and_get_their_whole_sentence():
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
 
-@pytest.mark.parametrize(("language", "expected"), [("en", "Ready, a b c d"), ("fr", "Ready a b c d")])
-def test_the_gate_must_be_surer_where_windows_are_short(language, expected):
-    model = gated(Script(ready=", "), ready=(0.96, 0.04, 0))
-    assert speak(model, "ready a b c d e", language=language).text == expected
+@pytest.mark.parametrize(("sure", "expected"), [(0.93, "Ready, a b c d e"), (0.94, "Ready a b c d e")])
+def test_the_gate_may_have_a_quarter_more_doubt_than_its_bundle_allows(sure, expected):
+    model = gated(Script(ready=", "), ready=(sure, 1 - sure, 0))
+    assert speak(model, "ready a b c d e f").text == expected
 
 
 def test_the_gate_never_ends_a_sentence_by_itself():

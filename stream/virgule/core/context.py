@@ -13,10 +13,7 @@ from virgule.features.timing import UNKNOWN, timing_between, timing_of_newest
 from virgule.features.windows import Window, padded_length
 
 CONTEXT_WORDS = 64
-SHORTEST_WINDOW_TOKENS = 24
 LONGEST_SLIDING_TOKENS = 48
-_LEAD_WORDS = 6
-"""How much of the previous sentence stays in view."""
 
 
 class Context:
@@ -76,31 +73,20 @@ class Context:
         start = at - WORDS_BEFORE if at > WORDS_BEFORE else 0
         return GateWindow(self._tokens[start:], self._timings[start:], at - start, language)
 
-    def runs(self, model: Model, sentence_words: int) -> list[range]:
-        """The runs of words for the encoder to read, if the sentence has `sentence_words` before the pending.
+    def runs(self, model: Model, before: int, fewest: int, shortest_tokens: int) -> list[range]:
+        """The runs of words for the encoder to read: one with so many `before` the pending words, if they fit.
 
-        One reaches back past the sentence's start, which question marks depend on, or several if need be.
+        If not even the `fewest` do, there are several.
         """
         edges, first = self._edges, self.first
-        start = first - sentence_words - _LEAD_WORDS
-        wanted = padded_length(1 + edges[-1] - edges[start if start > 0 else 0])
-        budget = min(max(wanted, SHORTEST_WINDOW_TOKENS), LONGEST_SLIDING_TOKENS, model.max_tokens)
-        start = bisect_left(edges, edges[-1] + 1 - budget)
-        if start and start > first - _LEAD_WORDS:
-            return self.cover(model.max_tokens)
-        return [range(start, len(self.words))]
-
-    def window_after(
-        self, model: Model, language: str, before: int, shortest: int, fewest: int
-    ) -> Window | None:
-        """The window that has the pending words and so many `before` them, if at least the `fewest` fit."""
-        edges, first = self._edges, self.first
         wanted = padded_length(1 + edges[-1] - edges[first - before if first > before else 0])
-        budget = min(wanted if wanted > shortest else shortest, LONGEST_SLIDING_TOKENS, model.max_tokens)
+        budget = min(max(wanted, shortest_tokens), LONGEST_SLIDING_TOKENS, model.max_tokens)
         start = bisect_left(edges, edges[-1] + 1 - budget)
-        if start and start > first - fewest:
-            return None
-        return self.window(model, language, range(start, len(self.words)), first)
+        return (
+            self.cover(model.max_tokens)
+            if start and start > first - fewest
+            else [range(start, len(self.words))]
+        )
 
     def cover(self, budget: int) -> list[range]:
         """Overlapping runs of at most `budget` tokens over the pending words, newest first.

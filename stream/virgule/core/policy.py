@@ -32,6 +32,10 @@ UNTIMED_CONFIDENCE = 0.95
 With no pauses to go by, the next words correct the model more often.
 """
 
+SHORTEST_WINDOW_TOKENS = 24
+LEAD_WORDS = 6
+"""A window reaches this far past its sentence's start, which question marks depend on."""
+
 _SLACK_S = 1e-6
 _SILENCE_EDGES_S = (*SILENCE_EDGES_S, inf)
 
@@ -141,16 +145,18 @@ class Policy:
                 words[at].prediction = Prediction(confident=end.silent or at + 1 < count)
             return
         context.read(self.model, end.silence_s)
-        reading = yield from self.read(context, tape.sentence.sentence_words)
+        reading = yield from self.read(context, tape.sentence.sentence_words + LEAD_WORDS)
         needed = self._needed[True] if end.silent else self._needed[False]
         if not end.silent and words[-1].spoken.start is None and not are_timed(words):
             needed = self._needed_untimed
         self.take(tape, 0, self.predictor.judge(tape, range(count), reading, end, needed))
 
-    def read(self, context: Context, sentence_words: int) -> Requests[Reading]:
-        """Ask the encoder about the pending words, whose sentence has `sentence_words` before them."""
+    def read(
+        self, context: Context, before: int, shortest_tokens: int = SHORTEST_WINDOW_TOKENS
+    ) -> Requests[Reading]:
+        """Ask the encoder about the pending words, with so many committed words `before` them."""
         model, language = self.model, self.language
-        runs = context.runs(model, sentence_words)
+        runs = context.runs(model, before, min(before, LEAD_WORDS), shortest_tokens)
         if len(runs) == 1:
             return (yield ScoreRequest(model, [context.window(model, language, runs[0], context.first)]))
         reading = yield ScoreRequest(model, [context.window(model, language, run, run.start) for run in runs])
