@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import lzma
 import os
 import re
 import resource
@@ -141,6 +142,17 @@ def test_the_document_describes_every_output_choice_and_route(api):
 )
 def test_bad_input_gets_the_commands_message(api, query, body, message):
     assert message in refusal(ask(api, f"v1/restore?{query}", body), 400)
+
+
+def test_a_body_that_is_long_once_unpacked_gives_the_same_answer(api):
+    padded = (SENTENCE + " " * 200_000).encode()
+
+    answers = {
+        ask(api, "v1/restore", body).text
+        for body in (SENTENCE, padded, gzip.compress(padded), lzma.compress(padded))
+    }
+
+    assert [answer[:12] for answer in answers] == ["Good evening"]
 
 
 def test_a_form_another_site_and_a_socket_that_cannot_be_served_are_refused(api):

@@ -3,9 +3,10 @@
 import asyncio
 import json
 import logging
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -68,31 +69,40 @@ class Files:
             if request.transport is None or self._is_abandoned():
                 raise web.HTTPServiceUnavailable(text="the service is stopping")
 
-        def restore(body: IO[bytes]) -> bytes:
+        def restore(body: IO[bytes], longest: int) -> bytes | None:
+            """Give `None` for a body that, unpacked, is longer than this thread is for."""
+            self._check_size(size := _unpacked_size(body, self._max_bytes))
+            if size > longest:
+                return None
             _warnings.set(warnings)
-            body.seek(0)
             reader = FileReader(chosen.profiles, content=body.read())
             return b"".join(
                 chain.from_iterable(printed([STDIN], reader, output, chosen.config_for, _refuse, go_on))
             )
 
-        self.in_hand, warnings = self.in_hand + 1, list[str]()
-        try:
-            with SpooledTemporaryFile(_SHORT_BYTES) as body, ExitStack() as stack:
-                threads = self._long if await self._receive(request, body) > _SHORT_BYTES else self._short
-                work = asyncio.wrap_future(threads.submit(copy_context().run, restore, body))
-                stack.callback(work.cancel)
+        async def restore_on(threads: ThreadPoolExecutor, longest: int) -> bytes | None:
+            work = asyncio.wrap_future(threads.submit(copy_context().run, restore, body, longest))
+            try:
                 while (await asyncio.wait([work], timeout=_TICK_S))[1]:
                     go_on()
+                return work.result()
+            finally:
+                work.cancel()
+
+        self.in_hand, warnings = self.in_hand + 1, list[str]()
+        try:
+            with SpooledTemporaryFile(_SHORT_BYTES) as body:
+                await self._receive(request, body)
+                if (answer := await restore_on(self._short, _SHORT_BYTES)) is None:
+                    answer = await restore_on(self._long, self._max_bytes) or b""
         finally:
             self.in_hand -= 1
         headers = {"Virgule-Warnings": json.dumps(warnings)} if warnings else {}
-        is_lines = output.format == "json" and work.result().count(b"\n") != 1  # each recording has a line
+        is_lines = output.format == "json" and answer.count(b"\n") != 1  # each recording has a line
         content_type = CONTENT_TYPES.get(".jsonl" if is_lines else output.suffix, "text/plain")
-        return web.Response(body=work.result(), content_type=content_type, charset="utf-8", headers=headers)
+        return web.Response(body=answer, content_type=content_type, charset="utf-8", headers=headers)
 
-    async def _receive(self, request: web.Request, body: IO[bytes]) -> int:
-        """Copy the body, and return its size, which for a compressed one is its size when unpacked."""
+    async def _receive(self, request: web.Request, body: IO[bytes]) -> None:
         try:
             while True:
                 async with asyncio.timeout(_STALLED_S):
@@ -103,9 +113,6 @@ class Files:
             raise web.HTTPRequestTimeout(text=f"none of the body has come for {_STALLED_S} s") from None
         except (ConnectionError, web.RequestPayloadError):
             raise web.HTTPBadRequest(text="the body is damaged or cut short") from None
-        size = await asyncio.wrap_future(self._short.submit(_unpacked_size, body, self._max_bytes))
-        self._check_size(size)
-        return size
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:
@@ -118,14 +125,14 @@ def _refuse(rejection: Rejection) -> NoReturn:
 
 
 def _unpacked_size(body: Any, most: int) -> int:
-    """Count no further than just past `most`."""
-    packed_size, size = body.tell(), 0
-    body.seek(0)
+    """Count no further than just past `most`, and leave the body at its start."""
+    packed_size, size = body.seek(0, os.SEEK_END), body.seek(0)
     with suppress(Exception):  # each decompressor has errors of its own, and the reader will report them
         data = xopen(body, "rb", threads=0)
         while size <= most and (piece := data.read(1 << 16)):
             size += len(piece)
-    return max(size, packed_size)
+    body.seek(0)
+    return int(max(size, packed_size))
 
 
 def divert_warnings(record: logging.LogRecord) -> bool:

@@ -1,6 +1,7 @@
 """Sharing the model's batches between live streams and long files, so that no file holds a stream up."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +18,7 @@ class Turns(EngineThreads):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self._size, self._turn = size, asyncio.Lock()
+        self.size, self._turn = size, asyncio.Lock()
         self.is_closed = False
         """The event loop is ending, so a thread that asked it for scores would wait for ever."""
 
@@ -26,7 +27,7 @@ class Turns(EngineThreads):
 
         def until_large(scores: list[Scores] | None) -> Task:
             while request := advance(task, scores):
-                if len(request.windows) > self._size:
+                if len(request.windows) > self.size:
                     large.append(request)
                     return
                 scores = yield request
@@ -40,9 +41,9 @@ class Turns(EngineThreads):
         scores: list[Scores] = []
 
         def turn() -> Task:
-            scores.extend((yield ScoreRequest(model, list(windows[len(scores) :][: self._size]))))
+            scores.extend((yield ScoreRequest(model, list(windows[len(scores) :][: self.size]))))
 
-        if 0 < len(windows) <= self._size:
+        if 0 < len(windows) <= self.size:
             await super().run(turn())
         while len(scores) < len(windows):
             async with self._turn:
@@ -58,6 +59,7 @@ class ModelInTurns:
 
     def __init__(self, model: Model, turns: Turns, loop: asyncio.AbstractEventLoop) -> None:
         self._model, self._turns, self._loop = model, turns, loop
+        self._alone = threading.Lock()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
@@ -65,4 +67,10 @@ class ModelInTurns:
     def score(self, windows: Sequence[Window], /) -> list[Scores]:
         if self._turns.is_closed:
             raise ModelError("the service is stopping")
+        # Joining a batch takes five hand-overs between threads, so one short request at a time goes alone.
+        if len(windows) <= self._turns.size and self._alone.acquire(blocking=False):
+            try:
+                return self._model.score(windows)
+            finally:
+                self._alone.release()
         return asyncio.run_coroutine_threadsafe(self._turns.scores(self._model, windows), self._loop).result()
