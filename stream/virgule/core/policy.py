@@ -90,8 +90,8 @@ class Waits:
     def count_ready(self, pending: Sequence[PendingWord]) -> int:
         for at in range(self.due, len(pending)):
             word = pending[at]
-            is_sure = word.choice.confident
-            if not ((is_sure or not word.lexeme.is_read) and (at < self.settled or self.is_settled(word))):
+            is_sure = word.choice.confident or not word.lexeme.is_read
+            if not (is_sure and (at < self.settled or self.is_settled(word))):
                 return at
         return len(pending)
 

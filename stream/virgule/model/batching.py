@@ -18,6 +18,8 @@ from virgule.model import cuda
 from virgule.model.head import Head
 
 _TOKEN_TYPES = frozenset(range(TIMING_FEATURES))
+_CACHED_ACTIVATIONS = 384 * 384
+"""Tokens times width. A batch whose activations outgrow a core's cache costs more for each window."""
 _OUT_OF_MEMORY = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
 
 
@@ -75,10 +77,9 @@ class EqualLengthBatcher(Batcher):
     multiplies word by word.
     """
 
-    batch_tokens = 256  # A batch of a few windows is the cheapest per window: larger ones measured slower.
-
     def __init__(self, network: ctranslate2.Encoder, head: Head, max_tokens: int, replicas: int) -> None:
         super().__init__(network, head, max_tokens)
+        self.batch_tokens = max(256, _CACHED_ACTIVATIONS // head.width)
         self._replicas = replicas
         self._pool = ThreadPoolExecutor(replicas, "virgule-model")
 
@@ -97,8 +98,9 @@ class EqualLengthBatcher(Batcher):
             states = np.asarray(self.forward(PaddedBatch.of(windows, self.max_tokens)))
         except RuntimeError as error:
             raise ModelError(f"the model failed on cpu: {error}") from None
-        words = [rows.take(window.positions, axis=0) for rows, window in zip(states, windows, strict=True)]
-        return _by_window(self.head.row_by_row(np.concatenate(words)), windows)
+        width = states.shape[1]
+        places = [row * width + at for row, window in enumerate(windows) for at in window.positions]
+        return _by_window(self.head.row_by_row(states.reshape(-1, states.shape[2])[places]), windows)
 
 
 class PaddedBatcher(Batcher):

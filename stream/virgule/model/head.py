@@ -27,6 +27,7 @@ class Head:
         if bias.shape != weight.shape[:1]:
             raise ValueError("the head's bias does not fit its weight")
         self._weight, self._bias = np.ascontiguousarray(weight.T), bias
+        self.width = weight.shape[1]
         self.columns, self.cases = len(bias), slice(labels, labels + len(Case))
         self._groups = [slice(labels), self.cases]
         if self.columns > self.cases.stop:
@@ -42,8 +43,8 @@ class Head:
 
     def _softmax(self, scores: Scores) -> Scores:
         for group in self._groups:
-            odds = scores[:, group]
-            odds -= odds.max(axis=1, keepdims=True)
-            np.exp(odds, out=odds)
-            odds /= odds.sum(axis=1, keepdims=True)
+            chances = scores[:, group]
+            chances -= chances.max(axis=1, keepdims=True)
+            np.exp(chances, out=chances)
+            chances /= chances.sum(axis=1, keepdims=True)
         return scores

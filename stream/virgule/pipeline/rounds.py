@@ -1,14 +1,12 @@
 """Taking many streams' steps in rounds, so that the gate, the encoder and NumPy each work on all at once."""
 
 from collections.abc import Generator, Iterable
-from typing import TypeVar
 
 import numpy as np
 
 from virgule.core.choices import Reading, Requests, label_set_of
 from virgule.core.model import GateRequest, Model, ScoreRequest, Scores
-
-Result = TypeVar("Result")
+from virgule.features.windows import padded_length
 
 Task = Generator[ScoreRequest, list[Scores], None]
 """Work that needs only the encoder, which a driver may run on another thread."""
@@ -17,10 +15,14 @@ _Answer = tuple[Requests[None], Reading | None]
 
 
 def in_rounds(steps: Iterable[Requests[None]]) -> Task:
-    """Make one task of many streams' work. Each goes on until it needs the encoder, which then serves all."""
+    """Make one task of many streams' work. Each goes on until it needs the encoder.
+
+    A CPU takes windows of one length at a time, and each call costs as much as a window. So only the commonest
+    length is served, and its streams go on, to come back and fill up the batches of the others.
+    """
     answers: list[_Answer] = [(step, None) for step in steps]
-    waiting: dict[Model, list[tuple[Requests[None], ScoreRequest]]] = {}
-    while answers:
+    waiting: dict[tuple[Model, int], list[tuple[Requests[None], ScoreRequest]]] = {}
+    while answers or waiting:
         gated: dict[Model, list[tuple[Requests[None], GateRequest]]] = {}
         for step, reading in answers:
             try:
@@ -30,10 +32,17 @@ def in_rounds(steps: Iterable[Requests[None]]) -> Task:
             if isinstance(request, GateRequest):
                 gated.setdefault(request.model, []).append((step, request))
             else:
-                waiting.setdefault(request.model, []).append((step, request))
+                model, windows = request
+                length = (
+                    padded_length(len(windows[0].tokens))
+                    if model.device == "cpu" and len(windows) == 1
+                    else 0
+                )
+                waiting.setdefault((model, length), []).append((step, request))
         answers = [answer for model, asked in gated.items() for answer in _ask_gate(model, asked)]
-        while waiting and not gated:
-            answers += yield from _ask_encoder(*waiting.popitem())
+        if waiting and not answers:
+            fullest = max(waiting, key=lambda batch: len(waiting[batch]))
+            answers = yield from _ask_encoder(fullest[0], waiting.pop(fullest))
 
 
 def _ask_gate(model: Model, asked: list[tuple[Requests[None], GateRequest]]) -> list[_Answer]:
