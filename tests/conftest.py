@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from broker import INSTALL_LINE, Broker, missing_programs
 from support.kafka import Deployment
+from support.models import Script, Understudy
 from virgule import Restorer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -29,6 +30,13 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(params=["ungated", "gated"])
+def with_and_without_a_gate(request, monkeypatch):
+    """Runs a test a second time, with a gate in every scripted model."""
+    if request.param == "gated":
+        monkeypatch.setattr(Script, "gate", property(Understudy))
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,10 @@ from itertools import chain
 from typing import Any
 
 from virgule.messages import RestoredWord, Update, text_of
+from virgule.repeats import UpdateDeduplicator
 from virgule.wire import load_json, update_from_json
 
-_REMEMBERED_RUNS = 100_000
+_REMEMBERED_STREAMS = 100_000
 
 
 class Reader:
@@ -21,20 +22,22 @@ class Reader:
     """
 
     def __init__(self) -> None:
-        self._next_seq: OrderedDict[tuple[str, str], int] = OrderedDict()
+        self._seen: OrderedDict[str, UpdateDeduplicator] = OrderedDict()
 
     def read(self, record: bytes | str | Mapping[str, Any] | Update) -> Update | None:
         """Return the update, or `None` for a repeat. It raises `InputError` if the record is no update."""
         if not isinstance(record, Update):
             record = update_from_json(load_json(record) if isinstance(record, bytes | str) else record)
-        run = (record.stream, record.run)
-        if record.seq < self._next_seq.get(run, 0):
-            return None
-        self._next_seq[run] = record.seq + 1
-        self._next_seq.move_to_end(run)
-        if len(self._next_seq) > _REMEMBERED_RUNS:
-            self._next_seq.popitem(last=False)
-        return record
+        self._seen.setdefault(record.stream, UpdateDeduplicator({}))
+        self._seen.move_to_end(record.stream)
+        if len(self._seen) > _REMEMBERED_STREAMS:
+            self._seen.popitem(last=False)
+        if len(new := self._seen[record.stream].admit(record)) < 2:
+            return new[0] if new else None
+        # Another programme began just as the last one did, and its first updates were taken for repeats.
+        committed = [word for update in new for word in update.committed]
+        corrections = tuple(correction for update in new for correction in update.corrections)
+        return replace(new[-1], index=new[0].index, committed=committed, corrections=corrections)
 
 
 class TextJoiner:

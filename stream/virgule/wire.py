@@ -83,7 +83,9 @@ def _word_from_bytes(data: bytes) -> Word:
     item = orjson.loads(data) if len(data) <= 2 * limits.WORD_BYTES else None
     if type(item) is not dict:
         raise _not_a_word(item)
-    return _checked_word(item)
+    if (word := _checked_word(item)).extra and word.start is None:
+        raise ValueError("its times may be in fields that are not read, which `formats` points out")
+    return word
 
 
 def load_json(data: bytes | str) -> Any:

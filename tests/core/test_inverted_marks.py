@@ -9,6 +9,8 @@ from support.messages import Live, final, partial, timed
 from support.models import Leaning, Script, SpanishChaos, SpanishScript
 from virgule import Word
 
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
 EITHER_PRESET = pytest.mark.parametrize("preset", ["live", "offline"])
 ANY_STYLE = pytest.mark.parametrize("style", ["full", "basic", "speech"])
 

@@ -11,6 +11,8 @@ from support.speech import bare, prose
 from virgule import Hypothesis, InputError, Word, limits
 from virgule.core.continuity import RepeatFilter
 
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
 
 @pytest.fixture
 def live():

@@ -8,6 +8,8 @@ from support.messages import Live, final, partial, timed
 from support.models import Leaning, Script
 from virgule import Word
 
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
 UNLIKELY_END = (0.93, 0.02, 0.05, 0)
 UNLIKELY_QUESTION = (0.93, 0.02, 0.01, 0.04)
 

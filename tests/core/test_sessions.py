@@ -11,6 +11,8 @@ from virgule import Word
 from virgule.features.timing import STRETCHES, TURNS, UNKNOWN
 from virgule.pipeline import processor
 
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
 

@@ -6,6 +6,8 @@ from support.messages import Live, final
 from support.models import Script
 from virgule import Glossary, InputError, Word
 
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
 
 def restore(text, model=None, **settings):
     written = Live(model or Script(), **settings).speak(text).close().text

@@ -7,6 +7,8 @@ from support.models import Script
 from virgule import Glossary, Word, limits, text_of
 from virgule.wire import load_json, update_to_json
 
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
 
 @pytest.fixture
 def house(tmp_path):
@@ -31,7 +33,11 @@ def heartbeats(start, end):
 def test_a_span_is_committed_in_one_update_and_its_first_word_carries_it():
     live = news("up two point five percent it was", percent=". ")
     [update] = [update for update in live.updates if any(word.display for word in update.committed)]
-    words = [(word.text, word.display, word.sentence_end) for word in update.committed if word.text != "It"]
+    words = [
+        (word.text, word.display, word.sentence_end)
+        for word in update.committed
+        if word.text not in ("It", "was.")
+    ]
     assert words == [
         ("two", "2.5%.", False),
         ("point", "", False),

@@ -3,15 +3,18 @@ import re
 from dataclasses import replace
 
 import jsonschema
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support.commands import ROOT, SAMPLES, json_lines, virgule
-from support.messages import Live
-from support.models import Chaos
-from virgule import InputError, RestoredWord, Word, text_of
+from support.messages import Live, committed_text
+from support.models import Chaos, Script
+from virgule import Hypothesis, InputError, Reader, RestoredWord, Word, text_of
+from virgule.pipeline.intake import read_message
 from virgule.wire import (
+    PlainHypothesis,
     hypothesis_from_json,
     hypothesis_to_json,
     load_json,
@@ -163,3 +166,26 @@ def test_running_text_shows_display_and_leaves_no_gap_for_a_hidden_word():
     words += [("pats", None, False), ("uh", "", False)]
     restored = [RestoredWord(Word(text), text, 1, join=join, display=shown) for text, shown, join in words]
     assert text_of(restored) == "21 ex-pats"
+
+
+def test_a_reader_tells_a_second_piped_programme_from_a_repeat_of_the_first():
+    first, second = (
+        Live(Script()).speak(f"good evening {rest}").close().updates for rest in ("all", "to you")
+    )
+    reader = Reader()
+    read = filter(None, map(reader.read, [*first, *first, *second]))
+    assert committed_text(read) == "Good evening all. Good evening to you."
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        '{"words": [{"word": "a", "start": 1, "end": 1.5, "id": [1], "speaker": 2}], "final": false}',
+        '{"time": 2.5, "language": "en-GB", "origin": "2026-03-01T18:00:00Z"}',
+        '{"words": [], "break": true, "stream": "other"}',
+    ],
+)
+def test_the_short_way_in_reads_a_hypothesis_as_the_long_way_does(message):
+    plain = read_message(0, message, b"news").content
+    assert isinstance(plain, PlainHypothesis)
+    assert Hypothesis(**msgspec.structs.asdict(plain)) == hypothesis_from_json(json.loads(message), "news")

@@ -82,3 +82,21 @@ def test_the_reader_keeps_only_one_batch_ahead_and_hands_on_its_sources_error():
         assert len(read) <= len(taken) + 10
 
     assert (taken, str(reader.error)) == (list(range(25)), "the cable is out")
+
+
+def test_a_live_pipe_closes_an_abandoned_stream_and_so_has_room_for_another():
+    expired, updates = threading.Event(), []
+
+    def blocks():
+        yield [Record(1, final("good evening", stream="old"))]
+        expired.wait(PATIENCE_S)
+        yield [Record(2, final("good morning", stream="new"))]
+
+    configs = StreamConfigs(Profiles(Profile(Settings())), lambda _: Script())
+    for outcomes in Pipe(configs, max_streams=1, expire_after_s=0.05).run(blocks(), live=True):
+        updates += outcomes
+        if updates and updates[-1].closed:
+            expired.set()
+
+    assert next((update.stream, update.cause) for update in updates if update.closed) == ("old", "expired")
+    assert committed_text(updates) == "Good evening. Good morning."

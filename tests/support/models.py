@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 
 from virgule.features.gate import Thresholds
+from virgule.features.windows import Window
 from virgule.text.casing import Case
 from virgule.text.labels import Label
 
@@ -151,6 +152,28 @@ class ChaosGate:
         rows = np.zeros((len(words) - first, len(LABELS) + len(Case)), np.float32)
         rows[:, :3] = random.dirichlet([0.4, 0.05, 0.05, 0.01], len(rows))[:, :3]
         rows[:, len(LABELS) :] = random.dirichlet([0.3, 0.02, 0.01, 0.01], len(rows))
+        return rows
+
+
+class Understudy:
+    """A gate that has learnt a scripted model's answers, as far as a gate can give them."""
+
+    thresholds = Thresholds(0.92, 0.92)
+
+    def __init__(self, model):
+        self._model = model
+
+    def score(self, windows):
+        last = tuple(tokens[-1] for window in windows for tokens in window.tokens[window.first :])
+        rows, labels = (
+            np.array(self._model.rows(Window(last, (), range(len(last)))), np.float32),
+            self._model.labels,
+        )
+        ends = rows[:, : len(labels)] @ [label.ends_sentence for label in labels]
+        rows[:, 2], rows[:, 3 : len(labels)] = ends, 0
+        if (openers := rows[:, len(labels) + len(Case) :]).size:
+            rows[:, :3] *= openers[:, :1]
+            openers[:] = 1, 0, 0
         return rows
 
 

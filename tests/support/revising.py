@@ -43,13 +43,23 @@ class Habits:
     """How many phrases of its partial a final may stop short by."""
     repeats: bool = True
     """A final may start with the last words of the one before."""
+    mishears: float = 0.0
+    """The share of phrases that its partials leave out, get wrong, or add a word to."""
+    cuts_numbers: float = 0.0
+    """The chance that input stops, and so forces a commit, in the middle of a phrase of several words."""
 
 
 def revised_stream(seed, habits, sentences=12):
     """Return the hypotheses, with `None` for an idle flush, and how many pieces of speech there were."""
     random, ids = Random(seed), count()
     phrases = _speech(random, sentences, ids)
+    if habits.mishears:
+        phrases = [
+            (_misheard(spoken, random) if random.random() < habits.mishears else spoken, written)
+            for spoken, written in phrases
+        ]
     messages, segment, last_final, due = [], [], [], random.randint(3, 3 * habits.longest_carry + 8)
+    time = 0.0
     for phrase, following in pairwise([*phrases, None]):
         before, (spoken, _) = [word for words, _ in segment for word in words], phrase
         for length, word in enumerate(spoken, 1):
@@ -58,8 +68,10 @@ def revised_stream(seed, habits, sentences=12):
                 fragment = replace(word, word=word.word[:3])
                 messages.append(_partial([*before, *spoken[: length - 1], fragment], time - 0.1, habits))
             messages.append(_partial([*before, *spoken[:length]], time, habits))
+            if habits.cuts_numbers and length < len(spoken) and random.random() < habits.cuts_numbers:
+                messages.append(None)
         segment.append(phrase)
-        while following and time + 0.5 < following[0][0].start:
+        while following and time + 0.5 < following[1][0].start:
             time = round(time + 0.5, 3)
             messages.append(_partial([*before, *spoken], time, habits))
         if random.random() < 0.05:
@@ -97,6 +109,21 @@ def _speech(random, sentences, ids):
                 phrases.append((pieces, [_joined(pieces, written)] if written else pieces))
         time = round(time + random.choice((0, 0.1, 0.4, 0.7, 1.5, 4)), 2)
     return phrases
+
+
+def _misheard(spoken, random):
+    first, other = spoken[0], random.choice(("not", "then", "fifty", "bread", "never"))
+    middle = round((first.start + first.end) / 2, 2)
+    added = [Word(other, first.start, middle), replace(first, start=middle), *spoken[1:]]
+    return random.choice((spoken[1:], [replace(first, word=other), *spoken[1:]], added))
+
+
+def finals_of(messages):
+    """The words of a revised stream's finals, each once."""
+    words = {}
+    for message in filter(None, messages):
+        words |= {word.extra["ids"][0]: word.word for word in message.words if message.final}
+    return list(words.values())
 
 
 def _joined(pieces, text):

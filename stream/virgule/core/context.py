@@ -74,7 +74,7 @@ class Context:
         return GateWindow(self._tokens[start:], self._timings[start:], at - start, language)
 
     def runs(self, model: Model, before: int, fewest: int, shortest_tokens: int) -> list[range]:
-        """The runs of words for the encoder to read: one with so many `before` the pending words, if they fit.
+        """The runs of words for the encoder: one with so many `before` the pending words, if they fit.
 
         If not even the `fewest` do, there are several.
         """

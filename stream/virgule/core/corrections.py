@@ -24,7 +24,7 @@ AIRED_WORDS = 500
 """How far back a final can correct."""
 
 _LONGEST_WITHDRAWAL = 6
-"""A final that lacks more of its segment's first words has not withdrawn them: its partials dropped them."""
+"""Partials that lose more committed words than this have not withdrawn them, but keep only their latest."""
 
 _distance = Levenshtein.distance
 
@@ -56,14 +56,8 @@ class Corrector:
         """How many of the stream's words have been compared with their final."""
         self.broken_at = 0
         """How many it had at the last break. A final need not restate those."""
-        self.unmatched: list[PendingWord] = []
-        """The last words of a final that stopped short, which are compared along with the next."""
         self.owed: list[Correction] = []
         """Their words have their case, but do not yet have the marks of those that they replace."""
-
-    def confirm(self, count: int) -> None:
-        """Let the first `count` words stand as they are."""
-        self.confirmed, self.unmatched = count, []
 
     def forget_confirmed(self, committed: int) -> None:
         if not self.owed:
@@ -75,48 +69,44 @@ class Corrector:
         committed: int,
         promised: Sequence[str],
         said: list[PendingWord],
+        dropped: int,
+        carried: list[str],
         last_final: LastFinal,
         language: str,
-        *,
-        is_short: bool,
     ) -> tuple[list[Edit], list[PendingWord]]:
         """Compare the words on air, and those `promised` to follow them, with what a final has `said` there.
 
-        `is_short` says that the next final may go on from it. Return the edits and the words that they take.
+        Its partials `dropped` so many of their oldest words, and it stops short of the `carried` ones, which
+        wait for the next final. Return the edits, and the final's words that they refer to.
         """
         first = max(self.confirmed, committed - len(self.aired))
         aired = self.aired[len(self.aired) - max(0, committed - first) :]
         old = [*(word.spoken for word in aired), *promised[max(0, first - committed) :]]
-        if not old or (old == _texts(said) and not self.unmatched):
-            self.confirm(first + len(old))
+        old = old[: _best_start(old, carried)] if carried else old
+        is_forgotten, self.confirmed = first > self.confirmed, first + len(old)
+        if old == _texts(said):
             return [], said
-        said = self.unmatched + said[_count_repeated(last_final, old, said) :]
-        if first > self.confirmed:  # the oldest words on air are forgotten
-            said = said[_best_start(_texts(said), old) :]
-        new, start, stop = _texts(said), _best_start(old, _texts(said)), len(old)
-        while (
-            new and start and _is_numeric(new[:1], language) and _is_numeric(old[start - 1 : start], language)
-        ):
-            start -= 1
-        if start <= _LONGEST_WITHDRAWAL:
-            broken = max(0, self.broken_at - first)
-            start = broken if _distance(old[broken:], new) <= _distance(old, new) else 0
-        if is_short:
-            stop = min(range(start, stop + 1), key=lambda stop: _distance(old[start:stop], new))
-        self.confirm(first + stop)
-        first, old, aired = first + start, old[start:stop], aired[start:stop]
-        runs = _differences(old, new, aired, language)
-        if is_short and runs and runs[-1][1].stop == len(new):
-            mine, theirs = runs.pop()
-            self.confirmed, self.unmatched = first + mine.start, said[theirs.start :]
+        said = said[
+            _best_start(_texts(said), old) if is_forgotten else _count_repeated(last_final, old, said) :
+        ]
+        new = _texts(said)
+        start = self._count_standing(first, old, new, dropped)
+        first, old, aired = first + start, old[start:], aired[start:]
         edits = []
-        for mine, theirs in runs:
+        for mine, theirs in _differences(old, new, aired, language):
             before, after = old[mine.start : mine.stop], new[theirs.start : theirs.stop]
             is_cut = _is_cut_number(aired[mine.start : mine.stop], before, language)
             if is_cut or not _is_rewritten(before, after, language):
                 is_serious = is_cut or changes_meaning(before, after, language)
                 edits.append(Edit(first + mine.start, len(mine), theirs, is_serious))
         return edits, said
+
+    def _count_standing(self, first: int, old: list[str], new: list[str], dropped: int) -> int:
+        """How many of the oldest words stand although the final lacks them."""
+        if dropped > _LONGEST_WITHDRAWAL:
+            return min(_best_start(old, new), dropped + _LONGEST_WITHDRAWAL)
+        broken = max(0, self.broken_at - first)
+        return broken if _distance(old[broken:], new) <= _distance(old, new) else 0
 
     def take_due(self, committed: int) -> Iterator[tuple[Correction, list[AiredWord], AiredWord | None]]:
         """Yield each correction whose words are all on air, with those words and the one before them."""

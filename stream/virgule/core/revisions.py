@@ -74,6 +74,8 @@ class CommittedPrefix:
     tail: list[SpokenWord] = field(default_factory=list)
     """The last of them, as the recogniser last spelled them."""
     restated: Restated = Restated.OPEN
+    dropped: int = 0
+    """By how many words the segment's partials have lowered the count."""
 
 
 class Boundary(NamedTuple):

@@ -6,7 +6,7 @@ two share are not read again. Only a hypothesis that changes committed words has
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, count
+from itertools import compress
 from operator import attrgetter, ne
 
 from msgspec import Struct, structs
@@ -78,7 +78,7 @@ class Segment:
         last, sources = self.last_partial, list(sources)
         shared = len(last.sources)
         if sources[:shared] != last.sources:
-            shared = next(compress(count(), map(ne, sources, last.sources)), len(sources))
+            shared = next(compress(range(shared), map(ne, sources, last.sources)), len(sources))
         if shared and shared >= self.prefix.count:
             _, new = parse_words(sources[shared:], language, hide_fillers)
             spoken = [*last.spoken[:shared], *map(_SPOKEN, new)]
@@ -205,7 +205,8 @@ class Segment:
         missing = prefix.tail[max(0, len(prefix.tail) - boundary.missing) :]
         if not final:
             tail = (words[: boundary.at] + missing)[-TAIL_WORDS:]
-            self.prefix = CommittedPrefix(boundary.at + boundary.missing, tail)
+            count = boundary.at + boundary.missing
+            self.prefix = CommittedPrefix(count, tail, dropped=prefix.dropped + max(0, prefix.count - count))
         elif missing and boundary.at == len(words):
             # Some recognisers end a final early, and carry its last words over to the next partial.
             self.prefix = CommittedPrefix(boundary.missing, missing, Restated.CARRIED)

@@ -11,7 +11,7 @@ from virgule.core.corrections import AiredWord
 from virgule.core.revisions import TIMED_TAIL_WORDS, CommittedPrefix, Restated
 from virgule.core.stream import Stream
 from virgule.core.typesetting import SentenceState
-from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind, describe, parse_words
+from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind, describe
 from virgule.errors import InputError
 from virgule.messages import RestoredWord
 from virgule.script import Place
@@ -72,6 +72,7 @@ def _fields_of(stream: Stream) -> Json:
             else untimed,
             "tail": prefix.tail[-TIMED_TAIL_WORDS:],
             "segment": prefix.restated,
+            "dropped": prefix.dropped,
         },
         "aired": [
             word if word.display is not None or word.text != word.spoken else word.text
@@ -82,7 +83,6 @@ def _fields_of(stream: Stream) -> Json:
         "recent": [restored_to_json(word) for word in stream.recent],
         "confirmed": corrector.confirmed,
         "broken_at": corrector.broken_at,
-        "unmatched": [word_to_json(word.source) for word in corrector.unmatched],
         "owed": [correction_to_json(correction) for correction in corrector.owed],
         **({"script": place} if (place := tape.place) else {}),
     }
@@ -129,7 +129,7 @@ def _from_version_2(record: Json) -> Json:
     finals = sum(word["final"] for word in record["pending"])
     confirmed = record["committed"] + finals if finals else record["committed"] - len(aired)
     added = {"tag": "", "recent": [], "aired": aired, "confirmed": confirmed, "broken_at": 0}
-    return added | {"unmatched": [], "owed": []} | record
+    return added | {"owed": []} | record
 
 
 def _load_state(record: Json) -> Stream:
@@ -159,14 +159,15 @@ def _load_state(record: Json) -> Stream:
     if isinstance(untimed := prefix["untimed"], int):
         untimed = _last_untimed(corrector.aired, untimed)
     tail = [*map(SpokenWord, untimed), *msgspec.convert(prefix["tail"], list[SpokenWord])]
-    segment.prefix = CommittedPrefix(prefix["count"], tail, Restated(prefix["segment"]))
+    segment.prefix = CommittedPrefix(
+        prefix["count"], tail, Restated(prefix["segment"]), prefix.get("dropped", 0)
+    )
     segment.last_final = msgspec.convert(record["last_final"], LastFinal)
     stream.reported = [
         RestoredWord(word.source, item["text"], 0.0, **item.get("styled", {}))
         for word, item in zip(tape.pending, record["pending"], strict=True)
     ]
     stream.recent = [restored_from_json(item) for item in record["recent"]]
-    corrector.unmatched = parse_words([word_from_json(item) for item in record["unmatched"]], language)[1]
     corrector.owed = [correction_from_json(item) for item in record["owed"]]
     return stream
 

@@ -225,27 +225,27 @@ class Stream:
         self.segment.aligned(revision, self.language, final=final)
 
     def _take_final(self, revision: Revision) -> Requests[None]:
-        boundary = revision.boundary
-        is_short = boundary.missing > 0 and boundary.at == len(revision.words)
         if self.corrector.confirmed < self.tape.received:
-            yield from self._correct(revision, is_short=is_short)
+            yield from self._correct(revision)
         self.segment.revise(revision, self.clock.time, self.language, final=True)
-        if not is_short:
-            self.corrector.confirm(self.tape.received)
+        if self.segment.prefix.restated is not Restated.CARRIED:
+            self.corrector.confirmed = self.tape.received
 
-    def _correct(self, revision: Revision, *, is_short: bool = False) -> Requests[None]:
+    def _correct(self, revision: Revision) -> Requests[None]:
         """Draft the corrections that a final calls for."""
-        tape, (at, _, kept, completion) = self.tape, revision.boundary
+        tape, (at, missing, kept, completion) = self.tape, revision.boundary
         promised = [word for word in tape.pending if word.final] + (
             self.segment.partial[:kept] if kept else []
         )
+        is_short = missing and at == len(revision.words)
         edits, said = self.corrector.compare(
             tape.committed,
             [*(word.spoken.text for word in promised), *completion],
             revision.words[:at],
+            self.segment.prefix.dropped,
+            [word.text for word in self.segment.prefix.tail[-missing:]] if is_short else [],
             self.segment.last_final,
             self.language,
-            is_short=is_short,
         )
         for edit in edits:
             style, policy = self.config.house_style, self.config.stages_for(self.language).policy
@@ -284,7 +284,7 @@ class Stream:
         self.segment.restart_clock(time, goes_on=goes_on)
         self.final_until = 0.0
         if not goes_on:
-            self.corrector.confirm(self.tape.committed)
+            self.corrector.confirmed = self.tape.committed
         return updates
 
     def _switch_language(self, language: str, cause: Cause) -> Step:

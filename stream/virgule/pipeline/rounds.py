@@ -17,8 +17,8 @@ _Answer = tuple[Requests[None], Reading | None]
 def in_rounds(steps: Iterable[Requests[None]]) -> Task:
     """Make one task of many streams' work. Each goes on until it needs the encoder.
 
-    A CPU takes windows of one length at a time, and each call costs as much as a window. So only the commonest
-    length is served, and its streams go on, to come back and fill up the batches of the others.
+    A CPU takes windows of one length at a time, and each call costs as much as a window. So only the
+    commonest length is served, and its streams go on, to come back and fill up the other batches.
     """
     answers: list[_Answer] = [(step, None) for step in steps]
     waiting: dict[tuple[Model, int], list[tuple[Requests[None], ScoreRequest]]] = {}

@@ -1,0 +1,141 @@
+"""Finals that change words which are already on air."""
+
+import pytest
+
+from support.corrections import corrected_stream, first_difference
+from support.messages import Live, final, partial, timed
+from support.models import Script
+from support.revising import Habits
+from virgule import Hypothesis, Reader, RunningText, limits
+from virgule.wire import dump_json, update_to_json
+
+pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
+
+
+def revised(aired, said, model=None, **settings):
+    live = Live(model or Script(), **settings).push(partial(aired)).flush().reload()
+    return live.push(final(said)).reload().close()
+
+
+def corrections(live):
+    made = (correction for update in live.updates for correction in update.corrections)
+    return [(own.index, own.replaces, [word.text for word in own.words], own.display) for own in made]
+
+
+def corrected(live):
+    text, reader = RunningText(), Reader()
+    for update in live.updates:
+        text.add(reader.read(dump_json(update_to_json(update))))
+    assert text.committed == live.text
+    return text.corrected
+
+
+@pytest.mark.parametrize(
+    ("aired", "said", "expected"),
+    [
+        ("he will resign today", "he will not resign today", [(2, 0, ["not"], "-- will not resign --")]),
+        ("he will not resign", "he will resign", [(2, 1, [], "-- will resign --")]),
+        ("some fifteen people came", "some fifty people came", [(1, 1, ["fifty"], "-- some 50 people --")]),
+        ("snow in whales today", "snow in wales today", [(2, 1, ["Wales"], None)]),
+        ("up three percent today", "up 3% today", []),
+        ("on the twenty first we", "on the 21st we", []),
+        ("nothing changes here", "nothing changes here", []),
+    ],
+)
+def test_a_correction_says_what_changed_and_is_shown_if_the_meaning_did(aired, said, expected):
+    assert corrections(revised(aired, said, Script(capitals=["wales"]), display="news")) == expected
+
+
+def test_without_a_house_style_a_correction_is_made_but_not_shown():
+    live = revised("he will resign today", "he will not resign today")
+    assert (live.text, corrections(live)) == ("He will resign today", [(2, 0, ["not"], None)])
+
+
+@pytest.mark.parametrize(
+    ("aired", "said", "expected"),
+    [
+        ("we saw whales then left", "we saw wales then left", "We saw wales. Then left"),
+        ("we saw some whales then left", "we saw some then left", "We saw some. Then left"),
+        ("saw whales then left", "we saw whales then left", "We saw whales. Then left"),
+        ("so we saw it all", "we saw it all", "We saw it all"),
+    ],
+)
+def test_marks_and_capitals_stay_in_their_places(aired, said, expected):
+    assert corrected(revised(aired, said, Script(whales=". "))) == expected
+
+
+def test_a_span_is_corrected_whole():
+    live = revised(
+        "it cost two point five million pounds in all",
+        "it cost two point nine million pounds in all",
+        display="news",
+    )
+    assert (live.text, corrected(live)) == ("It cost £2.5 million in all", "It cost £2.9 million in all")
+
+
+def test_a_number_that_went_out_in_pieces_is_corrected():
+    live = revised("at least two", "at least 200 people died", Script(two=". "), display="news")
+    assert live.text == "At least two. Hundred people died."
+    assert (corrected(live), corrections(live)[0][3]) == (
+        "At least 200 people died.",
+        "-- least 200 people --",
+    )
+
+
+def test_a_correction_that_takes_in_a_pending_word_waits_for_it():
+    live = (
+        Live(Script())
+        .push(partial("some ice"))
+        .flush()
+        .push(partial("some ice cream"), final("some icecream"))
+    )
+    assert not corrections(live)
+    assert corrected(live.reload().close()) == "Some icecream."
+
+
+def test_a_correction_shows_no_masked_word():
+    live = revised("it is fucking good", "it is not fucking good", display="news")
+    [(*_, shown)] = corrections(live)
+    assert ("not" in shown, "fuck" in shown + corrected(live)) == (True, False)
+
+
+def test_words_that_a_short_final_carries_over_are_not_withdrawn_unless_they_never_come():
+    def after_a_short_final(*more):
+        live = Live(Script()).push(partial("we saw the rise")).flush().push(final("we saw"))
+        return corrected(live.reload().push(*more).close())
+
+    assert after_a_short_final(final("the rise")) == "We saw the rise"
+    assert after_a_short_final(final("the prize")) == "We saw the prize"
+    assert after_a_short_final() == "We saw"
+
+
+@pytest.mark.parametrize("following", ["a b c d", "x y"])
+def test_a_final_need_not_restate_what_came_before_a_break(following):
+    assert not corrections(
+        Live(Script()).push(partial("a b c"), Hypothesis(break_=True), final(following)).close()
+    )
+
+
+def test_words_that_partials_have_dropped_from_their_front_are_not_withdrawn():
+    words = timed(" ".join(f"w{number}" for number in range(60)))
+    live = Live(Script()).push(*(partial(words[max(0, end - 20) : end]) for end in range(1, 61)))
+    assert not corrections(live.push(final(words[40:])).close())
+
+
+def test_a_long_correction_is_cut_into_updates_that_fit(monkeypatch):
+    monkeypatch.setattr(limits, "COMMITTED_BYTES", 200)
+    old, new = (
+        timed("a b c d " + " ".join(f"{stem}{'x' * n}" for n in range(8)) + " e f g") for stem in "yz"
+    )
+    live = Live(Script()).push(partial(old)).flush().push(final(new)).close()
+    assert len(corrections(live)) > 1
+    assert corrected(live).lower().split() == [word.word for word in new]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("timed_partials", [True, False])
+def test_the_corrected_text_is_the_finals_whatever_the_partials_said(seed, timed_partials):
+    habits = Habits(timed_partials, mishears=0.05, cuts_numbers=0.15)
+    updates, words, finals = corrected_stream(seed, habits)
+    assert any(update.corrections for update in updates)
+    assert first_difference(words, finals) is None
