@@ -202,6 +202,7 @@ def test_a_refusal_says_what_to_check(managed, case):
         ({}, "either --sasl-token-file or"),
         ({"sasl_token_url": "https://127.0.0.1/token"}, "needs --sasl-username"),
         ({"sasl_token_url": "https://me:secret@127.0.0.1/token"}, "hold no password"),
+        ({"sasl_token_url": "https://127.0.0.1:99999/token"}, "must be https://HOST"),
         ({"sasl_token_file": "token", "sasl_extensions": ("pool",)}, "NAME=VALUE"),
         ({"sasl_token_file": "token", "sasl_extensions": ("pool=a\x01b",)}, "NAME=VALUE"),
         ({"sasl_token_file": "token", "sasl_mechanism": None}, "needs --sasl-mechanism OAUTHBEARER"),

@@ -120,8 +120,8 @@ class Cluster:
                 raise SettingsError(f"a token, scope or extension needs --sasl-mechanism {OAUTHBEARER}")
         elif bool(self.sasl_token_file) == bool(self.sasl_token_url):
             raise SettingsError(f"{OAUTHBEARER} needs either --sasl-token-file or --sasl-token-url")
-        elif self.sasl_token_url and not _TOKEN_URL.match(self.sasl_token_url):
-            raise SettingsError("--sasl-token-url must start with https://, and hold no password")
+        elif self.sasl_token_url and not self.token_host:
+            raise SettingsError("--sasl-token-url must be https://HOST[:PORT]/PATH, and hold no password")
         elif not all(map(_EXTENSION.fullmatch, self.sasl_extensions)):
             raise SettingsError("--sasl-extension must be NAME=VALUE, with only letters in the name")
         elif self.token_host and not self.allow_cleartext and str(self.sasl_token_url).startswith("http:"):
@@ -130,7 +130,7 @@ class Cluster:
     @property
     def token_host(self) -> str | None:
         match = _TOKEN_URL.match(self.sasl_token_url or "")
-        return match and match[1]
+        return match[1] if match and int(match[2] or 0) <= 65535 else None
 
     @property
     def _is_encrypted(self) -> bool:
