@@ -274,7 +274,7 @@ UNCHANGED = {
     "pt": "um homem e uma mulher\nos três reais motivos\num milhão e duzentos",
     "ca": "deu ser nou\nel govern deu mil euros",
     "gl": "unha vez\nauga doce",
-    "pl": "kilka tysięcy osób\npół miliona złotych\ntrzy złote medale\nmiędzy dwadzieścia a trzydzieści tysięcy",
+    "pl": "kilka tysięcy osób\npół miliona złotych\ntrzy złote medale\nmiędzy dwa a trzy tysiące",
 }
 
 

@@ -6,6 +6,7 @@ from support.messages import Live
 from support.models import Script
 from virgule.display.loading import add_language
 from virgule.errors import SettingsError
+from virgule.text.casing import Case, recase
 from virgule.text.languages import CONVENTIONS, conventions
 
 ESPERANTO = """
@@ -57,3 +58,10 @@ def test_a_broken_file_is_refused_with_its_cause(text, cause):
 def test_a_style_says_when_it_has_no_figures_for_a_language(caplog):
     assert shown("eu", "hogeita bost") == "Hogeita bost."
     assert "no figures for" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("language", "name"), [("en", "Stoke-on-Trent"), ("fr", "Saint-Jean-de-Luz"), ("fr", "Le-Mans")]
+)
+def test_the_small_words_inside_a_hyphenated_name_stay_small(language, name):
+    assert recase(name.lower(), Case.MIXED, language, starts_sentence=False, spellings={}) == name

@@ -166,7 +166,9 @@ def test_a_word_is_masked_while_pending_and_when_spelled_or_compounded():
         ("pl", "nie wkurwiaj mnie chuju", "Nie w******* mnie c****."),
         ("en", "quelle merde", "Quelle m****."),
         ("und", "what the fuck", "what the f***"),
-        ("es", "la porra", "la porra"),
+        ("en", "drug traffickers", "Drug traffickers."),
+        ("nl", "we huren", "we huren"),
+        ("fr", "on va pique-niquer", "On va pique-niquer."),
     ],
 )
 def test_masking_covers_stems_and_other_languages_but_spares_innocent_words(language, spoken, text):
@@ -190,6 +192,25 @@ def test_the_tail_of_a_number_is_no_figure_of_its_own(cut, pause_s):
     words = [Word(text, start, start + 0.25) for text, start in zip(said, starts, strict=True)]
     live = Live(Script(), display="news").push(final(words[:cut])).flush().reload()
     assert live.push(final(words[cut:])).close().text.lower().replace(".", "").split() == said
+
+
+@pytest.mark.parametrize(
+    ("spoken", "text"),
+    [
+        ("until nine p m / gusts will follow", "Until 9 p.m. Gusts will follow."),
+        ("at nine p m / on monday", "At 9 p.m. on monday."),
+        ("at nine p m gusts began", "At 9 p.m. gusts began."),
+    ],
+)
+def test_a_time_before_a_pause_can_end_a_sentence(spoken, text):
+    assert (
+        Live(Script(), display="news").push(*(final([word]) for word in timed(spoken))).close().text == text
+    )
+
+
+def test_cents_that_follow_a_committed_sum_are_no_figure_of_their_own():
+    live = Live(Script(), display="news").speak("just five euros").flush().speak("ninety nine").close()
+    assert live.text == "Just €5 ninety nine."
 
 
 def test_a_glossarys_entry_matches_spelled_letters():

@@ -1,5 +1,7 @@
 """Values and negations of bare words, as revisions and scripts ask about them."""
 
+import random
+
 import pytest
 
 from virgule.display import changes_meaning, is_negation, rest_of, same_value
@@ -122,6 +124,20 @@ def test_values_are_compared_however_they_are_written(language, first, second, v
 )
 def test_only_a_negation_or_a_value_changes_the_meaning(language, before, after, verdict):
     assert changes_meaning(before.split(), after.split(), language) == (verdict == "changed")
+
+
+@pytest.mark.parametrize("language", ["en", "fr", "pl", "cy"])
+def test_any_words_have_the_value_of_themselves_and_a_rest_keeps_the_figures(language):
+    soup = (
+        "a un two vingt sto point and million dollars euro minus 0 07 -3 2.5 1,2,3 $5 £2m 17:45 % - ٣".split()
+    )
+    soup.append("9" * 40)
+    rng = random.Random(language)
+    for _ in range(150):
+        words, figure = rng.choices(soup, k=rng.randint(1, 6)), rng.choice(soup)
+        assert same_value(words * 3, words * 3, language)
+        rest = rest_of(words, figure, language)
+        assert rest is None or same_value([*words, *rest], [figure], language), (words, figure, rest)
 
 
 def test_a_negation_belongs_to_its_language():

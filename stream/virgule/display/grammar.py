@@ -1,32 +1,26 @@
-"""The one grammar of figures: a language's rules, compiled and matched. rules.toml describes their notation.
+"""The one grammar of figures: a language's rules, compiled and matched. docs/display.md has their notation.
 
 The rules of a category form a tree of steps, so that rules which begin alike are tried together. Every
 reading of the words at a place is found, and the longest one whose conditions hold is written.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import pairwise, product
 from math import inf
 from typing import NamedTuple
 
+from virgule.display import numbers
 from virgule.display.notation import notation_of, roman
-from virgule.display.numbers import (
-    is_tied,
-    read_compound,
-    read_count,
-    read_number,
-    read_ordinal,
-    split_compound,
-)
 from virgule.display.numerals import is_digits, numerals_of
 from virgule.display.passage import CONTEXT_WORDS, Gap, Passage, Reading
 from virgule.display.vocabulary import AND, Vocabulary, vocabulary_of
 from virgule.errors import SettingsError, quoted
 
-_STEP = re.compile(r"([+~/,*]*)(?:<([^>]+)>|([^\s?]+))(\??)")
+_STEP = re.compile(r"(\+\+|[+~/,*]|)(?:<([^>]+)>|([^\s?]+))(\??)")
 _FIELD = re.compile(r"\{(\w+ )?([\d ]+)\}")
 _GAPS = {
     "": (Gap.NONE, Gap.PAUSE, Gap.MARK),
@@ -41,19 +35,16 @@ _GAPS = {
 
 def _read_word(passage: Passage, at: int) -> Reading:
     before, stem, _, _ = passage.parts[at]
-    holds = {
-        "capital": stem[:1].isupper() and at > 0 and passage.gap(at) < Gap.DOUBTFUL_END,
-        "elided": before.endswith(("'", "’")),
-        "plain": stem.isalnum(),
-    }
-    return Reading(at + 1, stem, 0, frozenset(kind for kind in holds if holds[kind]))
+    kinds = ["plain"] * stem.isalnum() + ["elided"] * before.endswith(("'", "’"))
+    is_capital = stem[:1].isupper() and at > 0 and passage.gap(at) < Gap.DOUBTFUL_END
+    return Reading(at + 1, stem, 0, frozenset(kinds + ["capital"] * is_capital))
 
 
 _READERS = {
-    "compound": read_compound,
-    "count": read_count,
-    "ordinal": read_ordinal,
-    "number": read_number,
+    "compound": numbers.read_compound,
+    "count": numbers.read_count,
+    "ordinal": numbers.read_ordinal,
+    "number": numbers.read_number,
     "word": _read_word,
 }
 _FORMS: dict[str, Callable[[Reading], str]] = {
@@ -65,6 +56,8 @@ _FORMS: dict[str, Callable[[Reading], str]] = {
     "two": lambda found: f"{int(found.size):02}",
     "roman": lambda found: roman(int(found.size)),
 }
+_NOTATIONS = ("money", "percent", "point")
+"""The forms that methods of `Notation` write."""
 _TESTS: dict[str, Callable[[Sequence[Reading]], bool]] = {
     "rising": lambda found: _ends(found)[0] < _ends(found)[1],
     "shared": lambda found: _ends(found)[0] * 100 < _ends(found)[1] and not _ends(found)[1] % 100,
@@ -78,12 +71,13 @@ _TESTS: dict[str, Callable[[Sequence[Reading]], bool]] = {
 class _Step(NamedTuple):
     """One word or category in a rule."""
 
-    gaps: tuple[Gap, ...]
-    """Those that may come before it."""
+    gaps: tuple[Gap | None, ...]
+    """Those that may come before it. `None` stands for the start of a rule, where any may."""
     choices: frozenset[str]
     """The words that it takes, if it names no category."""
     category: str = ""
-    sizes: tuple[float, float] = (-inf, inf)
+    least: float = -inf
+    most: float = inf
     lists: tuple[tuple[str, bool], ...] = ()
     """Word lists, and whether its first word must be in each or must not."""
     kinds: frozenset[str] = frozenset()
@@ -110,6 +104,9 @@ class _Rule(NamedTuple):
     conditions: list[tuple[str, list[_Context]]]
 
 
+_ANY = _Rule(0, None, [])
+
+
 @dataclass(eq=False)
 class _Node:
     steps: "dict[_Step, _Node]" = field(default_factory=dict)
@@ -119,7 +116,8 @@ class _Node:
     """The widest gap that any of the steps allows."""
 
 
-_Match = tuple[int, _Rule, tuple[Reading, ...]]
+_Kept = tuple[Reading, ...]
+_Match = tuple[int, _Rule, _Kept]
 """A rule that fits, with its end and the readings that its text can use."""
 
 
@@ -131,29 +129,31 @@ class Grammar:
         self._words_below = words_below
         self._lists = vocabulary.words
         rules = {name: text.splitlines() for name, text in vocabulary.rules.items()}
-        rules["initialism"] += [
-            f"{' '.join(name)} => {name.upper()}"
-            for name in sorted({*initialisms, *self._lists["initialisms"]})
-        ]
+        for name in sorted({*initialisms, *self._lists["initialisms"]}):
+            rules["initialism"].append(f"{' '.join(name)} => {name.upper()}")
         for name, words in self._lists.items():
-            if name in rules or any("_" in word for word in words):
-                rules.setdefault(name, []).extend(
-                    word.replace("_", " ") + " => {0}" for word in sorted(words)
-                )
+            if name in rules or any("_" in word for word in words):  # a list with phrases needs rules too
+                rules[name] = rules.get(name, []) + [word.replace("_", " ") + " => {0}" for word in words]
+        self._mentioned = set[str]().union(*self._lists.values())
         self._trees = {name: _Node() for name in rules}
         for name, lines in rules.items():
             for order, line in enumerate(lines):
                 if line.strip() and not line.lstrip().startswith("#"):
                     self._compile(self._trees[name], order, line)
-        self._readers = {name: partial(self._list, name) for name in (*_READERS, *rules)}
         self._steps_for = lru_cache(maxsize=1 << 15)(self._find_steps)
+
+    def knows(self, spoken: str) -> bool:
+        """Whether any rule can tell this word from others."""
+        return spoken in self._mentioned or any(
+            self.may_start(name, spoken) for name in ("number", "compound")
+        )
 
     def may_start(self, category: str, spoken: str) -> bool:
         """Whether a reading of a category could start with this word, which is false of nearly all words."""
         if category in self._trees:
             return bool(self._steps_for(self._trees[category], spoken))
         if category in ("word", "compound"):
-            return category == "word" or bool(split_compound(spoken, self._vocabulary)[1])
+            return category == "word" or spoken.endswith(tuple(self._lists["endings"]))
         lists = ("indefinite", "points", "zeros") if category == "number" else ("counting_articles",)
         if any(spoken in self._lists[name] for name in lists) or (category == "number" and is_digits(spoken)):
             return True
@@ -168,12 +168,13 @@ class Grammar:
         if not self.may_start("figure", passage.spoken(at)):
             return None
         has_seen_it = after_span and passage.gap(at) < Gap.DOUBTFUL_END
-        if not has_seen_it and is_tied(passage, at, Gap.END):
+        if not has_seen_it and numbers.is_tied(passage, at, Gap.END):
             return None
         doubt = self.longest("doubt", passage, at)
         if not (found := self.longest("figure", passage, at)):
             return doubt
-        if not doubt and (not found.text or "closed" in found.kinds or not is_tied(passage, found.end)):
+        is_closed = not found.text or "closed" in found.kinds
+        if not doubt and (is_closed or not numbers.is_tied(passage, found.end)):
             return found
         # A long number passes through doubtful forms as it is spoken, and has to be waited for as one span.
         if passage.is_provisional and found.end > at + 3:
@@ -181,58 +182,55 @@ class Grammar:
         return Reading(max(found.end, doubt.end if doubt else 0))
 
     def longest(self, category: str, passage: Passage, at: int) -> Reading | None:
-        return next(self._readings(category, passage, at), None)
+        matches = self._walk(self._trees[category], passage, at, passage.spoken(at))
+        return next(self._readings(passage, at, matches), None)
 
     # Matching
 
-    def _readings(self, category: str, passage: Passage, at: int) -> Iterator[Reading]:
-        """One reading for each place where a rule of the category can end, the longest first."""
-        matches, last = self._walk(self._trees[category], passage, at, passage.spoken(at)), None
+    def _readings(self, passage: Passage, at: int, matches: list[_Match]) -> Iterator[Reading]:
+        """One reading for each place where a rule that fits can end, the longest first."""
+        last = None
         for end, rule, kept in sorted(matches, key=lambda match: (-match[0], match[1].order)):
             if end != last and (not rule.conditions or self._allows(rule, passage, at, end, kept)):
                 last, first = end, kept[0] if kept else Reading(end)
                 kinds = first.kinds | {"closed" for word, _ in rule.conditions if word == "before"}
                 yield Reading(end, rule.text and _write(rule.text, kept, passage, at, end), first.size, kinds)
 
-    def _list(self, category: str, passage: Passage, at: int) -> list[Reading]:
+    def _list(self, category: str, passage: Passage, at: int, word: str) -> list[Reading]:
         if category in _READERS:
             return [found] if (found := _READERS[category](passage, at)) else []
-        return list(self._readings(category, passage, at))
+        matches = self._walk(self._trees[category], passage, at, word)
+        return list(self._readings(passage, at, matches)) if matches else []
 
     def _walk(
-        self,
-        node: _Node,
-        passage: Passage,
-        at: int,
-        word: str,
-        kept: tuple[Reading, ...] = (),
-        gap: Gap | None = None,
+        self, node: _Node, passage: Passage, at: int, word: str, kept: _Kept = (), gap: Gap | None = None
     ) -> list[_Match]:
         """Each rule that is completed from this node on, if the word at `at` comes after such a gap."""
         matches: list[_Match] = []
-        for (gaps, _, category, (low, high), _, kinds, not_kinds, is_kept), rest in self._steps_for(
-            node, word
-        ):
-            if gap is not None and gap not in gaps:
-                continue
-            for found in passage.recall(self._readers[category or "word"], at):
+        for category, steps in self._steps_for(node, word).items():
+            if (readings := passage.answers.get((category, at))) is None:
+                readings = passage.answers[category, at] = self._list(category, passage, at, word)
+            for found in readings:
                 end, _, size, has = found
-                if low <= size <= high and kinds <= has and not not_kinds & has:
-                    more = (*kept, found) if is_kept else kept
-                    for rule in rest.rules:
-                        matches.append((end, rule, more))
-                    if rest.steps and self._steps_for(rest, following := passage.next(end, rest.widest)):
-                        matches += self._walk(rest, passage, end, following, more, passage.gap(end))
+                for (gaps, _, _, low, high, _, kinds, not_kinds, is_kept), rest in steps:
+                    if low <= size <= high and kinds <= has and not not_kinds & has and gap in gaps:
+                        more = (*kept, found) if is_kept else kept
+                        for rule in rest.rules:
+                            matches.append((end, rule, more))
+                        if rest.steps and self._steps_for(rest, following := passage.next(end, rest.widest)):
+                            matches += self._walk(rest, passage, end, following, more, passage.gap(end))
         return matches
 
-    def _find_steps(self, node: _Node, spoken: str) -> list[tuple[_Step, _Node]]:
-        return [
-            (step, rest)
-            for step, rest in node.steps.items()
-            if spoken
-            and (self.may_start(step.category, spoken) if step.category else spoken in step.choices)
-            and all((spoken in self._lists[name]) == wanted for name, wanted in step.lists)
-        ]
+    def _find_steps(self, node: _Node, spoken: str) -> dict[str, list[tuple[_Step, _Node]]]:
+        """The steps from a node that can begin with a word, by their category."""
+        if spoken not in ("", "?") and not self.knows(spoken):
+            return self._steps_for(node, "?")
+        steps = defaultdict(list)
+        for step, rest in node.steps.items() if spoken else ():
+            may_start = self.may_start(step.category, spoken) if step.category else spoken in step.choices
+            if may_start and all((spoken in self._lists[name]) == wanted for name, wanted in step.lists):
+                steps[step.category or "word"].append((step, rest))
+        return steps
 
     def _allows(self, rule: _Rule, passage: Passage, start: int, end: int, kept: Sequence[Reading]) -> bool:
         return all(
@@ -274,61 +272,50 @@ class Grammar:
             for word, contexts in zip(clauses[::2], clauses[1::2], strict=True)
         ]
         slots = sum(bool(slot) for _, slot, _, is_optional in _STEP.findall(pattern) if not is_optional)
-        for form, numbers in _FIELD.findall(text):
-            if (
-                form.strip() not in (*_FORMS, "money", "percent", "point")
-                or max(map(int, numbers.split())) > slots
-            ):
+        for form, places in _FIELD.findall(text):
+            if form.strip() not in (*_FORMS, *_NOTATIONS) or max(map(int, places.split())) > slots:
                 raise SettingsError(f"the rule {quoted(line)} writes what it has not read")
         self._add(tree, pattern, _Rule(order, text or None, conditions))
 
     def _context(self, text: str) -> _Context:
         if text in _TESTS:
             return _Context(text, None, 0, (), None, False)
-        if not (found := re.fullmatch(r"(.*?)(\.\.\. )?([+~/,*]*)(?<!\w)_(?!\w)(.*)", text)):
+        if not (found := re.fullmatch(r"(.*?)(\.\.\. )?(\+\+|[+~/,*]|)(?<!\w)_(?!\w)(.*)", text)):
             raise SettingsError(f"the condition {quoted(text)} has no _ for the rule's own words")
         before, is_near, marks, after = found.groups()
         is_last, after = after.strip() == ".", after.strip(" .")
         after = f"+{after}" if after[:1].isalnum() or after[:1] == "<" else after
-        trees = [
-            self._add(_Node(), side, _Rule(0, None, [])) if side.strip() else None for side in (before, after)
-        ]
+        trees = [self._add(_Node(), side, _ANY) if side.strip() else None for side in (before, after)]
         gaps = _GAPS[marks or ("~" if is_near else "+")]
         return _Context("", trees[0], CONTEXT_WORDS if is_near else 0, gaps, trees[1], is_last)
 
     def _add(self, tree: _Node, pattern: str, rule: _Rule) -> _Node:
         """Add each way of saying a pattern, with and without its optional steps."""
-        ways = [
-            [
-                self._step(marks, slot, words, is_kept=bool(slot) and not is_optional),
-                *[None] * len(is_optional),
-            ]
-            for marks, slot, words, is_optional in _STEP.findall(pattern)
-        ]
+        ways: list[list[_Step | None]] = []
+        for marks, slot, words, is_optional in _STEP.findall(pattern):
+            found = self._step(marks, slot, words, is_kept=bool(slot) and not is_optional)
+            ways.append([found, None] if is_optional else [found])
         for steps in product(*ways):
             node = tree
             for step in filter(None, steps):
-                node.widest = max(node.widest, *step.gaps)
+                node.widest = max(node.widest, *filter(None, step.gaps), Gap.NONE)
                 node = node.steps.setdefault(step, _Node())
             node.rules.append(rule)
         return tree
 
     def _step(self, marks: str, slot: str, words: str, *, is_kept: bool) -> _Step:
         name, *filters = (slot or words).replace("SMALL", str(self._words_below)).split()
-        step = _Step(_GAPS[marks], frozenset(), is_kept=is_kept)
+        step = _Step((*_GAPS[marks], None), frozenset(name.split("|")), is_kept=is_kept)
         if slot and (name in _READERS or name in self._trees):
             step = step._replace(category=name)
-        elif slot and "|" not in name and name not in self._lists:
-            raise SettingsError(
-                f"a rule for {self._vocabulary.language} names {quoted(name)}, which is no list or category"
-            )
-        else:
-            step = step._replace(
-                choices=self._lists[name] if slot and "|" not in name else frozenset(name.split("|"))
-            )
+        elif slot and name in self._lists:
+            step = step._replace(choices=self._lists[name])
+        elif slot and "|" not in name:
+            raise SettingsError(f"a rule names {quoted(name)}, which is no list or category")
+        self._mentioned |= step.choices
         for each in filters:
             if sizes := re.fullmatch(r"(\d+)-(\d*)", each):
-                step = step._replace(sizes=(int(sizes[1]), int(sizes[2]) if sizes[2] else inf))
+                step = step._replace(least=int(sizes[1]), most=float(sizes[2] or inf))
             elif (name := each.removeprefix("!")) in self._lists:
                 step = step._replace(lists=(*step.lists, (name, name == each)))
             elif name == each:
@@ -353,10 +340,7 @@ def _write(text: str, kept: Sequence[Reading], passage: Passage, start: int, end
         form, found = (field[1] or "").strip(), [readings[int(at)] for at in field[2].split()]
         if form in _FORMS:
             return _FORMS[form](found[0])
-        notation, texts = notation_of(passage.language), [each.text or "" for each in found]
-        if form == "point":
-            return notation.number(".".join(texts))
-        return notation.percent(*texts) if form == "percent" else notation.money(*texts)
+        return str(getattr(notation_of(passage.language), form)(*(each.text for each in found)))
 
     return _FIELD.sub(fill, text)
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Set
 
 from virgule.display.style import HouseStyle
 from virgule.display.vocabulary import vocabulary_of
@@ -21,8 +22,9 @@ class Masker:
     def __init__(self, style: HouseStyle, language: str) -> None:
         lists = vocabulary_of(language).words
         everywhere = {word for code in list(CONVENTIONS) for word in vocabulary_of(code).words["offensive"]}
-        listed = set() if style.mask == "off" else (everywhere | style.mask_words) - style.allow_words
-        self._offensive, self._innocent = _any_of(listed), _any_of(lists["innocent"] | lists["harmless"])
+        listed = set[str]() if style.mask == "off" else (everywhere | style.mask_words) - style.allow_words
+        self._is_offensive = _any_of(listed)
+        self._is_innocent = _any_of(lists["innocent"] | lists["harmless"])
         self._added, self._allowed, self._bleeps = style.mask_words, style.allow_words, style.mask == "bleep"
         # The start of another language's word is hidden later, since it is so often a word of this one.
         own = (lists["offensive"] or everywhere) | style.mask_words
@@ -47,17 +49,20 @@ class Masker:
 
     def _mask_compound(self, compound: re.Match[str]) -> str:
         spoken = spoken_form(compound[0])
-        is_listed = spoken in self._added or spoken in self._allowed
+        is_listed = spoken in self._added or spoken in self._allowed or self._is_innocent(spoken)
         return self._mask(compound) if is_listed else _LETTERS.sub(self._mask, compound[0])
 
     def _mask(self, match: re.Match[str]) -> str:
         word, spoken = match[0], spoken_form(match[0])
-        if not self._offensive.fullmatch(spoken) or spoken in self._allowed:
+        if not self._is_offensive(spoken) or spoken in self._allowed:
             return word
-        if spoken not in self._added and self._innocent.fullmatch(spoken):
+        if spoken not in self._added and self._is_innocent(spoken):
             return word
         return "[bleep]" if self._bleeps else word[0] + "*" * (len(word) - 1)
 
 
-def _any_of(words: set[str] | frozenset[str]) -> re.Pattern[str]:
-    return re.compile("|".join(re.escape(word).replace(r"\*", ".*") for word in sorted(words)))
+def _any_of(words: Set[str]) -> Callable[[str], bool]:
+    starts = tuple(word[:-1] for word in words if word[-1] == "*" != word[0])
+    inner = [re.escape(word.strip("*")) + "$" * (word[-1] != "*") for word in words if word[0] == "*"]
+    search = re.compile("|".join(inner) or "(?!)").search
+    return lambda spoken: spoken in words or spoken.startswith(starts) or bool(search(spoken))

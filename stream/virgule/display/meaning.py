@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from virgule.display.grammar import grammar_of
 from virgule.display.numerals import THOUSAND, Count, extended, is_and, is_number, numerals_of, words_to
 from virgule.display.passage import Passage
+from virgule.display.style import SPAN_WORDS
 from virgule.display.vocabulary import AND, Vocabulary, vocabulary_of
 from virgule.text.casing import split_elision
 from virgule.text.languages import conventions
@@ -78,9 +80,8 @@ def continues_number(before: str, after: str, language: str) -> bool:
     if not is_number(before, vocabulary):
         return before in vocabulary.words["points"] and is_number(after, vocabulary)
     if is_and(after, vocabulary):
-        return before in vocabulary.words["multipliers"] or bool(
-            extended(Count(), f"{before}-{after}-{vocabulary.names[2]}", vocabulary)
-        )
+        count = extended(Count(), before, vocabulary)
+        return bool(count and extended(count, after, vocabulary))
     is_unit = grammar_of(vocabulary.language).may_start("unit", after)
     return is_unit or after in vocabulary.words["points"] or is_number(after, vocabulary)
 
@@ -120,17 +121,13 @@ def rest_of(spoken: Sequence[str], figure: str, language: str) -> list[str] | No
     """
     vocabulary = vocabulary_of(language)
     (said, said_units), (numbers, units) = _read(spoken, language), _read(figure.split(), language)
-    if not said:
+    if not (said and numbers and vocabulary.numerals):
         return None
     unit = [] if said_units else _name_of(units, numbers, vocabulary)
-    if begun := [
-        phrase for phrase in vocabulary.words["percent"] if unit and phrase.startswith(f"{spoken[-1]}_")
-    ]:
-        unit = min(begun).split("_")[1:]  # `per` was said
+    begun = [phrase for phrase in vocabulary.words["percent"] if phrase.startswith(f"{spoken[-1]}_")]
+    unit = max(begun, key=len).split("_")[1:] if begun and unit else unit  # `per` was said
     if _agree(said, numbers):
         return unit
-    if not numbers:
-        return None
     for said_as in (*_ways_to_say(figure, language), list(numbers[0].digits) * (len(said) > 1)):
         for cut in reversed(range(len(said_as))):
             later = [word for part in said_as[cut + 1 :] for word in _say(part, vocabulary)]
@@ -153,7 +150,7 @@ def _ways_to_say(figure: str, language: str) -> Iterator[list[str]]:
     if re.match(r"\d{4}", figure) and whole[2:] != "00":
         yield [whole[:2], whole[2:], *digits[1:]]
     yield [part for each in digits for part in _pointed(each, vocabulary)]
-    for scale in sorted(value for value in vocabulary.names if value > THOUSAND):
+    for scale in sorted(value for value in vocabulary.names if THOUSAND < value <= 10 * Decimal(digits[0])):
         yield [*_pointed(f"{Decimal(digits[0]) / scale:f}", vocabulary), vocabulary.names[scale]]
 
 
@@ -175,9 +172,8 @@ def _endings(spoken: Sequence[str], part: str, vocabulary: Vocabulary) -> Iterat
     for start in range(len(spoken)) if part.isdecimal() else ():
         count: Count | None = Count()
         for word in spoken[start:]:
-            count = count and extended(
-                count, vocabulary.names[1] if word in vocabulary.words["indefinite"] else word, vocabulary
-            )
+            is_article = word in vocabulary.words["indefinite"]
+            count = count and extended(count, vocabulary.names[1] if is_article else word, vocabulary)
         if count and (rest := words_to(int(part), count, vocabulary)):
             yield rest
     yield _say(part, vocabulary)
@@ -199,22 +195,25 @@ def _name_of(units: set[str], numbers: list[_Number], vocabulary: Vocabulary) ->
 
 def _agree(ours: list[_Number], theirs: list[_Number]) -> bool:
     """Whether the numbers pair off. One figure may be said as several, as `2020` is `twenty twenty`."""
-    if not ours and not theirs:
-        return True
-    for one, other in ((ours, theirs), (theirs, ours)):
-        is_silent = bool(one) and (one[0].is_article or one[0].digits == "00")  # as in `10:00`
-        if is_silent and _agree(one[1:], other):
-            return True
-        for length in range(1, min(len(other), len(one[0].digits)) + 1) if one else ():
-            digits = "".join(number.digits for number in other[:length])
-            if length == 1:
-                is_same = one is ours and Decimal(digits) == Decimal(one[0].digits)
-            else:
-                is_said = one[0].is_written and not any(number.is_written for number in other[:length])
-                is_same = is_said and digits == one[0].digits
-            if is_same and _agree(one[1:], other[length:]):
-                return True
-    return False
+    reached = {(0, 0)}
+    for here, there in (queue := [(0, 0)]):
+        one, other = ours[here : here + SPAN_WORDS], theirs[there : there + SPAN_WORDS]
+        steps = {*_pairings(one, other), *((first, second) for second, first in _pairings(other, one))}
+        queue += (places := {(here + first, there + second) for first, second in steps} - reached)
+        reached |= places
+    return (len(ours), len(theirs)) in reached
+
+
+def _pairings(one: list[_Number], other: list[_Number]) -> Iterator[tuple[int, int]]:
+    """How many of the `other` numbers the first of `one` can stand for."""
+    if one and (one[0].is_article or one[0].digits == "00"):  # as in `10:00`
+        yield 1, 0
+    if one and other and Decimal(one[0].digits) == Decimal(other[0].digits):
+        yield 1, 1
+    said = takewhile(lambda number: one and one[0].is_written and not number.is_written, other)
+    for length, digits in enumerate(accumulate(number.digits for number in said), 1):
+        if digits == one[0].digits:
+            yield 1, length
 
 
 def _read(spoken: Sequence[str], language: str) -> tuple[list[_Number], set[str]]:
@@ -239,9 +238,7 @@ def _read(spoken: Sequence[str], language: str) -> tuple[list[_Number], set[str]
         elif unit := _SIGNS.get(pieces[at]) or vocabulary.currencies.get(pieces[at]):
             units.add(unit)
             if pieces[at] not in _SIGNS and numbers and numbers[-1].digits.isdecimal():
-                cents_at = (
-                    at + 1 + any(grammar.may_start("cent_link", word) for word in pieces[at + 1 : at + 2])
-                )
+                cents_at = at + 1 + grammar.may_start("cent_link", passage.next(at + 1))
         at = found.end if found else at + 1
     return numbers, units
 

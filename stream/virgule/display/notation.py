@@ -44,6 +44,9 @@ class Notation:
         has_point = bool(marks) and not is_grouped and marks.count(marks[-1]) == 1
         return Decimal("".join(groups) + "." * has_point + last)
 
+    def point(self, whole: str, decimals: str) -> str:
+        return whole + self._point + decimals
+
     def percent(self, number: str) -> str:
         return number + self._percent
 

@@ -29,13 +29,13 @@ class _Whole(NamedTuple):
 
 def read_count(passage: Passage, at: int) -> Reading | None:
     """A whole number in words, whatever follows it."""
-    whole = passage.recall(_read_whole, at)[0]
+    whole = _whole_at(passage, at)[0]
     return whole and Reading(whole.end, str(whole.state.value), whole.state.value, _kinds(passage, at, whole))
 
 
 def read_ordinal(passage: Passage, at: int) -> Reading | None:
     """An ordinal, written with the mark that its ending calls for."""
-    if not (whole := passage.recall(_read_whole, at)[1]):
+    if not (whole := _whole_at(passage, at)[1]):
         return None
     vocabulary, word, value = passage.vocabulary, passage.spoken(whole.end - 1), whole.state.value
     mark = next((mark for end, mark in vocabulary.ordinal_marks.items() if word.endswith(end.strip("*"))), "")
@@ -45,15 +45,11 @@ def read_ordinal(passage: Passage, at: int) -> Reading | None:
 
 def read_compound(passage: Passage, at: int) -> Reading | None:
     """A word such as `zweiundvierzigjährige`."""
-    value, ending = split_compound(passage.spoken(at), passage.vocabulary)
-    return Reading(at + 1, f"{value}-{ending}", value) if ending else None
-
-
-def split_compound(spoken: str, vocabulary: Vocabulary) -> tuple[int, str]:
-    for ending in filter(spoken.endswith, vocabulary.words["endings"]):
-        if (count := extended(Count(), spoken.removesuffix(ending), vocabulary)) and not count.is_ordinal:
-            return count.value, ending
-    return 0, ""
+    vocabulary, word = passage.vocabulary, passage.spoken(at)
+    for ending in filter(word.endswith, vocabulary.words["endings"]):
+        if (count := extended(Count(), word.removesuffix(ending), vocabulary)) and not count.is_ordinal:
+            return Reading(at + 1, f"{count.value}-{ending}", count.value)
+    return None
 
 
 def read_number(passage: Passage, at: int) -> Reading | None:
@@ -67,7 +63,7 @@ def read_number(passage: Passage, at: int) -> Reading | None:
         return None if is_noun else _with_decimals(passage, Reading(at, "0", 0, frozenset({"headless"})))
     if word in vocabulary.words["zeros"] and passage.next(at + 1) in vocabulary.words["points"]:
         return _with_decimals(passage, Reading(at + 1, "0"))
-    if not (whole := passage.recall(_read_whole, at)[0]):
+    if not (whole := _whole_at(passage, at)[0]):
         return None
     end, count = whole
     found = Reading(end, str(count.value), count.value, _kinds(passage, at, whole))
@@ -93,6 +89,7 @@ def _kinds(passage: Passage, start: int, whole: _Whole) -> frozenset[str]:
     vocabulary, (end, count) = passage.vocabulary, whole
     articles, first, value = vocabulary.words["indefinite"], passage.spoken(start), count.value
     after_millions = value - count.millions if count.millions else 0
+    least_idiom = MILLION if first in vocabulary.numerals else THOUSAND
     holds = {
         "single": end == start + 1,
         "article": end == start + 1 and first in articles,
@@ -100,9 +97,7 @@ def _kinds(passage: Passage, start: int, whole: _Whole) -> frozenset[str]:
         "joined": end > start + 2 and any(is_and(passage.spoken(at), vocabulary) for at in range(start, end)),
         "clipped": 0 < after_millions < THOUSAND and (after_millions < HUNDRED or not after_millions % 10),
         "open": value > THOUSAND and passage.spoken(end - 1) in articles,
-        "idiom": end == start + 2
-        and first in articles
-        and value >= (MILLION if first in vocabulary.numerals else THOUSAND),
+        "idiom": end == start + 2 and first in articles and value >= least_idiom,
     }
     return frozenset(kind for kind in holds if holds[kind])
 
@@ -111,23 +106,23 @@ def _with_decimals(passage: Passage, whole: Reading) -> Reading | None:
     """Read the decimals after the point, which are said one by one or in groups."""
     vocabulary, at, digits, kinds = passage.vocabulary, whole.end + 1, "", whole.kinds & {"headless"}
     # A comma after `one point` is no slip of the model's: at one point, five people were hurt.
-    across = Gap.PAUSE if whole.size <= 1 else Gap.MARK
+    across, has_groups = Gap.PAUSE if whole.size <= 1 else Gap.MARK, False
     while word := passage.next(at, across):
         group = Reading(at + 1, "0") if word in vocabulary.words["zeros"] else read_count(passage, at)
-        if (
-            group
-            and group.size >= HUNDRED
-            and multiplier_of(passage.spoken(group.end - 1), vocabulary) > HUNDRED
-        ):
+        if group and group.size > HUNDRED and passage.spoken(group.end - 1) in vocabulary.words["scales"]:
             group = _before_scale(passage, at)
-        if not group or group.size >= THOUSAND or not is_number(word, vocabulary) | (group.text == "0"):
+        if not group or group.size >= THOUSAND or not (group.text == "0" or is_number(word, vocabulary)):
             break
-        is_article = bool(digits) and word in vocabulary.words["indefinite"]
-        is_regrouped = bool(digits.strip("0")) and group.size >= 10 and not kinds & {"grouped"}
-        if is_regrouped or (digits and passage.gap(at) and (is_article or group.size >= 10)):
+        is_article, is_group = bool(digits) and word in vocabulary.words["indefinite"], group.size >= 10
+        if digits and (is_article or is_group) and passage.gap(at):
             break
-        kinds = kinds - {"open"} | ({"open"} if is_article else {"grouped"} if group.size >= 10 else set())
-        at, digits, across = group.end, f"{digits}{group.text}", Gap.PAUSE if group.size >= 10 else Gap.MARK
+        if digits.strip("0") and is_group and not has_groups:
+            break
+        has_groups |= is_group
+        kinds = kinds | {"open"} if is_article else kinds - {"open"}
+        at, digits, across = group.end, f"{digits}{group.text}", Gap.NONE if is_group else Gap.MARK
+        if is_group and "decimal-groups" not in vocabulary.features:
+            break
     if not digits:
         return None
     digits = f"{whole.text}.{digits}"
@@ -150,6 +145,11 @@ def _with_scale(passage: Passage, found: Reading) -> Reading:
         if scale > THOUSAND:  # and not the first word of `mil millones`
             break
     return found
+
+
+def _whole_at(passage: Passage, at: int) -> tuple[_Whole | None, _Whole | None]:
+    known: tuple[_Whole | None, _Whole | None] | None = passage.answers.get(("", at))
+    return known or passage.answers.setdefault(("", at), _read_whole(passage, at))
 
 
 def _read_whole(passage: Passage, at: int) -> tuple[_Whole | None, _Whole | None]:
@@ -181,14 +181,10 @@ def _first_count(passage: Passage, at: int) -> Count | None:
         if multiplier >= (HUNDRED if word in vocabulary.words["counting_articles"] else MILLION):
             return extended(Count(), vocabulary.names[1], vocabulary)
         return None if multiplier else extended(Count(), word, vocabulary)
-    is_bare_scale = multiplier_of(word, vocabulary) >= MILLION and (
-        bool(vocabulary.words["indefinite"]) or not is_number(passage.next(at + 1), vocabulary)
-    )  # Polish says `milion sto` with no `one`
-    return (
-        None
-        if is_bare_scale or word in vocabulary.words["never_first"]
-        else extended(Count(), word, vocabulary)
-    )
+    if multiplier_of(word, vocabulary) >= MILLION:  # Polish alone says `milion sto` with no `one`
+        is_started = not vocabulary.words["indefinite"] and is_number(passage.next(at + 1), vocabulary)
+        return extended(Count(), word, vocabulary) if is_started else None
+    return None if word in vocabulary.words["never_first"] else extended(Count(), word, vocabulary)
 
 
 def _ends_at(joint: _Whole, longest: _Whole, passage: Passage) -> bool:
@@ -225,20 +221,14 @@ def is_tied(passage: Passage, at: int, across: Gap = Gap.DOUBTFUL_END) -> bool:
         following = passage.next(at + 1, across)
         return is_number(following, vocabulary) or _is_digit(following, vocabulary)
     if multiplier := multiplier_of(right, vocabulary):
-        is_counted = is_number(left, vocabulary) and (
-            left not in articles or multiplier >= MILLION or is_tied(passage, at - 1, Gap.END)
-        )
-        if is_counted or left in vocabulary.words["counting_articles"]:
-            return True
+        is_article = left in articles - vocabulary.words["counting_articles"] and multiplier < MILLION
+        if not is_article or is_tied(passage, at - 1, Gap.END):
+            return is_number(left, vocabulary) or _could_go_on(passage, at, across)
     elif _is_digit(right, vocabulary) and _follows_decimals(passage, at):
         return True
-    if is_number(right, vocabulary) and not passage.gap(at) and articles.isdisjoint((left, right)):
-        return (
-            is_number(left, vocabulary)
-            or (is_digit and _is_digit(right, vocabulary))
-            or _could_go_on(passage, at, across)
-        )
-    return _could_go_on(passage, at, across)
+    is_adjacent = is_number(right, vocabulary) and not passage.gap(at) and articles.isdisjoint((left, right))
+    is_run = is_adjacent and (is_number(left, vocabulary) or (is_digit and _is_digit(right, vocabulary)))
+    return is_run or _could_go_on(passage, at, across)
 
 
 def _is_digit(spoken: str, vocabulary: Vocabulary) -> bool:
@@ -267,7 +257,7 @@ def _could_go_on(passage: Passage, at: int, across: Gap) -> bool:
         left, at = count, at + 1
         if not (count := extended(count, passage.next(at, across), vocabulary)):
             return False
-    if left.rest or not (other := passage.recall(_read_whole, at)[0]):
+    if left.rest or not (other := _whole_at(passage, at)[0]):
         return not count.is_ordinal or left.value < THOUSAND
     joined: Count | None = left
     for place in range(at, other.end):

@@ -12,7 +12,7 @@ from virgule.display.vocabulary import AND, Numeral, Vocabulary
 
 HUNDRED, THOUSAND, MILLION = 100, 1000, 10**6
 
-_DIGITS = re.compile(r"[0-9]{1,18}(?:[.,][0-9]{1,9}){0,5}")
+_DIGITS = re.compile(r"[0-9]{1,30}(?:[.,][0-9]{1,9}){0,5}")
 _LONGEST_NUMERAL = 24
 _LONGEST_WORD = 200
 

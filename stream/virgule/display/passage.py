@@ -4,7 +4,7 @@ A rule never asks whether more words may come. It reads what it needs, and the p
 that could still change. If so, the rule's answer is provisional, and its words wait.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from enum import IntEnum
 from functools import lru_cache
@@ -107,7 +107,8 @@ class Passage:
         self._words, self._places, self._readiness = words, places, readiness
         self._horizon = len(places)
         self._gaps: dict[int, Gap] = {}
-        self._answers: dict[tuple[object, int], tuple[Any, bool]] = {}
+        self.answers: dict[tuple[str, int], Any] = {}
+        """What has been read since `start_reading`, by category and place."""
 
     @classmethod
     def of_spoken(cls, spoken: Sequence[str], language: str) -> "Passage":
@@ -117,7 +118,7 @@ class Passage:
 
     def start_reading(self, at: int) -> None:
         """Forget earlier answers, and see no further from `at` than a span and its context can reach."""
-        self.is_provisional, self._answers = False, {}
+        self.is_provisional, self.answers = False, {}
         self._horizon = min(len(self.parts), at + SPAN_WORDS + CONTEXT_WORDS)
 
     def spoken(self, at: int) -> str:
@@ -126,18 +127,16 @@ class Passage:
 
     def next(self, at: int, across: Gap = Gap.PAUSE) -> str:
         """The word at `at`, or an empty string if there is none or the gap before it exceeds `across`."""
-        ready, settled, _, _, is_complete, _ = self._readiness
-        is_fixed = self._places[at - 1] < ready
+        if at < self._horizon and self.gap(at) <= across:
+            self.is_provisional |= self._places[at] >= self._readiness.settled_words
+            return self.parts[at].spoken
+        is_fixed = self._places[at - 1] < self._readiness.ready_words
         if at >= self._horizon:
             ends_sentence = across < Gap.END and self._words[self._places[at - 1]].sentence_end
             is_closed = ends_sentence or (across < Gap.MARK and self._has_mark(at - 1))
-            self.is_provisional |= at == len(self.parts) and not (is_complete or (is_closed and is_fixed))
-            return ""
-        if self.gap(at) > across:
-            self.is_provisional |= not is_fixed
-            return ""
-        self.is_provisional |= self._places[at] >= settled
-        return self.parts[at].spoken
+            is_fixed = at < len(self.parts) or self._readiness.is_complete or (is_closed and is_fixed)
+        self.is_provisional |= not is_fixed
+        return ""
 
     def phrase(self, at: int, first: str, phrases: Phrases[Value]) -> tuple[int, Value] | None:
         """Find the longest phrase that starts with `first`, the word at `at`. Return its end and value."""
@@ -148,16 +147,6 @@ class Passage:
             if words not in phrases.beginnings:
                 return found
             words += (self.next(at + len(words), Gap.MARK),)
-
-    def recall(self, read: "Callable[[Passage, int], Value]", at: int) -> Value:
-        """Return `read(self, at)`, which is worked out only once, and is as provisional as it first was."""
-        if (known := self._answers.get((read, at))) is None:
-            was_provisional, self.is_provisional = self.is_provisional, False
-            known = self._answers[read, at] = read(self, at), self.is_provisional
-            self.is_provisional = was_provisional
-        answer: Value = known[0]
-        self.is_provisional |= known[1]
-        return answer
 
     def gap(self, at: int) -> Gap:
         """The gap before the word at `at`."""

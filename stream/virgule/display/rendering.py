@@ -7,13 +7,16 @@ few committed words, which the rules look back at.
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
+from math import inf
 from types import MappingProxyType
 from typing import NamedTuple
 
 from virgule.display.grammar import grammar_of
 from virgule.display.masking import Masker
+from virgule.display.meaning import NumberPart, number_part
 from virgule.display.numbers import is_tied
 from virgule.display.numerals import is_number
 from virgule.display.passage import CONTEXT_WORDS, Passage, Readiness, Reading, parts_of
@@ -31,6 +34,7 @@ log = logging.getLogger(__name__)
 
 RECENT_WORDS = CONTEXT_WORDS
 """How many committed words the rules can look back at."""
+_DOT_PAUSE_S = 0.3
 
 
 class _Role(IntEnum):
@@ -76,6 +80,8 @@ class Renderer:
             for text in (word, word.capitalize())
             if self._find_role(text) <= _Role.SECOND
         }
+        small_words = vocabulary.words["small_words"] - conventions(language).sentence_openers
+        self._leading_on = small_words | vocabulary.words["after_times"] | vocabulary.words["and"]
         self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
         self._starts_masked = lru_cache(maxsize=1 << 14)(
@@ -97,13 +103,12 @@ class Renderer:
         The count falls short of the due words only inside a span, which waits as long as its last word may.
         """
         if readiness.is_flush and (ready := readiness.ready_words) < len(words):
-            _, flushed = self.render(
-                recent, words[:ready], readiness, [at for at in tags if at < ready], given
-            )
+            flushed_tags = [at for at in tags if at < ready]
+            _, flushed = self.render(recent, words[:ready], readiness, flushed_tags, given)
             later_tags = [at - ready for at in tags if at >= ready]
             _, later = self.render([*recent, *flushed], words[ready:], Readiness(0, 0, 0), later_tags)
             return ready, flushed + later
-        if not (tags or given) and self._is_plain(recent, words, readiness.ready_words):
+        if not (tags or given) and self._is_plain(recent, words, readiness):
             count = readiness.ready_words
             return count, self._finished(words, self._growing(words, count, readiness))
 
@@ -129,19 +134,29 @@ class Renderer:
         may_grow = readiness.last_may_grow and count < len(words)
         return {len(words) - 1: ""} if may_grow and self._starts_masked(words[-1].text) else {}
 
-    def _is_plain(self, recent: Sequence[RestoredWord], words: list[RestoredWord], ready: int) -> bool:
+    def _is_plain(
+        self, recent: Sequence[RestoredWord], words: list[RestoredWord], readiness: Readiness
+    ) -> bool:
         """Whether the rules can be skipped, as they can at most steps.
 
-        A word such as `a` or `at` starts nothing unless a rarer word follows. Until then it matters only when
-        it, or the word before it, is about to be committed.
+        A word such as `a` or `at` starts nothing unless a rarer word follows. Until that is known it matters
+        only when it, or the word before it, is about to be committed.
         """
+        ready, settled = readiness.ready_words, readiness.settled_words
         for at, word in enumerate(words):
-            is_near = ready and at <= ready
-            if self._role_of(word.text) and (is_near or word.text not in self._common):
+            if role := self._role_of(word.text):
+                is_idle = role is _Role.START and at + 1 < settled and not self._is_known(words[at + 1].text)
+                if word.text not in self._common or (ready and at <= ready and not is_idle):
+                    return False
+        for word in recent[-2:]:  # a hidden word may hand on a capital, and so may the `m` of `p m`
+            if word.display == "" and (
+                self._role_of(word.text) >= _Role.DELETED or "m" in word.text.lower()[-2:]
+            ):
                 return False
-        return not any(
-            word.display == "" and self._role_of(word.text) >= _Role.DELETED for word in recent[-2:]
-        )
+        return True
+
+    def _is_known(self, text: str) -> bool:
+        return bool(self._grammar and self._grammar.knows(parts_of(text, self._vocabulary).spoken))
 
     def _find_role(self, text: str) -> _Role:
         spoken, grammar = parts_of(text, self._vocabulary).spoken, self._grammar
@@ -151,10 +166,8 @@ class Renderer:
             return _Role.DELETED if self._style.mask == "hide" else _Role.MASKED
         if grammar and spoken in self._vocabulary.words["joiners"]:
             return _Role.SECOND
-        may_start = spoken in self._replacements.first_words or (
-            grammar and grammar.may_start("figure", spoken)
-        )
-        return _Role.START if may_start else _Role.PLAIN
+        may_start = grammar and grammar.may_start("figure", spoken)
+        return _Role.START if may_start or spoken in self._replacements.first_words else _Role.PLAIN
 
     # Finding spans
 
@@ -209,16 +222,16 @@ class Renderer:
 
     def _replacement(self, passage: Passage, at: int) -> Reading | None:
         found = passage.phrase(at, passage.spoken(at), self._replacements)
-        return (
-            Reading(*found) if found and not is_tied(passage, at) and not is_tied(passage, found[0]) else None
-        )
+        is_whole = found and not is_tied(passage, at) and not is_tied(passage, found[0])
+        return Reading(*found) if found and is_whole else None
 
     def _may_grow(self, last: RestoredWord, following: list[RestoredWord]) -> bool:
         """Whether a figure that ends with `last` could have grown, given the settled words that follow."""
         lists, ahead = self._vocabulary.words, self._spoken(following[0]) if following else ""
         is_range = len(following) == 1 and ahead in lists["range_words"]
         is_open = not ahead or is_range or ahead in lists["points"] or ahead in lists["and"]
-        return is_open and not last.sentence_end and is_number(self._spoken(last), self._vocabulary)
+        is_numeral = number_part(self._spoken(last), self._tag) in (NumberPart.NUMERAL, NumberPart.FIGURE)
+        return is_open and is_numeral and not last.sentence_end
 
     def _spoken(self, word: RestoredWord) -> str:
         return parts_of(word.text, self._vocabulary).spoken
@@ -233,16 +246,14 @@ class Renderer:
         first: int,
         readiness: Readiness,
     ) -> int:
-        count = readiness.ready_words
+        count, due = readiness.ready_words, readiness.due_words
         for start, end, text, is_provisional in spans:
             if start >= count or not (is_provisional or end > count):
                 continue
-            if (text is not None and end > readiness.due_words) or self._was_span(
-                words, roles, start, readiness
-            ):
+            if (text is not None and end > due) or self._was_span(words, roles, start, readiness):
                 count = start
-            elif end > readiness.due_words:
-                count = min(count, max(start, readiness.due_words))
+            elif end > due:
+                count = min(count, max(start, due))
         if not first < count < len(words) or roles[count] < _Role.DELETED:
             return count
         hidden = parts_of(words[count].text, self._vocabulary)
@@ -251,7 +262,7 @@ class Renderer:
         # The next word is hidden and may hand on a mark, so the last visible word waits for it.
         last = max((at for at in range(first, count) if roles[at] < _Role.DELETED), default=count)
         start = next((start for start, end, text, _ in spans if start <= last < end and text), last)
-        return start if last >= readiness.due_words else count
+        return start if last >= due else count
 
     def _was_span(
         self, words: list[RestoredWord], roles: list[_Role], start: int, readiness: Readiness
@@ -271,7 +282,7 @@ class Renderer:
         """The display text of the words from `first` on, by place. The first `count` places are committed."""
         written = {span.start: span for span in spans if span.text is not None}
         shown: dict[int, str] = {}
-        if not written and max(roles) < _Role.MASKED:
+        if not written and max(roles) < _Role.MASKED and not (first and words[first - 1].display == ""):
             return shown
         starts_sentence, owes_capital, opening, previous = True, False, "", -1
         # Only what follows the last visible committed word can leave a capital or a mark to hand on.
@@ -295,13 +306,21 @@ class Renderer:
                     shown[at] = self._span_text(span, words, starts_sentence=starts_sentence)
                 elif roles[at] is _Role.MASKED:
                     shown[at] = self._masker.masked(word.text)
+                owes_capital |= previous >= 0 and self._ends_with_dot(words, shown, previous, at)
                 if owes_capital or opening:
                     text = shown.get(at, word.text)
                     shown[at] = opening + (_capitalised(text) if owes_capital else text)
-                starts_sentence, owes_capital, opening, previous = False, False, "", at
+                starts_sentence, owes_capital, opening = False, False, ""
+                previous = previous if word.display == "" else at
             starts_sentence |= words[end - 1].sentence_end
             at = end
         return shown
+
+    def _ends_with_dot(self, words: list[RestoredWord], shown: dict[int, str], start: int, at: int) -> bool:
+        """Whether the last dot of `9 p.m.` ends its sentence too. The model is seldom sure of that."""
+        silence_s = (words[at].source.start or 0.0) - (words[at - 1].source.end or inf)
+        is_time = shown.get(start, words[start].display or "").endswith(".m.")
+        return is_time and silence_s >= _DOT_PAUSE_S and self._spoken(words[at]) not in self._leading_on
 
     def _span_text(self, span: _Span, words: list[RestoredWord], *, starts_sentence: bool) -> str:
         """A span's written form, with its capital and the outer marks of its words."""
@@ -343,16 +362,7 @@ class Renderer:
             # A recogniser's own `display` field would pass through, and be taken for the house style's.
             is_changed = display != word.text or (source.extra and "display" in source.extra)
             if is_changed or name:
-                finished[at] = RestoredWord(
-                    source,
-                    word.text,
-                    word.score,
-                    word.sentence_end,
-                    word.join,
-                    display if is_changed else None,
-                    name,
-                    word.scripted,
-                )
+                finished[at] = replace(word, display=display if is_changed else None, speaker_name=name)
         return finished
 
 
