@@ -11,6 +11,8 @@ NUMBERS = (NumberPart.NUMERAL, NumberPart.FIGURE)
 _LETTERS = re.compile(r"(\d?)([^\W\d_]+)")
 _PIECE = re.compile(r"^-[\d.,]*\d|[^\W\d_]+|[\d.,]*\d|[^\w\s.,'’:/()-]")
 _SEPARATOR = re.compile(r"(?<=\d)[-–:.,](?=\d)|[/&°]")
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
+_LONG_WORD_LETTERS = 12
 _SCALES = ("celsius", "centigrade", "fahrenheit")
 _ABBREVIATION = re.compile("[^aeiou]{1,3}")
 
@@ -22,14 +24,22 @@ def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
     >>> says_figure(("six", "a", "m"), "6am", "en"), says_figure(("six", "p", "m"), "6am", "en")
     (True, False)
     """
+    if (clock := _CLOCK.fullmatch(written)) and _says_time(heard, int(clock[1]), clock[2], language):
+        return True
     words = [piece for word in heard for piece in _pieces(word, written, language)]
     spelled = re.sub(r"(?<![a-z])([mk])ph\b", r"\1/h", written)
     spare = _without_letters(words, spelled, language)
     if spare is None or not same_value(words, written.split(), language):
         return False
+    signs = _places_of_signs(words, language)
     if _has_sign(written.split(), language):
-        spare = _without_signs(words, spare, language)
-    if spare is None or any(is_negation(words[at], language) for at in spare):
+        if not signs:
+            return False
+        spare -= signs
+    ending = [number_part(word, language) for word in words[max(signs, default=len(words)) + 1 :][-2:]]
+    if len(ending) == 2 and ending[0] in NUMBERS and ending[1] is NumberPart.UNIT:
+        spare.discard(len(words) - 1)  # the cents
+    if any(is_negation(words[at], language) for at in spare):
         return False
     # What is left must change the value, as `minus` does. So must a numeral, if it is the last word.
     spare = {
@@ -49,6 +59,22 @@ def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
     # One word may stand for each separator, as in `five for thirty two` and `drei zu zwei`.
     links = [words[at] for at in spare if number_part(words[at], language) is not NumberPart.LINK]
     return len(links) <= len(_SEPARATOR.findall(spelled)) and not _has_sign(["1", *links], language)
+
+
+@lru_cache(maxsize=1 << 14)
+def may_be_number(word: str, language: str) -> bool:
+    """Whether a word can be in a figure. A long one may be a compound, as `zweiundvierzigjähriger` is."""
+    has_part = number_part(word, language) is not NumberPart.NONE
+    return has_part or len(word) > _LONG_WORD_LETTERS or not same_value([word], [], language)
+
+
+def _says_time(heard: tuple[str, ...], hour: int, minutes: str, language: str) -> bool:
+    """Whether the words say a time by the twelve-hour clock: `six thirty` for 18:30, or `ocho y media`."""
+    if minutes == "30" and len(heard) == 3 and number_part(heard[-1], language) not in NUMBERS:
+        return any(
+            same_value(heard, [f"{own}{point}5"], language) for own in {hour, hour % 12} for point in ".,"
+        )
+    return hour > 12 and says_figure(heard, f"{hour - 12}:{minutes}", language)
 
 
 def _pieces(word: str, written: str, language: str) -> list[str]:
@@ -82,21 +108,13 @@ def _without_letters(words: list[str], written: str, language: str) -> set[int] 
     return spare
 
 
-def _without_signs(words: list[str], spare: set[int], language: str) -> set[int] | None:
-    """The same without the words for its percent sign or currency."""
-    said = set()
-    for at in range(len(words)):
-        for end in range(at + 1, min(at + 2, len(words)) + 1):
-            if _has_sign(["1", *words[at:end]], language) and not _has_sign(
-                ["1", *words[at + 1 : end]], language
-            ):
-                said |= set(range(at, end))
-                break
-    if not said:
-        return None
-    ending = [number_part(word, language) for word in words[max(said) + 1 :][-2:]]
-    has_cents = len(ending) == 2 and ending[0] in NUMBERS and ending[1] is NumberPart.UNIT
-    return spare - said - ({len(words) - 1} if has_cents else set())
+def _places_of_signs(words: list[str], language: str) -> set[int]:
+    """The places of the words that say a percent sign or a currency, in one word or two."""
+    places = {at for at, word in enumerate(words) if _has_sign(["1", word], language)}
+    for at in range(len(words) - 1):
+        if places.isdisjoint((at, at + 1)) and _has_sign(["1", *words[at : at + 2]], language):
+            places |= {at, at + 1}
+    return places
 
 
 def _has_sign(words: list[str], language: str) -> bool:

@@ -70,6 +70,8 @@ class Follower:
             start = found[number - 1].anchors[-1][0] + 1 if number else self._first
             end = found[number + 1].anchors[0][0] if number + 1 < len(found) else len(hints)
             self._hint_run(hints, run, range(start, end))
+        if found:
+            self._keep_numbers_whole(hints)
         if any(self._names[self._first :]):
             self._hint_names(hints)
         return hints[self._first :]
@@ -183,7 +185,11 @@ class Follower:
             hints[heard[-1]] = Hint([*ends, typed[-1]][0], _BESIDE_ANCHOR * scale)
             opens = hint_at(script, pair.stop, language).opens
             hints[heard[0]] = (hints[heard[0]] or _NO_HINT)._replace(opens=opens)
-        elif typed:  # a sentence that is cut short still ends
+        elif (
+            typed and following
+        ):  # a sentence that is cut short still ends, and a repeat's comma goes with it
+            if script.keys[following.first - 1] == script.keys[pair.stop - 1]:
+                label = typed[-1]
             label, trust = next((each for each in (label, *typed) if each.ends_sentence), label), _AT_A_SLIP
         elif following and heard:
             trust *= _AT_A_SLIP
@@ -216,6 +222,21 @@ class Follower:
             hint = hints[at] or _NO_HINT
             is_held = at in held and at + 1 < end and len(held) <= LONGEST_GAP_WORDS
             hints[at] = hint._replace(waits=True, is_tied=hint.is_tied or is_held)
+
+    def _keep_numbers_whole(self, hints: list[Hint | None]) -> None:
+        """Where a spoken number is longer than the typed one, a mark moves to its end."""
+        words, language = self._words, self.language
+        for at in range(self._first, len(words) - 1):
+            if not (hint := hints[at]) or hint.trust == 1 or not hint.label.after:
+                continue
+            following, rest = hints[at + 1] or _NO_HINT, words[at + 1 : self._number_around(at, at + 1).stop]
+            goes_on = any(number_part(word, language) is not NumberPart.LINK for word in rest[:3])
+            is_link = number_part(words[at], language) is NumberPart.LINK and not hint.is_followed
+            is_inside = is_link or continues_number(words[at], words[at + 1], language)
+            if goes_on and is_inside and not (hint.is_followed and following.is_followed):
+                hints[at] = hint._replace(label=Label(), trust=_BESIDE_ANCHOR)
+                if not following.is_followed:
+                    hints[at + 1] = following._replace(label=hint.label, trust=hint.trust)
 
     def _hint_names(self, hints: list[Hint | None]) -> None:
         """Give unscripted words the spelling of the rare names in the story that was last followed."""

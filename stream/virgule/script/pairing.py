@@ -5,8 +5,7 @@ from enum import Enum
 from itertools import zip_longest
 from typing import NamedTuple
 
-from virgule.display import NumberPart, number_part
-from virgule.script.figures import says_figure
+from virgule.script.figures import may_be_number, says_figure
 from virgule.script.index import Script, remembered
 from virgule.script.names import ALIKE_ANYWHERE, is_misheard, is_spelled_out, likeness
 from virgule.script.tracking import LONGEST_GAP_WORDS
@@ -19,7 +18,6 @@ EDGE_WORDS = 4
 _FIGURE_TOKENS, _NAME_TOKENS, _NAME_WORDS = 4, 3, 4
 _ALIKE_IN_PLACE, _ALIKE_IN_GAP, _ALIKE_AT_EDGE = 0.55, 0.65, 0.75
 """How alike a name must sound if it fills a gap, if it is in one, and if the gap is open on one side."""
-_LONG_WORD_LETTERS = 12
 
 
 class Kind(Enum):
@@ -108,9 +106,7 @@ def _candidates(
 def _figures(
     script: Script, places: range, heard: tuple[str, ...], language: str
 ) -> Iterator[tuple[Pair, float]]:
-    numeric = [
-        number_part(word, language) is not NumberPart.NONE or len(word) > _LONG_WORD_LETTERS for word in heard
-    ]
+    numeric = [may_be_number(word, language) for word in heard]
     for stop in _stops(script, places[:_FIGURE_TOKENS]):
         written = " ".join(typed.word for typed in script.words[places.start : stop]).lower()
         others = len(written.split()) + sum(not each.isdigit() for each in written)
