@@ -103,6 +103,7 @@ def test_a_command_replaces_its_own_output_and_with_force_any_other(run, command
 
 SIDE_FILES = {
     "--glossary": "BBC\n",
+    "--script": "Good evening.\n",
     "--display": "format_version = 1\n",
     "--config": "style = 'basic'\n",
 }

@@ -4,9 +4,16 @@ import os
 
 import pytest
 
+from support import models
+from support.commands import wait_until
+from support.messages import committed_text, final
 from virgule import limits
+from virgule.config import ConfigFile, Profile
 from virgule.errors import InputError
 from virgule.formats.script import ScriptFiles
+from virgule.pipeline.processor import Processor
+from virgule.pipeline.stream_configs import StreamConfigs
+from virgule.records import Record
 from virgule.script import Script
 
 STORY = "The bridge is closed. Drivers face long delays."
@@ -106,3 +113,27 @@ def test_a_missing_script_is_an_error_at_first_and_is_reported_once_later(tmp_pa
     (tmp_path / "a.txt").unlink()
     assert [len(files.refresh()), len(files.refresh())] == [1, 0]
     assert words_of(files.script) == STORY
+
+
+def test_a_streams_script_reloads_on_air_and_the_last_good_one_stays(tmp_path, caplog):
+    save(path := tmp_path / "rundown.txt", "The harbour bridge is closed. Drivers face long delays.")
+    save(tmp_path / "virgule.toml", "[streams.default]\nscript = 'rundown.txt'\n")
+    configs = StreamConfigs(
+        ConfigFile.read(tmp_path / "virgule.toml").profiles(Profile()), lambda _: models.Script()
+    )
+    processor, speech = (
+        Processor(configs),
+        final("the harbour bridge is closed drivers face long delays", close=True),
+    )
+
+    def shown():
+        return committed_text(processor.process([Record(0, speech)]))
+
+    assert shown() == "The harbour bridge is closed. Drivers face long delays."
+    save(path, edited := "The Harbour Bridge is closed; drivers face long delays.")
+    wait_until(lambda: configs.refresh_files() == 0 and shown() == edited, "the edit")
+    save(path, edited[:20])
+    wait_until(configs.refresh_files, "the fault")
+    assert shown() == edited
+    assert caplog.text.count("seems half saved") == 1
+    assert configs("sport").settings.script is None

@@ -205,6 +205,7 @@ class Typesetter:
         """
         if not self._has_model or word.kind is WordKind.TAG:
             return self._write_as_given(sentence, word)
+        is_tied = bool(word.cue and word.cue.hint.is_tied)  # the span's last word takes any closer
         language, token, is_scripted = self._language, word.token, bool(word.cue and word.cue.is_scripted)
         phrase = self._glossary_phrase(sentence, word, ahead)
         has_piece = bool(ahead) and self._is_piece(word.spoken.text, ahead[0])
@@ -230,14 +231,15 @@ class Typesetter:
             label = self._allowed(sentence, prediction, word, ahead, in_phrase=len(phrase) > 1)
             label = self._styled(sentence, label, word, ahead, silence_s, unclosed, in_phrase=len(phrase) > 1)
         closing = token.after
-        if _has_inverted_mark(unclosed) and (must_close or label.mark >= Mark.PERIOD):
+        if _has_inverted_mark(unclosed) and ((must_close and not is_tied) or label.mark >= Mark.PERIOD):
             if not (is_kept and Opener.closed_by(label)):
                 label, is_kept = Label(close_inverted(label.after, unclosed), label.opens), False
             unclosed = ""
         elif not is_kept:
             is_full = bool(unclosed) and enclosed_words + (_distance(ahead) or 1) >= MAX_ENCLOSED_WORDS
             is_over = _leaves_script(word, ahead) or (label.ends_sentence and not _stays_quoted(word))
-            label, unclosed = _paired(label, unclosed, language, must_close=must_close or is_full or is_over)
+            must_close = (must_close or is_full or is_over) and (label.ends_sentence or not is_tied)
+            label, unclosed = _paired(label, unclosed, language, must_close=must_close)
         if not is_kept:
             closing = label.after and write_closing(stem, label.after, language)
 
@@ -460,7 +462,9 @@ def _leaves_script(word: PendingWord, ahead: Sequence[PendingWord]) -> bool:
     following = (
         [other for other in ahead if other.lexeme.is_read][:2] if word.cue and word.cue.is_scripted else []
     )
-    return bool(following) and not any(other.cue and other.cue.hint.trust for other in following)
+    return bool(following) and not any(
+        other.cue and (other.cue.hint.trust or other.cue.hint.is_followed) for other in following
+    )
 
 
 def _has_inverted_mark(unclosed: str) -> bool:

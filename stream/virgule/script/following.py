@@ -100,7 +100,7 @@ class Follower:
         for pair, following in zip_longest(pairs, pairs[1:]):
             if pair.end > self._first:
                 hints[pair.start : pair.end] = self._hints_of(pair, pairs)
-            if not following or following.start != pair.end or following.first != pair.stop:
+            if not (following and pair.meets(following)):
                 self._hint_gap(hints, pair, following, room.stop, run.trust)
         before = hints[pairs[0].start - 1] or _NO_HINT
         if script.starts_sentence(pairs[0].first) and not before.label.ends_sentence:
@@ -110,7 +110,7 @@ class Follower:
         if not run.trust:
             hints[pairs[0].start :] = [Hint(waits=True)] * (len(words) - pairs[0].start)
         elif run.is_open:
-            self._hint_waits(hints, anchors, pairs)
+            self._hint_waits(hints, run, pairs)
 
     def _hints_of(self, pair: Pair, pairs: list[Pair]) -> list[Hint]:
         script, language = self.script, self.language
@@ -162,6 +162,11 @@ class Follower:
         is_link = end < len(words) and number_part(words[end], language) is NumberPart.LINK
         if is_link and not continues_number(words[end - 1], words[end], language):
             around = range(around.start, end)
+        is_in_step = any(pair.meets(figure) or figure.meets(pair) for pair in pairs)
+        if end - figure.start == 1 and not is_in_step:  # a lone `one` or `first` is too common to tell by
+            return False
+        if end in around and end not in paired and number_part(words[end], language) is NumberPart.UNIT:
+            return False
         return all(at in paired or number_part(words[at], language) not in NUMBERS for at in around)
 
     def _hint_gap(
@@ -185,43 +190,51 @@ class Follower:
             hints[heard[-1]] = Hint([*ends, typed[-1]][0], _BESIDE_ANCHOR * scale)
             opens = hint_at(script, pair.stop, language).opens
             hints[heard[0]] = (hints[heard[0]] or _NO_HINT)._replace(opens=opens)
-        elif (
-            typed and following
-        ):  # a sentence that is cut short still ends, and a repeat's comma goes with it
-            if script.keys[following.first - 1] == script.keys[pair.stop - 1]:
-                label = typed[-1]
+        elif typed:  # a sentence that is cut short still ends
             label, trust = next((each for each in (label, *typed) if each.ends_sentence), label), _AT_A_SLIP
         elif following and heard:
             trust *= _AT_A_SLIP
             for at in heard if len(heard) <= 2 and not label.mark else ():
                 hints[at] = Hint(trust=DOUBTFUL * scale)
-        elif not following:
-            if pair.stop in script.stories[pair.first]:
-                trust *= _AT_A_SLIP if heard else _BESIDE_ANCHOR
-            elif label.ends_sentence:
-                scale = max(scale, _AT_A_SLIP)
+        elif not following and pair.stop in script.stories[pair.first]:
+            trust *= _AT_A_SLIP if heard else _BESIDE_ANCHOR
+            self._hint_other_number(hints, pair, end, scale)
+        elif not following and label.ends_sentence:
+            trust, scale = trust * _BESIDE_ANCHOR, max(scale, _BESIDE_ANCHOR)
         for at in between if following and not heard else ():  # a filler has a comma on both sides or none
             hints[at] = Hint(Label("," * bool(label.mark)), _AT_A_SLIP * scale, self._words[at])
         if hint := hints[pair.end - 1]:
             hints[pair.end - 1] = hint._replace(label=label, trust=trust * scale)
 
-    def _hint_waits(self, hints: list[Hint | None], anchors: list[Pair], pairs: list[Pair]) -> None:
-        """The words since the last anchor wait for the next one, and a figure waits for its end."""
-        script, end, anchor = self.script, len(self._words), anchors[-1]
-        story, start = script.stories[anchor.first], anchor.start
-        if pairs[-1].stop == story.stop and pairs[-1].end < end - (pairs[-1].kind is Kind.FIGURE):
+    def _hint_other_number(self, hints: list[Hint | None], pair: Pair, end: int, scale: float) -> None:
+        """A number that is said in place of the typed one takes its mark, though no anchor follows."""
+        script, language, at = self.script, self.language, pair.stop
+        around = range(pair.end, min(end, self._number_around(pair.end, pair.end).stop))
+        said = [own for own in around if number_part(self._words[own], language) is not NumberPart.LINK]
+        if not said or number_part(script.keys[at], language) not in NUMBERS:
             return
+        while not script.words[at].after and at + 1 in script.stories[at]:
+            if number_part(script.keys[at + 1], language) in (NumberPart.NONE, NumberPart.LINK):
+                break
+            at += 1
+        hints[said[-1]] = Hint(hint_at(script, at, language).label, _AT_A_SLIP * scale)
+
+    def _hint_waits(self, hints: list[Hint | None], run: Run, pairs: list[Pair]) -> None:
+        """The words since the run was last proved wait for more, and a figure waits for its end."""
+        script, end, start, at = self.script, len(self._words), run.proved, run.anchors[-1][1]
         held = range(0)
-        if any(map(is_figure, script.keys[max(0, anchor.first - EDGE_WORDS) : anchor.stop + EDGE_WORDS])):
+        if any(map(is_figure, script.keys[max(0, at - EDGE_WORDS) : at + 1 + EDGE_WORDS])):
             held = self._number_around(end, end)
             held = range(
                 max(held.start, *(pair.end for pair in pairs[:-1] if pair.kind is Kind.WORD), 0), end
             )
-            start = min(start, held.start, anchors[-2].end if anchors[1:] else start)
-        for at in range(max(start, self._first), end):
-            hint = hints[at] or _NO_HINT
-            is_held = at in held and at + 1 < end and len(held) <= LONGEST_GAP_WORDS
-            hints[at] = hint._replace(waits=True, is_tied=hint.is_tied or is_held)
+            start = min(start, held.start, run.anchors[-2][0] + 1 if run.anchors[1:] else start)
+        if pairs[-1].stop == script.stories[at].stop and pairs[-1].end < (held.start if held else end):
+            return  # the story is over
+        for place in range(max(start, self._first), end):
+            hint = hints[place] or _NO_HINT
+            is_held = place in held and place + 1 < end and len(held) <= LONGEST_GAP_WORDS
+            hints[place] = hint._replace(waits=True, is_tied=hint.is_tied or is_held)
 
     def _keep_numbers_whole(self, hints: list[Hint | None]) -> None:
         """Where a spoken number is longer than the typed one, a mark moves to its end."""

@@ -8,6 +8,7 @@ from virgule.script.typed import TypedWord, is_figure, is_small
 from virgule.text.casing import Case, recase
 from virgule.text.labelling import QUOTES, WrittenWord, label_of
 from virgule.text.labels import Label, Opener
+from virgule.text.languages import conventions
 from virgule.text.words import split_token, spoken_form
 
 DOUBTFUL = 0.3
@@ -64,7 +65,8 @@ def hint_at(script: Script, at: int, language: str) -> Hint:
             label_of(WrittenWord(0, "", "", ""), word, language).opens + Opener.in_marks(typed.before).written
         )
 
-    spelling = typed.word if script.shows_case(at) else None
+    is_date = conventions(language).ordinal_dot and at > story.start and script.keys[at - 1].isdecimal()
+    spelling = typed.word if script.shows_case(at) or (typed.is_cased and is_date) else None
     if (
         typed.is_cased
         and not spelling
@@ -72,7 +74,7 @@ def hint_at(script: Script, at: int, language: str) -> Hint:
         and (key in script.common or (len(key) > 1 and is_small(key, language)))
     ):
         spelling = typed.word.lower()
-    is_set_off = at > story.start and (bool(opens) or script.starts_sentence(at))
+    is_set_off = bool(opens) or script.starts_sentence(at)
     stays_small = is_set_off and typed.is_cased and typed.word.islower()
     stays_quoted = label.ends_sentence and "”" not in label.after and _is_in_quotation(script, at)
     return Hint(

@@ -19,6 +19,8 @@ _ID_BITS = 20
 _MOST_PLACES = 6
 """Words that stand in more places than this say too little about where the speaker is."""
 _OPENING_WORDS = 5
+_UNSEEN_WORDS = 200
+"""These are counted in with a script's own, or every word of a short one would seem common."""
 _MOST_REMEMBERED = 1 << 14
 
 Given = ParamSpec("Given")
@@ -54,7 +56,9 @@ class Script:
         }
         """The keys of those that have a capital in the middle of a sentence."""
         counts = Counter(self.keys)
-        self.weights = {key: _weight(key, count / len(self.keys)) for key, count in counts.items()}
+        self.weights = {
+            key: _weight(key, count / (len(self.keys) + _UNSEEN_WORDS)) for key, count in counts.items()
+        }
         """How much hearing each word in its place says, as a log of odds."""
 
         self.memo: dict[tuple[object, ...], Any] = {}

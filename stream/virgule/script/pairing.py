@@ -37,6 +37,10 @@ class Pair(NamedTuple):
     stop: int
     kind: Kind = Kind.WORD
 
+    def meets(self, following: "Pair") -> bool:
+        """Whether another comes straight after this one, both as heard and as typed."""
+        return self.end == following.start and self.stop == following.first
+
 
 def pairs_around(
     anchors: list[Pair], words: Sequence[str], room: range, script: Script, language: str
@@ -49,7 +53,8 @@ def pairs_around(
 
     last = anchors[0]
     places = range(max(script.stories[last.first].start, last.first - EDGE_WORDS), last.first)
-    pairs = [*in_gap(max(room.start, last.start - 2 * EDGE_WORDS), last.start, places, is_closed=False), last]
+    before = in_gap(max(room.start, last.start - 2 * EDGE_WORDS), last.start, places, is_closed=False)
+    pairs = [*reversed(_at_edge(last, before[::-1])), last]
     for anchor, following in zip_longest(anchors[1:], anchors[2:]):
         if anchor.first > last.stop and anchor.start > last.end:
             is_lone = not following or following.start > anchor.end
@@ -59,7 +64,16 @@ def pairs_around(
         pairs.append(last := anchor)
     end = min(room.stop, last.end + LONGEST_GAP_WORDS)
     stop = min(script.stories[anchors[-1].first].stop, anchors[-1].stop + min(end - last.end + 1, EDGE_WORDS))
-    return pairs + in_gap(last.end, end, range(last.stop, stop), is_closed=False)
+    return pairs + _at_edge(last, in_gap(last.end, end, range(last.stop, stop), is_closed=False))
+
+
+def _at_edge(anchor: Pair, pairs: list[Pair]) -> list[Pair]:
+    """Of the pairs that lead away from an anchor, those that are names or are in step. Others are chance."""
+    kept = [anchor]
+    for pair in pairs:
+        if pair.kind in (Kind.NAME, Kind.SPELLED) or pair.meets(kept[-1]) or kept[-1].meets(pair):
+            kept.append(pair)
+    return kept[1:]
 
 
 @remembered
@@ -99,6 +113,8 @@ def _candidates(
             for pair, alike in _names(script, range(first, places.stop), heard, language):
                 fills = pair.end - pair.start == len(heard) and pair.stop - pair.first == len(places)
                 least = _ALIKE_AT_EDGE if not is_closed else _ALIKE_IN_PLACE if fills else _ALIKE_IN_GAP
+                if not is_closed and "".join(keys[pair.start : pair.end]) in script.common:
+                    continue
                 if alike >= (ALIKE_ANYWHERE if conventions(language).capital_nouns else least):
                     yield pair, (alike - 0.5) * (pair.stop - pair.first) * 4
 

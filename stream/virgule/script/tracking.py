@@ -22,6 +22,8 @@ None grows past the last, so that a track is let go some ten words after the spe
 _MISS, _SPELLED, _SLIP, _SKIP = 1.2, 0.2, 1.0, 0.7
 """The costs of a word that is out of place, of one that may be part of a figure or an acronym, of getting
 back in step, and of a typed word that is not said."""
+_BACK_IN_STEP, _RARE = 12.0, 5.0
+"""After a slip, a track is proved again at this score, by two anchors in a row or by one of this weight."""
 _REACH_WORDS = 6
 _NEAR_WORDS = 200
 _MOST_TRACKS = 5
@@ -69,6 +71,8 @@ class Run(NamedTuple):
     """It is 1 once the track has had the highest score, and 0 while it is only promising."""
     is_open: bool
     """It is still the best."""
+    proved: int
+    """The last heard word at which it was clearly in step, or -1 if that is a committed one."""
 
 
 def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, language: str) -> Beam:
@@ -143,27 +147,42 @@ def runs(script: Script, beams: Sequence[Beam], keys: Sequence[str], first: int)
     found: list[Run] = []
     heard = last = len(beams) - 1
     while heard >= first:
-        track = beams[heard].tracks[0] if beams[heard].tracks else None
-        if track and (track.peak >= _SURE or (heard == last and not track.gap and track.score >= _PROMISING)):
-            trust = 1.0 if track.peak >= _HIGHEST else 0.5 if track.peak >= _SURE else 0.0
-            run = Run([], trust, heard == last)
-            while heard >= first:
-                # Anchors after which the track never recovered were there by chance.
-                if not track.gap and (run.anchors or track.score >= _SURE or heard == last):
-                    run.anchors.append((heard, track.at))
-                if track.parent < 0:
-                    break
-                heard, track = heard - 1, beams[heard - 1].tracks[track.parent]
-            else:
-                run.anchors.append((heard - track.gap, track.at))
-            at = track.at
-            while heard >= first and at and script.keys[at - 1] == keys[heard - 1]:
-                heard, at = heard - 1, at - 1
-                run.anchors.append((heard, at))
-            run.anchors.reverse()
-            found += [run] if run.anchors else []
+        best = beams[heard].tracks[0] if beams[heard].tracks else None
+        if best and (best.peak >= _SURE or (heard == last and not best.gap and best.score >= _PROMISING)):
+            anchors, proved, start = _trace(script, beams, keys, first, heard)
+            trust = 1.0 if best.peak >= _HIGHEST else 0.5 if best.peak >= _SURE else 0.0
+            found += [Run(anchors, trust, heard == last, proved)] if anchors else []
+            heard = start
         heard -= 1
     return found[::-1]
+
+
+def _trace(
+    script: Script, beams: Sequence[Beam], keys: Sequence[str], first: int, heard: int
+) -> tuple[list[tuple[int, int]], int, int]:
+    """The anchors of a word's best track, the last word at which it was proved, and the first that it took.
+
+    Anchors after that proof may be there by chance. They count only if the newest word is one of them.
+    """
+    track, anchors, proved = beams[heard].tracks[0], list[tuple[int, int]](), -1
+    while heard >= first:
+        earlier = beams[heard - 1].tracks[track.parent] if track.parent >= 0 else None
+        if not track.gap:
+            is_telling = not (earlier and earlier.gap) or script.weights[keys[heard]] >= _RARE
+            if proved < 0 and is_telling and track.score >= min(track.peak, _BACK_IN_STEP):
+                proved = heard
+            if anchors or proved >= 0 or heard == len(beams) - 1:
+                anchors.append((heard, track.at))
+        if not earlier:
+            break
+        heard, track = heard - 1, earlier
+    else:
+        anchors.append((heard - track.gap, track.at))
+    at = track.at
+    while heard >= first and at and script.keys[at - 1] == keys[heard - 1]:  # what the index found it by
+        heard, at = heard - 1, at - 1
+        anchors.append((heard, at))
+    return anchors[::-1], proved, heard
 
 
 def save_place(script: Script, beam: Beam) -> Place:

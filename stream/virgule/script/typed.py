@@ -10,7 +10,7 @@ from anyascii import anyascii
 
 from virgule.text.labelling import written_words
 from virgule.text.labels import Label
-from virgule.text.languages import conventions
+from virgule.text.languages import CONVENTIONS, conventions
 from virgule.text.words import spoken_form
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -22,6 +22,7 @@ _DIRECTION = re.compile(
 _SLUG = re.compile(r"\s*([^\W\d_][\w.'’/-]*(?: [\w.'’/-]+){0,2}) ?:(?!\S)")
 _LAYOUT = re.compile(r"^\s*(?:>>+|[•*#]+(?= ))|(?<!\S)[/|*=_~+#]+(?!\S)|[\u00ad\u200b\ufeff]")
 _RUN_ON = re.compile(r"(\.{2,}|…|--+|—)(?=\w)")
+_TITLES = frozenset[str]().union(*(known.titles for known in CONVENTIONS.values()))
 _NOT_A_LETTER = re.compile("[^a-z]")
 
 
@@ -35,7 +36,8 @@ class TypedWord(NamedTuple):
 
     @property
     def ends_sentence(self) -> bool:
-        return bool(self.after) and Label(self.after).ends_sentence
+        is_title = self.after == "." and self.word.lower() in _TITLES
+        return bool(self.after) and not is_title and Label(self.after).ends_sentence
 
 
 def read_stories(text: str) -> Iterator[list[TypedWord]]:
