@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
+from operator import attrgetter
 
 from virgule import limits
 from virgule.core.choices import Reading, Requests
@@ -37,6 +38,7 @@ LEAD_WORDS = 6
 """A window reaches this far past its sentence's start, which question marks depend on."""
 
 _SLACK_S = 1e-6
+_CHANGED_S, _CHANGED_WORDS = attrgetter("changed_s"), attrgetter("changed_words")
 _SILENCE_EDGES_S = (*SILENCE_EDGES_S, inf)
 
 
@@ -46,42 +48,60 @@ class Waits:
     __slots__ = ("_settled_s", "_settled_words", "deadline", "due", "settled", "silence_level", "silence_s")
 
     def __init__(self, tape: Tape, clock: Clock, settings: Settings, preset: Preset) -> None:
-        pending, time, count = tape.pending, clock.time, len(tape.pending)
-        received, max_words = tape.committed + count, preset.max_words
+        pending, time, received = tape.pending, clock.time, tape.committed + len(tape.pending)
+        self.settled = self.due = 0
         self.silence_s = 0.0
         """How long nothing has followed the last word. Recognisers report late, so it is since that came."""
         self.silence_level = 0
         """How many of the model's steps of silence that makes."""
-        deadline = inf
-        if tape.read and preset.max_wait_s < inf:
-            last_s = tape.read[-1].changed_s
-            if time > last_s:
-                self.silence_s = time - last_s
-                self.silence_level = bisect_right(SILENCE_EDGES_S, self.silence_s + _SLACK_S)
-            deadline = last_s + _SILENCE_EDGES_S[self.silence_level]
+        self.deadline = inf
+        """A time before which, once the ready words are out, the clock alone can change nothing."""
         self._settled_words = settled_words = (
             received - settings.settle_words if settings.settle_words else inf
         )
         self._settled_s = settled_s = time - settings.settle_s + _SLACK_S
-        overdue_s, overdue_words = time - preset.max_wait_s + _SLACK_S, received - max_words
+        if not pending:
+            return
+        for word in pending:
+            if not (
+                word.final
+                or word.changed_words <= settled_words
+                or word.changed_s <= settled_s
+                or word.source.stable
+            ):
+                break
+            self.settled += 1
+        times = [*map(_CHANGED_S, pending)]
+        deadline = min(times) + preset.max_wait_s - LONGEST_TICK_S
+        is_long = (
+            len(pending) > preset.max_words
+            or min(map(_CHANGED_WORDS, pending)) <= received - preset.max_words
+        )
+        if is_long or time + 2 * _SLACK_S >= deadline:
+            self.due = self._count_due(tape, clock, preset)
+        if unsettled := times[self.settled :]:
+            deadline = min(deadline, min(unsettled) + settings.settle_s)
+        if tape.read and preset.max_wait_s < inf:
+            if time > (last_s := tape.read[-1].changed_s):
+                self.silence_s = time - last_s
+                self.silence_level = bisect_right(SILENCE_EDGES_S, self.silence_s + _SLACK_S)
+            deadline = min(deadline, last_s + _SILENCE_EDGES_S[self.silence_level])
+        self.deadline = -inf if self.due else deadline - 2 * _SLACK_S
+
+    def _count_due(self, tape: Tape, clock: Clock, preset: Preset) -> int:
+        """How many words must be committed now. An overdue word takes those before it along."""
+        count, overdue_words = len(tape.pending), tape.received - preset.max_words
+        overdue_s = clock.time - preset.max_wait_s + _SLACK_S
         # The next hypothesis would come too late, so its likely step counts against the limit.
-        latest_s = time + clock.tick_s - preset.max_wait_s - _SLACK_S
-        settled, due, oldest_s = 0, count - limits.PENDING_WORDS if count > limits.PENDING_WORDS else 0, inf
-        for place, word in enumerate(pending, 1):
-            changed_s, changed_words = word.changed_s, word.changed_words
-            if word.final or changed_words <= settled_words or changed_s <= settled_s or word.source.stable:
-                settled += settled + 1 == place
-            elif changed_s + settings.settle_s < deadline:
-                deadline = changed_s + settings.settle_s
-            is_late = settled == place and (changed_s < latest_s or count - place >= max_words)
-            if place > due and (is_late or changed_s <= overdue_s or changed_words <= overdue_words):
-                due = place  # an overdue word takes those before it along
-            if changed_s < oldest_s:
-                oldest_s = changed_s
-        self.settled, self.due = settled, due
-        due_s = oldest_s + preset.max_wait_s - LONGEST_TICK_S
-        self.deadline = -inf if due else (due_s if due_s < deadline else deadline) - 2 * _SLACK_S
-        """A time before which, once the ready words are out, the clock alone can change nothing."""
+        latest_s = clock.time + clock.tick_s - preset.max_wait_s - _SLACK_S
+        due = max(0, count - limits.PENDING_WORDS)
+        for place, word in enumerate(tape.pending[due:], due + 1):
+            is_late = place <= self.settled and (
+                word.changed_s < latest_s or count - place >= preset.max_words
+            )
+            if is_late or word.changed_s <= overdue_s or word.changed_words <= overdue_words:
+                due = place
+        return due
 
     def is_settled(self, word: PendingWord) -> bool:
         is_old = word.changed_words <= self._settled_words or word.changed_s <= self._settled_s
