@@ -29,8 +29,8 @@ from commands import Cost, through_kafka, through_pipe
 from workload import Workload
 
 from virgule.core.model import Scores
-from virgule.features.timing import timing_between
-from virgule.features.windows import Window, WordInput, build_window
+from virgule.features.timing import SpokenWord
+from virgule.features.windows import Window, WordInputs
 from virgule.model.batching import PaddedBatch, PaddedBatcher
 from virgule.model.device import Device
 from virgule.model.encoder import Encoder
@@ -131,15 +131,16 @@ class Check:
     def _windows(self, count: int, *, ragged: bool = False) -> list[Window]:
         """Windows over the bulletin: of any length and read whole, or as live streams ask for them."""
         [words] = Workload.of_bulletin(1, 300).streams.values()
-        inputs = [
-            WordInput(self._encoder.tokens(word.word), timing_between(word.word, word, words[at + 1]))
-            for at, word in enumerate(words[:-1])
-        ]
+        inputs = WordInputs().read(
+            [SpokenWord(word.word, word.start, word.end) for word in words], self._encoder.tokens
+        )
         language, random = next(iter(self._encoder.language_ids.values())), Random(0)
         windows: list[Window] = []
         while len(windows) < count:
-            excerpt = inputs[random.randrange(250) :][: random.randint(1, 40) if ragged else WINDOW_WORDS]
-            if len((window := build_window(language, excerpt)).tokens) <= self._encoder.max_tokens:
+            run = range(len(words))[random.randrange(250) :][
+                : random.randint(1, 40) if ragged else WINDOW_WORDS
+            ]
+            if len((window := inputs.window(language, run)).tokens) <= self._encoder.max_tokens:
                 windows.append(window._replace(positions=window.positions[0 if ragged else -PENDING_WORDS :]))
         return windows
 

@@ -12,8 +12,8 @@ import pytest
 
 from virgule import ModelError
 from virgule.demo.bulletin import bulletin
-from virgule.features.timing import TIMING_FEATURES
-from virgule.features.windows import WordInput, build_window
+from virgule.features.timing import TIMING_FEATURES, SpokenWord
+from virgule.features.windows import WordInputs
 from virgule.model import cuda, device
 from virgule.model.batching import PaddedBatcher
 from virgule.model.bundle import locate
@@ -33,11 +33,11 @@ def encoder():
 def windows(encoder):
     random = Random(0)
     spans = (WORDS[(start := random.randrange(30)) : start + random.randint(1, 45)] for _ in range(40))
-    inputs = (
-        [WordInput(encoder.tokens(word), random.randrange(TIMING_FEATURES)) for word in span]
-        for span in spans
+    timed = (
+        [SpokenWord(word, at + random.random(), at + 1) for at, word in enumerate(span)] for span in spans
     )
-    return [build_window(encoder.language_ids["en"], own) for own in inputs]
+    inputs = (WordInputs().read(words, encoder.tokens) for words in timed)
+    return [own.window(encoder.language_ids["en"], range(len(own.tokens))) for own in inputs]
 
 
 @pytest.fixture

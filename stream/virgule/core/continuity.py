@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import dropwhile, product, takewhile
 
-from virgule.core.words import SpokenWord, delay_between, midpoint, parse_words
+from virgule.core.words import delay_between, midpoint, parse_words
+from virgule.features.timing import SpokenWord
 from virgule.messages import Hypothesis
 
 RESTART_FALL_S = 1.0

@@ -20,8 +20,8 @@ from virgule.core.context import Context
 from virgule.core.model import Model, ScoreRequest
 from virgule.core.prediction import Judgement, Predictor, WindowEnd
 from virgule.core.tape import Tape
-from virgule.core.words import PendingWord, Prediction, SpokenWord
-from virgule.features.timing import SILENCE_EDGES_S
+from virgule.core.words import PendingWord, Prediction
+from virgule.features.timing import SILENCE_EDGES_S, SpokenWord
 from virgule.settings import Preset, Settings, rule_of
 
 SENTENCE_GAP_S = 0.25
@@ -175,11 +175,11 @@ class Policy:
         self, context: Context, before: int, shortest_tokens: int = SHORTEST_WINDOW_TOKENS
     ) -> Requests[Reading]:
         """Ask the encoder about the pending words, with so many committed words `before` them."""
-        model, language = self.model, self.language
+        model, inputs, language = self.model, context.inputs, self.model.language_ids[self.language]
         runs = context.runs(model, before, min(before, LEAD_WORDS), shortest_tokens)
         if len(runs) == 1:
-            return (yield ScoreRequest(model, [context.window(model, language, runs[0], context.first)]))
-        reading = yield ScoreRequest(model, [context.window(model, language, run, run.start) for run in runs])
+            return (yield ScoreRequest(model, [inputs.window(language, runs[0], context.first)]))
+        reading = yield ScoreRequest(model, [inputs.window(language, run) for run in runs])
         scores = context.blend(runs, reading.scores)
         return Reading(scores, self.predictor.label_set.choose(scores))
 

@@ -24,8 +24,9 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from virgule.core.words import SpokenWord, delay_between
+from virgule.core.words import delay_between
 from virgule.display import NumberPart, number_part, rest_of
+from virgule.features.timing import SpokenWord
 
 TAIL_WORDS = 500
 """How many committed words of the open segment are remembered."""

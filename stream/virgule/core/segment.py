@@ -24,15 +24,8 @@ from virgule.core.revisions import (
     shift_between,
 )
 from virgule.core.tape import Tape
-from virgule.core.words import (
-    PendingWord,
-    SpokenWord,
-    attach_marks,
-    mark_tags,
-    midpoint,
-    number_turns,
-    parse_words,
-)
+from virgule.core.words import PendingWord, attach_marks, mark_tags, midpoint, number_turns, parse_words
+from virgule.features.timing import SpokenWord
 from virgule.messages import Word
 
 _SWAYED_WORDS = 2

@@ -14,8 +14,8 @@ from itertools import takewhile
 
 from virgule.core.choices import Choice
 from virgule.core.tape import Tape
-from virgule.core.words import PendingWord, SpokenWord, WordKind
-from virgule.features.timing import SILENCE_EDGES_S
+from virgule.core.words import PendingWord, WordKind
+from virgule.features.timing import SILENCE_EDGES_S, SpokenWord
 from virgule.text.languages import conventions
 from virgule.text.words import starts_passage
 

@@ -11,8 +11,9 @@ from virgule.core.corrections import AiredWord
 from virgule.core.revisions import TIMED_TAIL_WORDS, CommittedPrefix, Restated
 from virgule.core.stream import Stream
 from virgule.core.typesetting import SentenceState
-from virgule.core.words import PendingWord, Prediction, SpokenWord, WordKind, describe
+from virgule.core.words import PendingWord, Prediction, WordKind, describe
 from virgule.errors import InputError
+from virgule.features.timing import SpokenWord
 from virgule.messages import RestoredWord
 from virgule.script import Place
 from virgule.storage import check_version

@@ -43,10 +43,11 @@ from virgule.core.segment import Revision, Segment, read_afresh
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.tape import Tape
 from virgule.core.typesetting import SentenceState, Typeset
-from virgule.core.words import PendingWord, SpokenWord, WordKind, midpoint
+from virgule.core.words import PendingWord, WordKind, midpoint
 from virgule.display.passage import Readiness
 from virgule.display.rendering import RECENT_WORDS, Renderer, renderer_for
 from virgule.errors import InputError
+from virgule.features.timing import SpokenWord
 from virgule.messages import Cause, Correction, Hypothesis, RestoredWord, Update, Word
 from virgule.text.languages import primary_language
 
@@ -92,7 +93,7 @@ class Stream:
     def configure(self, config: StreamConfig) -> Self:
         """Go on with other settings or another model, as when the glossary has been edited."""
         self.config, self._deadline = config, -inf
-        self.tape.context.forget_inputs()
+        self.tape.context.inputs.forget_from(0)
         self.tape.previews.clear()
         if config.script is None:
             self.tape.follower = self.tape.saved_place = None

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from virgule.display import NumberPart, number_part
+from virgule.features.timing import SpokenWord
 from virgule.messages import Word
 from virgule.script import Hint
 from virgule.text.casing import Case
@@ -53,15 +54,6 @@ class Lexeme(Struct, frozen=True, gc=False):
     has_case: bool
     leads_on: bool
     """The recogniser's own sentence goes on after it."""
-
-
-class SpokenWord(Struct, frozen=True, gc=False, array_like=True):
-    """All that the model reads of a word: its spelling with no case or marks, its times and its speaker."""
-
-    text: str
-    start: float | int | None = None
-    end: float | int | None = None
-    speaker: str | int | float | None = None
 
 
 class Prediction(Struct, frozen=True, gc=False):

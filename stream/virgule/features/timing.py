@@ -8,6 +8,8 @@ from bisect import bisect_right
 from functools import lru_cache
 from typing import Protocol
 
+from msgspec import Struct
+
 GAP_EDGES_S = (0.015, 0.075, 0.15, 0.25, 0.45, 0.65, 0.95, 1.55)
 
 # A word is reported only once it is over, so the first second of waiting is most often the next word.
@@ -36,6 +38,15 @@ class Timed(Protocol):
     def end(self) -> float | None: ...
     @property
     def speaker(self) -> object: ...
+
+
+class SpokenWord(Struct, frozen=True, gc=False, array_like=True):
+    """All that the model reads of a word: its spelling with no case or marks, its times and its speaker."""
+
+    text: str
+    start: float | int | None = None
+    end: float | int | None = None
+    speaker: str | int | float | None = None
 
 
 def fold(pause: int, stretch: int, turn: int) -> int:

@@ -9,8 +9,8 @@ import ctranslate2
 import numpy as np
 
 from virgule.errors import ModelError, SettingsError, quoted
-from virgule.features.timing import UNKNOWN
-from virgule.features.windows import Window, WordInput, build_window, reach_back
+from virgule.features.timing import SpokenWord
+from virgule.features.windows import Window, WordInputs
 from virgule.model import cuda
 from virgule.model.batching import Batcher, EqualLengthBatcher, PaddedBatcher
 from virgule.model.bundle import Bundle
@@ -86,8 +86,7 @@ def _on_cuda(bundle: Bundle) -> Batcher:
 
 def _trial_windows(bundle: Bundle) -> list[Window]:
     """Ragged windows that want only their later words, so that the copy back must skip rows and tokens."""
-    words = [WordInput(bundle.vocabulary.tokens(word), UNKNOWN) for word in _TRIAL_TEXT.split()]
+    inputs = WordInputs().read([*map(SpokenWord, _TRIAL_TEXT.split())], bundle.vocabulary.tokens)
     language, budget = next(iter(bundle.manifest.languages.values())), bundle.manifest.max_tokens
-    ends = range(3, len(words) + 1, 3)
-    windows = (build_window(language, words[reach_back(words, end, budget) : end]) for end in ends)
-    return [window._replace(positions=window.positions[-6:]) for window in windows]
+    ends = range(3, len(inputs.tokens) + 1, 3)
+    return [inputs.window(language, inputs.reach_back(budget, end), end - 6) for end in ends]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import torch
 
-from virgule.features.windows import cover
 from virgule.scoring.metrics import class_f1, detection, ruzicka
 from virgule.text.casing import Case
 from virgule.text.labels import ABBREVIATION_DOT, Label
@@ -58,7 +57,7 @@ def evaluate(student: Student, corpus: Corpus, most_words: int, device: torch.de
 
 def _predictions(student: Student, excerpt: Excerpt, device: torch.device) -> list[_PredictedWord]:
     """Each word's prediction, from the window in which it is furthest from both ends."""
-    spans = list(cover(inputs_of(student.vocabulary.tokens, excerpt), 0, student.max_tokens))
+    spans = inputs_of(student.vocabulary.tokens, excerpt).cover(0, student.max_tokens)
     best: dict[int, tuple[int, _PredictedWord]] = {}
     for start in range(0, len(spans), _BATCH_WINDOWS):
         batch = spans[start : start + _BATCH_WINDOWS]

@@ -1,10 +1,10 @@
 """Excerpts turned into windows with their targets, as the live path would present them."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from virgule.features.windows import Window, WordInput, build_window, reach_back, word_inputs
+from virgule.features.timing import SpokenWord
+from virgule.features.windows import Tokenizer, Window, WordInputs
 from virgule.text.casing import Case, is_mixed, recase
 from virgule.text.languages import conventions
 from virgule.text.words import spoken_form
@@ -31,11 +31,11 @@ def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExa
     """The window of at most `budget` tokens that ends with the excerpt."""
     excerpt = excerpt._replace(words=excerpt.words[-budget:])
     inputs = inputs_of(student.vocabulary.tokens, excerpt)
-    start = reach_back(inputs, len(inputs), min(budget, student.max_tokens))
-    words = excerpt.words[start:]
+    run = inputs.reach_back(min(budget, student.max_tokens))
+    words = excerpt.words[run.start :]
     has_openers = conventions(excerpt.language).inverted_marks
     return TrainingExample(
-        build_window(student.vocabulary.language_ids[excerpt.language], inputs[start:]),
+        inputs.window(student.vocabulary.language_ids[excerpt.language], run),
         [student.label_id(word.label) for word in words],
         [right_cases(word, excerpt.language) for word in words],
         [joint_class(word) for word in words] if student.tagger.joint else [],
@@ -43,10 +43,12 @@ def make_example(student: Student, excerpt: Excerpt, budget: int) -> TrainingExa
     )
 
 
-def inputs_of(tokens: Callable[[str], tuple[int, ...]], excerpt: Excerpt) -> list[WordInput]:
+def inputs_of(tokens: Tokenizer, excerpt: Excerpt) -> WordInputs:
     """The excerpt's words as the runtime would give them to a model with this tokenizer."""
-    texts = [spoken_form(word.written) for word in excerpt.words]
-    return word_inputs(texts, excerpt.words, tokens, excerpt.silence_s)
+    words = [
+        SpokenWord(spoken_form(word.written), word.start, word.end, word.speaker) for word in excerpt.words
+    ]
+    return WordInputs().read(words, tokens, excerpt.silence_s)
 
 
 def right_cases(word: LabelledWord, language: str) -> list[bool]:

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from virgule.errors import ModelError
-from virgule.features.windows import Window, build_window, reach_back
+from virgule.features.windows import Window
 from virgule.model.bundle import locate
 from virgule.model.encoder import Encoder
 from virgule.text.casing import Case
@@ -174,13 +174,12 @@ def _is_a_run(model: str) -> bool:
 
 def _window(encoder: Encoder, excerpt: Excerpt) -> Window:
     inputs = inputs_of(encoder.tokens, excerpt)
-    start = reach_back(inputs, len(inputs), encoder.max_tokens)
-    return build_window(encoder.language_ids[excerpt.language], inputs[start:])
+    return inputs.window(encoder.language_ids[excerpt.language], inputs.reach_back(encoder.max_tokens))
 
 
 def _key(excerpts: Sequence[Excerpt]) -> bytes:
     """A digest of all that a teacher reads, so that another mix or seed never gets this one's answers."""
-    read = [(excerpt.language, inputs_of(_letters, excerpt)) for excerpt in excerpts]
+    read = [(excerpt.language, vars(inputs_of(_letters, excerpt))) for excerpt in excerpts]
     return hashlib.sha256(msgspec.msgpack.encode(read)).digest()
 
 
