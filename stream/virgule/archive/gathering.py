@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from virgule.archive.reading import FileHypothesis
-from virgule.core.continuity import RepeatFilter, has_restarted, time_of
+from virgule.core.clock import has_restarted
+from virgule.core.continuity import RepeatFilter, time_of
 from virgule.messages import Hypothesis, Word
 
 _WORDS = 2000

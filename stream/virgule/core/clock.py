@@ -3,12 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
-from virgule.core.continuity import is_new_session
-from virgule.core.words import PendingWord
+if TYPE_CHECKING:  # every reader of files imports this module, and needs no more of the core
+    from virgule.core.words import PendingWord
+
+RESTART_FALL_S = 1.0
+"""A recogniser's time may fall this far without its clock having restarted."""
+
+LONGEST_OVERLAP_S = 60.0
+"""How far a finished transcript steps back to give the words of a speaker who talked over another."""
 
 LONGEST_TICK_S = 1.0
 _LONGEST_TIMELINE_S = 2e10  # keeps the date arithmetic within the calendar
+
+
+def has_restarted(time: float | None, latest: float | None) -> bool:
+    """Whether `time` is so far behind the `latest` time seen that it must be on a new clock."""
+    return time is not None and latest is not None and time < latest - RESTART_FALL_S
+
+
+def is_new_session(origin: datetime | None, last_origin: datetime | None) -> bool:
+    """Whether `origin` announces another recogniser session. A hypothesis without one stays in the last."""
+    return origin is not None and last_origin not in (None, origin)
 
 
 @dataclass(slots=True)
@@ -40,7 +57,7 @@ class Clock:
         if time + self.shift > self.reached:
             self.reached = time + self.shift
 
-    def cover(self, words: Sequence[PendingWord]) -> None:
+    def cover(self, words: Sequence["PendingWord"]) -> None:
         """Note that these words have been committed."""
         times = [time for word in words for time in (word.spoken.start, word.spoken.end) if time is not None]
         if not times:

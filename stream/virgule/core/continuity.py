@@ -1,4 +1,4 @@
-"""Whether a hypothesis follows on from the last one: the rules for repeated finals and for clock restarts.
+"""Whether a hypothesis follows on from the last one: the rules for repeated finals.
 
 A stream applies them to its input. Whatever else reads a recogniser's messages, to join, pace, score or learn
 from them, imports them from here, and so agrees with the stream about which words were said.
@@ -10,15 +10,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import dropwhile, product, takewhile
 
+from virgule.core.clock import is_new_session
 from virgule.core.words import delay_between, midpoint, parse_words
 from virgule.features.timing import SpokenWord
 from virgule.messages import Hypothesis
-
-RESTART_FALL_S = 1.0
-"""A recogniser's time may fall this far without its clock having restarted."""
-
-LONGEST_OVERLAP_S = 60.0
-"""How far a finished transcript steps back to give the words of a speaker who talked over another."""
 
 _REMEMBERED_WORDS = 8
 _DRIFT_S = 0.5
@@ -26,16 +21,6 @@ _DRIFT_S = 0.5
 _JITTER_S = 0.06
 """How far those of one word may have."""
 _SLACK_S = 0.001
-
-
-def has_restarted(time: float | None, latest: float | None) -> bool:
-    """Whether `time` is so far behind the `latest` time seen that it must be on a new clock."""
-    return time is not None and latest is not None and time < latest - RESTART_FALL_S
-
-
-def is_new_session(origin: datetime | None, last_origin: datetime | None) -> bool:
-    """Whether `origin` announces another recogniser session. A hypothesis without one stays in the last."""
-    return origin is not None and last_origin not in (None, origin)
 
 
 def time_of(hypothesis: Hypothesis) -> float | None:

@@ -30,9 +30,9 @@ from typing import Self
 from virgule import limits
 from virgule.core import scripting
 from virgule.core.choices import Requests
-from virgule.core.clock import Clock
+from virgule.core.clock import Clock, has_restarted
 from virgule.core.config import StreamConfig
-from virgule.core.continuity import fingerprint, has_restarted, last_word_time
+from virgule.core.continuity import fingerprint, last_word_time
 from virgule.core.correction_text import draft_correction, finish_correction
 from virgule.core.corrections import AiredWord, Corrector
 from virgule.core.policy import Waits

@@ -7,7 +7,7 @@ stops short of the partial before it, or two speakers overlap. The clocks differ
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from virgule.core.continuity import LONGEST_OVERLAP_S, has_restarted
+from virgule.core.clock import LONGEST_OVERLAP_S, has_restarted
 from virgule.messages import Hypothesis, Word
 
 _LONGEST_LAG_S = 15.0

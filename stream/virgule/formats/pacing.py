@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from virgule.core.continuity import has_restarted
+from virgule.core.clock import has_restarted
 from virgule.messages import Hypothesis
 
 WORD_S = 0.35

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from virgule import limits
-from virgule.core.continuity import has_restarted, is_new_session
+from virgule.core.clock import has_restarted, is_new_session
 from virgule.messages import Hypothesis, Word
 
 _KEPT_WORDS = limits.PENDING_WORDS + 100
