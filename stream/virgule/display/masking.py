@@ -62,7 +62,8 @@ class Masker:
 
 
 def _any_of(words: Set[str]) -> Callable[[str], bool]:
-    starts = tuple(word[:-1] for word in words if word[-1] == "*" != word[0])
-    inner = [re.escape(word.strip("*")) + "$" * (word[-1] != "*") for word in words if word[0] == "*"]
+    stems = [word for word in words if len(word.strip("*")) > 2]
+    starts = tuple(word[:-1] for word in stems if word[-1] == "*" != word[0])
+    inner = [re.escape(word.strip("*")) + "$" * (word[-1] != "*") for word in stems if word[0] == "*"]
     search = re.compile("|".join(inner) or "(?!)").search
     return lambda spoken: spoken in words or spoken.startswith(starts) or bool(search(spoken))
