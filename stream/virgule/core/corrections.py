@@ -15,8 +15,9 @@ from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
 
 from virgule.core.continuity import LastFinal
-from virgule.core.words import PendingWord, lexeme_of
+from virgule.core.words import PendingWord, delay_between, lexeme_of
 from virgule.display import NumberPart, changes_meaning, continues_number, number_part, same_value
+from virgule.features.timing import SpokenWord
 from virgule.messages import Correction
 from virgule.text.labels import Label
 
@@ -182,8 +183,16 @@ def _count_repeated(last_final: LastFinal, old: list[str], said: list[PendingWor
     """How many words at the start of a final only repeat the last, and so never went out."""
     earlier, new = [word.text for word in last_final.words], _texts(said)
     counts = [count for count in range(len(earlier), 0, -1) if new[:count] == earlier[-count:]]
+    if counts and _is_said_again(last_final.words[-1], said[counts[-1] - 1].spoken):
+        counts.pop()
     counts.append(last_final.count_repeated([word.spoken for word in said]))
     return min([*filter(None, counts), 0], key=lambda count: _distance(old, new[count:]))
+
+
+def _is_said_again(first: SpokenWord, second: SpokenWord) -> bool:
+    """Whether the times show two words, as in `no no`. One sent twice may move, but keeps its length."""
+    lengths = [(word.end or 0.0) - (word.start or 0.0) for word in (first, second)]
+    return (delay_between(first, second) or 0.0) > 0.1 and abs(lengths[0] - lengths[1]) > 0.015
 
 
 def _best_start(longer: list[str], other: list[str]) -> int:
