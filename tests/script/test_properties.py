@@ -1,6 +1,7 @@
 """Seeded bulletins whose speech departs from their script, with a model that says anything at all."""
 
 import re
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -123,6 +124,29 @@ def test_a_stream_that_is_restarted_anywhere_goes_on_byte_for_byte(seed):
     assert restored.spoken == said
     assert any(word.scripted for word in restored.words)
     assert re.sub("[^“”]", "", restored.text).replace("“”", "") == ""
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_jumble_of_odd_words_comes_out_whole_with_no_hidden_word_outside_a_span(seed):
+    random = Random(seed)
+    odd = "the a Kearney McAteer N.H.S. 17:45 £4 million “Hi, there.” (so) Mr. & %".split()
+    odd += "¿Qué? l'eau uh [VT] 東京 3. -2".split()
+    said = "carney n h s seventeen forty five four pounds mac ateer uh [cough] l' 's point and nil".split()
+    typed = random.choices(odd + VERBS * 2, k=150)
+    speech = [
+        word
+        for each in typed
+        for word in ([each.lower()] if random.random() < 0.8 else random.sample(said, 2))
+    ]
+    settings = {"display": random.choice((None, "news")), "style": random.choice(("full", "basic", "speech"))}
+    plain = Live(GatedChaos(), **settings).speak(timed(" ".join(speech))).close()
+    script = Script(" ".join(word + random.choice([""] * 20 + ["\n", ".\n\n"]) for word in typed))
+    live = Live(GatedChaos(), script=script, **settings).speak(timed(" ".join(speech))).close()
+
+    assert live.spoken == plain.spoken
+    for update in live.updates if not settings["display"] else ():
+        for earlier, word in pairwise([None, *update.committed]):
+            assert word.display != "" or (earlier and earlier.display is not None)
 
 
 @pytest.mark.parametrize("seed", range(6))

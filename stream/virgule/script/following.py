@@ -10,7 +10,17 @@ from virgule.script.hints import DOUBTFUL, Hint, hint_at, hint_for, spelled_like
 from virgule.script.index import Script
 from virgule.script.names import name_heard
 from virgule.script.pairing import EDGE_WORDS, Kind, Pair, pairs_around
-from virgule.script.tracking import LONGEST_GAP_WORDS, Beam, Place, Run, advance, after_edit, runs, save_place
+from virgule.script.tracking import (
+    LONGEST_GAP_WORDS,
+    Beam,
+    Place,
+    Run,
+    advance,
+    after_edit,
+    is_between_stories,
+    runs,
+    save_place,
+)
 from virgule.script.typed import is_figure, key_of
 from virgule.text.labels import ABBREVIATION_DOT, Label
 from virgule.text.languages import conventions
@@ -66,12 +76,16 @@ class Follower:
         self._hear(pending)
         hints: list[Hint | None] = [None] * len(self._words)
         found = runs(self.script, self._beams, self._keys, self._first)
-        for number, run in enumerate(found):
-            start = found[number - 1].anchors[-1][0] + 1 if number else self._first
-            end = found[number + 1].anchors[0][0] if number + 1 < len(found) else len(hints)
-            self._hint_run(hints, run, range(start, end))
+        start = self._first
+        for run, following in zip_longest(found, found[1:]):
+            start = self._hint_run(
+                hints, run, range(start, following.anchors[0][0] if following else len(hints))
+            )
         if found:
             self._keep_numbers_whole(hints)
+        if (beam := self._beams[-1]).words_since and is_between_stories(self.script, beam):
+            for at in range(max(self._first, len(hints) - beam.words_since), len(hints)):
+                hints[at] = hints[at] or Hint(waits=True)
         if any(self._names[self._first :]):
             self._hint_names(hints)
         return hints[self._first :]
@@ -92,8 +106,8 @@ class Follower:
             found = name_heard(words[-2:], script, beam.left, self.language) if is_after_story else None
             self._names.append(found and _Name(written(script, found[0], self.language), found[1]))
 
-    def _hint_run(self, hints: list[Hint | None], run: Run, room: range) -> None:
-        """Give hints to a run's words, and to those around it that are in `room`."""
+    def _hint_run(self, hints: list[Hint | None], run: Run, room: range) -> int:
+        """Give hints to a run's words, and to those around it that are in `room`. Return where they end."""
         script, words = self.script, self._words
         anchors = [Pair(heard, heard + 1, at, at + 1) for heard, at in run.anchors]
         pairs = pairs_around(anchors, words, room, script, self.language) if run.trust else anchors
@@ -109,8 +123,9 @@ class Follower:
             )
         if not run.trust:
             hints[pairs[0].start :] = [Hint(waits=True)] * (len(words) - pairs[0].start)
-        elif run.is_open:
+        elif run.is_open and (run.trust == 1 or len(words) - anchors[-1].end < 2):
             self._hint_waits(hints, run, pairs)
+        return max(pairs[-1].end, self._first)
 
     def _hints_of(self, pair: Pair, pairs: list[Pair]) -> list[Hint]:
         script, language = self.script, self.language

@@ -126,7 +126,7 @@ def _figures(
     for stop in _stops(script, places[:_FIGURE_TOKENS]):
         written = " ".join(typed.word for typed in script.words[places.start : stop]).lower()
         others = len(written.split()) + sum(not each.isdigit() for each in written)
-        for start, end in _spans(len(heard), LONGEST_GAP_WORDS):
+        for start, end in _spans(len(heard), min(2 * len(written) + 1, LONGEST_GAP_WORDS)):
             is_likely = any(numeric[start:end]) and end - start - sum(numeric[start:end]) <= others
             if is_likely and says_figure(heard[start:end], written, language):
                 yield Pair(start, end, places.start, stop, Kind.FIGURE), end - start + stop - places.start

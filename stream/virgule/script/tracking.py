@@ -16,7 +16,7 @@ from virgule.text.languages import conventions
 
 LONGEST_GAP_WORDS = 24
 
-_LOWEST, _PROMISING, _SURE, _HIGHEST = -6.0, 1.0, 7.0, 14.0
+_LOWEST, _PROMISING, _SURE, _HIGHEST = -6.0, 2.5, 7.0, 14.0
 """A new track is dropped below the first score, waited for from the second, and followed from the third.
 None grows past the last, so that a track is let go some ten words after the speaker leaves it."""
 _MISS, _SPELLED, _SLIP, _SKIP = 1.2, 0.2, 1.0, 0.7
@@ -26,6 +26,7 @@ _BACK_IN_STEP, _RARE = 12.0, 5.0
 """After a slip, a track is proved again at this score, by two anchors in a row or by one of this weight."""
 _REACH_WORDS = 6
 _NEAR_WORDS = 200
+_NEXT_STORY_WORDS = 4
 _MOST_TRACKS = 5
 
 
@@ -93,7 +94,7 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
             story = script.stories[at]
             if at + 1 + skipped not in story and script.words[story[-1]].ends_sentence:
                 # The next story is a likely one to be read next, and no more than that.
-                found.append(Track(min(score, _PROMISING) + gain, at + 1 + skipped, 0, 0.0, -1))
+                found.append(Track(min(score, 1.0) + gain, at + 1 + skipped, 0, 0.0, -1))
             else:
                 found.append(Track(score + gain, at + 1 + skipped, 0, max(peak, score + gain), parent))
                 if not (gap or skipped):
@@ -104,7 +105,7 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
     for at in script.find(*keys):
         count = 3 if at > 1 and typed[at - 2] == keys[0] else 2
         score = sum(map(script.weights.__getitem__, keys[-count:]))
-        found.append(Track(score - _cost_of_entry(script, at + 1 - count, beam.left), at, 0, 0.0, -1))
+        found.append(Track(score - _cost_of_entry(script, at + 1 - count, beam), at, 0, 0.0, -1))
     return _after(beam, _best(found) if found else ())
 
 
@@ -132,11 +133,21 @@ def _cost_of_miss(spoken: str, ahead: Sequence[str], language: str) -> float:
     return _SPELLED if is_number or len(spoken) == 1 else _MISS
 
 
-def _cost_of_entry(script: Script, at: int, left: int) -> float:
-    """The log of the odds against a speaker taking up the script at a place, having left it at another."""
+def is_between_stories(script: Script, beam: Beam) -> bool:
+    """Whether a story has only just been read to its end, so that another is likely to start."""
+    return (
+        beam.left >= 0
+        and beam.words_since <= _NEXT_STORY_WORDS
+        and beam.left + 2 >= script.stories[beam.left].stop
+    )
+
+
+def _cost_of_entry(script: Script, at: int, beam: Beam) -> float:
+    """The log of the odds against a speaker taking up the script at a place."""
     story = script.stories[at]
+    left = beam.left
     if at == story.start:
-        return math.log(len(script.openings)) + 2.0
+        return math.log(len(script.openings)) + (0.0 if is_between_stories(script, beam) else 2.0)
     is_near = left in story and -_REACH_WORDS < at - left < _NEAR_WORDS
     choices = _NEAR_WORDS / 10 if is_near else max(len(script), 10 * _NEAR_WORDS)
     return math.log(choices) + (2.0 if script.starts_sentence(at) else 4.0)
