@@ -262,6 +262,7 @@ UNCHANGED = {
         un million de personnes
         quelques pour cent
         mille mercis
+        trois virgule quatorze, quinze,
         trois milliards deux cette année
         sept virgule deux un an plus tôt
         en deux mille un avion

@@ -125,9 +125,8 @@ class Grammar:
     """The rules of one language. It keeps nothing of any passage's."""
 
     def __init__(self, vocabulary: Vocabulary, words_below: int, initialisms: Iterable[str]) -> None:
-        self._vocabulary = vocabulary
-        self._words_below = words_below
-        self._lists = vocabulary.words
+        self._vocabulary, self._words_below = vocabulary, words_below
+        self._lists, self._endings = vocabulary.words, tuple(vocabulary.words["endings"])
         rules = {name: text.splitlines() for name, text in vocabulary.rules.items()}
         for name in sorted({*initialisms, *self._lists["initialisms"]}):
             rules["initialism"].append(f"{' '.join(name)} => {name.upper()}")
@@ -143,17 +142,16 @@ class Grammar:
         self._steps_for = lru_cache(maxsize=1 << 15)(self._find_steps)
 
     def knows(self, spoken: str) -> bool:
-        """Whether any rule can tell this word from others."""
-        return spoken in self._mentioned or any(
-            self.may_start(name, spoken) for name in ("number", "compound")
-        )
+        """Whether any rule can tell this word from others, which is false of most words."""
+        is_numeral = bool(numerals_of(spoken, self._vocabulary)) or spoken[:1].isdigit()
+        return is_numeral or spoken in self._mentioned or spoken.endswith(self._endings)
 
     def may_start(self, category: str, spoken: str) -> bool:
-        """Whether a reading of a category could start with this word, which is false of nearly all words."""
+        """Whether a reading of a category could start with this word."""
         if category in self._trees:
             return bool(self._steps_for(self._trees[category], spoken))
         if category in ("word", "compound"):
-            return category == "word" or spoken.endswith(tuple(self._lists["endings"]))
+            return category == "word" or spoken.endswith(self._endings)
         lists = ("indefinite", "points", "zeros") if category == "number" else ("counting_articles",)
         if any(spoken in self._lists[name] for name in lists) or (category == "number" and is_digits(spoken)):
             return True
@@ -193,7 +191,7 @@ class Grammar:
         for end, rule, kept in sorted(matches, key=lambda match: (-match[0], match[1].order)):
             if end != last and (not rule.conditions or self._allows(rule, passage, at, end, kept)):
                 last, first = end, kept[0] if kept else Reading(end)
-                kinds = first.kinds | {"closed" for word, _ in rule.conditions if word == "before"}
+                kinds = first.kinds | {"closed"} if "before" in dict(rule.conditions) else first.kinds
                 yield Reading(end, rule.text and _write(rule.text, kept, passage, at, end), first.size, kinds)
 
     def _list(self, category: str, passage: Passage, at: int, word: str) -> list[Reading]:
@@ -233,10 +231,10 @@ class Grammar:
         return steps
 
     def _allows(self, rule: _Rule, passage: Passage, start: int, end: int, kept: Sequence[Reading]) -> bool:
-        return all(
-            any(self._holds(each, passage, start, end, kept) for each in contexts) != (word == "unless")
-            for word, contexts in rule.conditions
-        )
+        for word, contexts in rule.conditions:
+            if any(self._holds(each, passage, start, end, kept) for each in contexts) == (word == "unless"):
+                return False
+        return True
 
     def _holds(
         self, context: _Context, passage: Passage, start: int, end: int, kept: Sequence[Reading]

@@ -38,6 +38,8 @@ class Masker:
 
     def masked(self, text: str) -> str:
         """The text with each offensive word as `f***` or `[bleep]`. Other text is left as it is."""
+        if text.isascii() and text.isalpha() and not self._is_offensive(text.lower()):  # as most words are
+            return text
         composed = unicodedata.normalize("NFC", text)
         masked = _COMPOUND.sub(self._mask_compound, composed)
         return text if masked == composed else masked

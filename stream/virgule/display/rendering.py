@@ -11,6 +11,7 @@ from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
 from math import inf
+from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 RECENT_WORDS = CONTEXT_WORDS
 """How many committed words the rules can look back at."""
 _DOT_PAUSE_S = 0.3
+_extra_of = attrgetter("source.extra")
 
 
 class _Role(IntEnum):
@@ -149,9 +151,7 @@ class Renderer:
                 if word.text not in self._common or (ready and at <= ready and not is_idle):
                     return False
         for word in recent[-2:]:  # a hidden word may hand on a capital, and so may the `m` of `p m`
-            if word.display == "" and (
-                self._role_of(word.text) >= _Role.DELETED or "m" in word.text.lower()[-2:]
-            ):
+            if word.display == "" and (self._role_of(word.text) >= _Role.DELETED or "m" in word.text.lower()):
                 return False
         return True
 
@@ -196,7 +196,7 @@ class Renderer:
             if self._grammar and not found and place not in fixed:
                 found = self._grammar.read(passage, at, after_span=after_span)
             end, text = (places[found.end - 1] + 1, found.text) if found else (place + 1, None)
-            if any(start in fixed for start in range(place, end)):
+            if not fixed.keys().isdisjoint(range(place, end)):
                 end, text = fixed[place][:2] if place in fixed else (place + 1, None)
             is_forced = passage.is_provisional and end <= readiness.due_words
             is_doubtful = found is not None and "doubtful" in found.kinds
@@ -353,7 +353,7 @@ class Renderer:
     def _finished(self, words: list[RestoredWord], shown: dict[int, str]) -> list[RestoredWord]:
         """Give the words their display text and their speakers' names."""
         names = self._style.speakers
-        if not (shown or names or any(word.source.extra for word in words)):
+        if not (shown or names or any(map(_extra_of, words))):
             return words
         finished = list(words)
         for at, word in enumerate(words):
