@@ -150,3 +150,9 @@ def test_a_stream_that_turns_the_gate_off_or_asks_for_more_care_runs_as_with_non
     without, with_gate = (Live(model, **settings).speak("well we like it a lot").close() for model in models)
     assert with_gate.updates == without.updates
     assert models[0].windows == models[1].windows
+
+
+def test_a_model_on_a_gpu_does_without_its_gate():
+    model = gated(Script(well=". "), well=COMMA)
+    model.device = "cuda"
+    assert speak(model, "well we like it").text.startswith("Well. We")

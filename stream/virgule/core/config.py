@@ -44,8 +44,10 @@ class StreamConfig:
     def _stages_for(self, language: str) -> Stages:
         model, settings, preset, live = self.model_for(language), self.settings, self.preset, PRESETS["live"]
         named = replace(settings, preset=settings.preset or "live")
-        # A gate trades a little accuracy for speed, so it stays out of streams that ask for more care.
-        is_gated = settings.gate and model.gate and language in model.language_ids and named.preset == "live"
+        # A gate trades a little accuracy for speed, so it stays out of streams that ask for more care. On a
+        # GPU it would cost more than it saves.
+        is_gated = settings.gate and model.gate and model.device == "cpu" and language in model.language_ids
+        is_gated = is_gated and named.preset == "live"
         is_gated = is_gated and preset.confidence <= live.confidence and preset.max_words <= live.max_words
         digest = hashlib.sha256(f"{POLICY_VERSION} {model.digest} {named!r} {preset!r}".encode()).hexdigest()
         return Stages(
