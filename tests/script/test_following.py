@@ -50,6 +50,12 @@ def test_the_place_is_kept_through_misheard_added_and_skipped_words():
     )
 
 
+def test_a_story_may_open_with_letters_and_a_figure():
+    script = "LNER says the 17:45 to King's Cross is cancelled."
+    speech = "l n e r says the seventeen forty five to king's cross is cancelled"
+    assert heard(speech, script, preset="offline").text == script
+
+
 def test_an_interview_is_left_to_the_model_and_the_next_story_starts_a_sentence():
     interview = "well we have been waiting here since the morning and nobody has told us anything at all"
     live = heard(

@@ -53,7 +53,7 @@ def pairs_around(
 
     last = anchors[0]
     places = range(max(script.stories[last.first].start, last.first - EDGE_WORDS), last.first)
-    before = in_gap(max(room.start, last.start - 2 * EDGE_WORDS), last.start, places, is_closed=False)
+    before = in_gap(max(room.start, last.start - LONGEST_GAP_WORDS), last.start, places, is_closed=False)
     pairs = [*reversed(_at_edge(last, before[::-1])), last]
     for anchor, following in zip_longest(anchors[1:], anchors[2:]):
         if anchor.first > last.stop and anchor.start > last.end:

@@ -99,8 +99,8 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
                 found.append(Track(score + gain, at + 1 + skipped, 0, max(peak, score + gain), parent))
                 if not (gap or skipped):
                     continue
-        if gap < (LONGEST_GAP_WORDS if peak >= _SURE else 2):
-            cost = _cost_of_miss(spoken, ahead, language) if peak >= _SURE else _MISS
+        cost = _cost_of_miss(spoken, ahead, language) if peak >= _SURE or score > 0 else _MISS
+        if gap < (LONGEST_GAP_WORDS if peak >= _SURE or cost < _MISS else 2):
             found.append(Track(score - cost, at, gap + 1, peak, parent))
     for at in script.find(*keys):
         count = 3 if at > 1 and typed[at - 2] == keys[0] else 2
