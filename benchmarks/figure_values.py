@@ -175,20 +175,13 @@ def judge(said: Sequence[Said], words: Sequence[RestoredWord], language: str) ->
     span_of = {at: range(start, end) for start, end in pairwise(starts) for at in range(start, end)}
     for at, each in enumerate(said):
         if each.starts_figure and each.value is not None:
-            end = next(
-                (
-                    end
-                    for end in range(at + 1, len(said))
-                    if said[end].starts_figure or said[end].value is None
-                ),
-                len(said),
-            )
+            end = at + 1
+            while end < len(said) and said[end].value is not None and not said[end].starts_figure:
+                end += 1
             spans = {span_of[place] for place in range(at, end) if place in span_of}
             text = " ".join(words[span.start].display or "" for span in spans)
-            shown = {
-                value_of(number.lstrip("0") or "0" if number.isdigit() else number, language)
-                for number in _SHOWN.findall(text)
-            }
+            numbers = (re.sub(r"^0(?=\d)", "", number) for number in _SHOWN.findall(text))  # as in `8:05`
+            shown = {value_of(number, language) for number in numbers}
             values = {each.value}
             if any(span.stop > end for span in spans):  # `25 mil`, whose scale word is taken in
                 values |= {each.value * scale for scale in _SCALES}
