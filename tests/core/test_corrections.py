@@ -139,3 +139,61 @@ def test_the_corrected_text_is_the_finals_whatever_the_partials_said(seed, timed
     updates, words, finals = corrected_stream(seed, habits)
     assert any(update.corrections for update in updates)
     assert first_difference(words, finals) is None
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+@pytest.mark.parametrize("has_partials", [False, True])
+def test_a_later_segment_after_one_with_no_final_is_new_and_corrects_nothing(language, has_partials):
+    live, later = (
+        Live(Script()).push(partial(timed("good evening to you all"))).flush(),
+        timed("here is the weather", 14),
+    )
+    live.push(*(partial(later[:end], language=language) for end in range(1, 5) if has_partials))
+    live.push(final(later, language=language)).close()
+    assert (live.spoken, corrections(live)) == ("good evening to you all here is the weather", [])
+
+
+@pytest.mark.parametrize(
+    ("aired", "said", "phrase"),
+    [
+        ("it rose twenty", "it rose twenty five percent this year", "-- rose 25% this --"),
+        ("at least two", "at least two hundred people died", "-- least 200 people --"),
+        ("it cost five", "it cost $5 million this year", "-- cost $5 million this --"),
+        ("it was the twenty", "it was the 21st of may", "-- the 21st of --"),
+    ],
+)
+def test_a_number_that_a_flush_cut_is_given_whole(aired, said, phrase):
+    live = revised(aired, said, Script(twenty=". ", two=". ", five=". "), display="news")
+    assert [display for *_, display in corrections(live)] == [phrase]
+    assert "dollars million" not in live.spoken
+    assert "twenty one" not in live.spoken
+
+
+def test_two_numbers_with_a_pause_between_them_are_left_apart():
+    words = timed("he was twenty / / five people died")
+    assert not corrections(revised(words[:3], words, Script(twenty=". "), display="news"))
+
+
+@pytest.mark.parametrize("more", [[], [final("now the weather for you all")]])
+def test_a_negation_that_a_final_withdraws_from_its_end_is_shown_in_its_own_sentence(more):
+    live = Live(Script(), display="news").push(partial("he said he will not")).flush()
+    assert corrections(live.push(final("he said he will"), *more).close()) == [(4, 1, [], "-- he will --")]
+
+
+def test_a_word_put_in_at_the_time_of_the_last_one_on_air_doubles_nothing():
+    live = revised(timed("he is guilty"), timed("he is not guilty"))
+    assert (live.spoken, corrected(live)) == ("he is guilty", "He is not guilty")
+
+
+def test_a_negation_in_two_words_is_one_correction_with_its_pieces_joined():
+    live = revised("j 'ai vu cela", "je n 'ai pas vu cela", language="fr", display="news")
+    assert ([display for *_, display in corrections(live)], corrected(live)) == (
+        ["-- je n'ai pas vu --"],
+        "Je n'ai pas vu cela",
+    )
+
+
+def test_a_hidden_filler_gives_a_correction_no_capital():
+    assert (
+        corrected(revised("he will resign", "he will uh not resign", display="news")) == "He will not resign"
+    )

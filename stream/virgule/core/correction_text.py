@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress, count, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -9,13 +10,14 @@ from virgule.core.choices import Requests
 from virgule.core.context import Context
 from virgule.core.corrections import AiredWord, Edit
 from virgule.core.policy import Policy
-from virgule.core.words import PendingWord, lexeme_of
-from virgule.display import NumberPart, number_part
+from virgule.core.words import PendingWord, lexeme_of, parse_words
+from virgule.display import number_part
 from virgule.display.passage import Readiness
 from virgule.display.rendering import Renderer
-from virgule.messages import Correction, RestoredWord, text_of
+from virgule.messages import Correction, RestoredWord, Word, text_of
 from virgule.text.casing import recase, respell
 from virgule.text.labels import Label
+from virgule.text.words import is_piece
 
 _NEIGHBOURS = 8
 """How many words the model reads on each side of a correction."""
@@ -26,9 +28,10 @@ def draft_correction(
 ) -> Requests[Correction]:
     """Have the model case an edit's words, which are among `words`. A `renderer` shows a new meaning."""
     model, language = policy.model, policy.language
-    start = max(0, edit.new.start - _NEIGHBOURS)
-    around = words[start : edit.new.stop + _NEIGHBOURS]
-    first, stop = edit.new.start - start, edit.new.stop - start
+    start, lead = max(0, edit.new.start - _NEIGHBOURS), parse_words([*map(Word, edit.lead)], language)[1]
+    # A final that only lacks the end of the last one has nothing more to do with it.
+    around = lead if lead and not edit.new else lead + words[start : edit.new.stop + _NEIGHBOURS]
+    first, stop = (len(lead) + at - start for at in (edit.new.start, edit.new.stop))
     texts = [word.token.word for word in around]
     if around and language in model.language_ids:
         context = Context()
@@ -41,15 +44,24 @@ def draft_correction(
                 texts[at] = recase(
                     texts[at], choice.case, language, starts_sentence=False, spellings=spellings
                 )
-    restored = [RestoredWord(word.source, text, 0.0) for word, text in zip(around, texts, strict=True)]
+    joins = [is_piece(word.spoken.text, piece.token, language) for word, piece in pairwise(around)]
+    for at in compress(count(1), joins):
+        texts[at] = around[at].token.before + texts[at]
+    restored = [
+        RestoredWord(word.source, text, 0.0, join=joins[at : at + 1] == [True])
+        for at, (word, text) in enumerate(zip(around, texts, strict=True))
+    ]
     display = None
     if renderer and edit.changes_meaning:
-        # The phrase has a word on each side, and cuts no number.
-        others = [
-            at for at, word in enumerate(around) if number_part(word.spoken.text, language) is NumberPart.NONE
+        # The phrase has a whole word on each side, or two on the left, and cuts no number.
+        edges = [
+            at
+            for at, word in enumerate(around)
+            if word.lexeme.is_read and not number_part(word.spoken.text, language).value
         ]
-        low = max((at for at in others if at < first), default=0)
-        high = min((at for at in others if at >= stop), default=len(around))
+        low = max((at for at in edges if at < first - (stop == len(around))), default=0)
+        high = min((at for at in edges if at >= stop and not restored[at].join), default=len(around))
+        low -= low > 0 and restored[low - 1].join
         display = f"-- {text_of(_shown(restored[low : high + 1], renderer))} --" if around else None
     return Correction(edit.index, edit.replaces, restored[first:stop], display)
 
@@ -85,4 +97,9 @@ def finish_correction(
 
 
 def _shown(words: list[RestoredWord], renderer: Renderer) -> list[RestoredWord]:
-    return renderer.render([], words, Readiness(len(words), len(words), len(words), True, True))[1]
+    """The words have their capitals already, so they are rendered as if in the middle of a sentence."""
+    return renderer.render(
+        [RestoredWord(Word("so"), "so", 0.0)],
+        words,
+        Readiness(len(words), len(words), len(words), True, True),
+    )[1]

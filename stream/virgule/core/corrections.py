@@ -10,6 +10,7 @@ A correction may take in words that are still pending. It is then owed until the
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
@@ -17,6 +18,7 @@ from rapidfuzz.distance import Levenshtein
 from virgule.core.continuity import LastFinal
 from virgule.core.words import PendingWord, delay_between, lexeme_of
 from virgule.display import NumberPart, changes_meaning, continues_number, number_part, same_value
+from virgule.display.passage import PAUSE_S
 from virgule.features.timing import SpokenWord
 from virgule.messages import Correction
 from virgule.text.labels import Label
@@ -27,6 +29,7 @@ AIRED_WORDS = 500
 _LONGEST_WITHDRAWAL = 6
 """Partials that lose more committed words than this have not withdrawn them, but keep only their latest."""
 
+_LEAD_WORDS = 2
 _distance = Levenshtein.distance
 
 
@@ -36,6 +39,8 @@ class AiredWord(Struct, gc=False, array_like=True):
     spoken: str
     text: str
     display: str | None = None
+    was_last: bool = False
+    """It went out before any later word was heard."""
 
 
 class Edit(Struct):
@@ -45,6 +50,8 @@ class Edit(Struct):
     replaces: int
     new: range
     changes_meaning: bool
+    lead: list[str]
+    """The words of its sentence that come just before it, if the final does not have them."""
 
 
 class Corrector:
@@ -52,7 +59,7 @@ class Corrector:
 
     def __init__(self) -> None:
         self.aired: list[AiredWord] = []
-        """The last committed words, from the one before the first that may yet be corrected."""
+        """The last committed words, from a little before the first that may yet be corrected."""
         self.confirmed = 0
         """How many of the stream's words have been compared with their final."""
         self.broken_at = 0
@@ -63,7 +70,7 @@ class Corrector:
     def forget_confirmed(self, committed: int) -> None:
         if not self.owed:
             unconfirmed = committed - self.confirmed
-            del self.aired[: -1 - (0 if unconfirmed < 0 else min(AIRED_WORDS, unconfirmed))]
+            del self.aired[: -_LEAD_WORDS - (0 if unconfirmed < 0 else min(AIRED_WORDS, unconfirmed))]
 
     def compare(
         self,
@@ -85,7 +92,7 @@ class Corrector:
         old = [*(word.spoken for word in aired), *promised[max(0, first - committed) :]]
         old = old[: _best_start(old, carried)] if carried else old
         is_forgotten, self.confirmed = first > self.confirmed, first + len(old)
-        if old == _texts(said):
+        if old == _texts(said) and not any(word.was_last for word in aired):
             return [], said
         said = said[
             _best_start(_texts(said), old) if is_forgotten else _count_repeated(last_final, old, said) :
@@ -93,13 +100,23 @@ class Corrector:
         new = _texts(said)
         start = self._count_standing(first, old, new, dropped)
         first, old, aired = first + start, old[start:], aired[start:]
+        earlier = self.aired[: len(self.aired) - max(0, committed - first)][-_LEAD_WORDS:]
+        lead = [word.spoken for word in takewhile(lambda word: not _ends(word, language), reversed(earlier))]
         edits = []
-        for mine, theirs in _differences(old, new, aired, language):
+        for mine, theirs in _differences(old, said, aired, language, is_mid_sentence=bool(lead)):
             before, after = old[mine.start : mine.stop], new[theirs.start : theirs.stop]
             is_cut = _is_cut_number(aired[mine.start : mine.stop], before, language)
-            if is_cut or not _is_rewritten(before, after, language):
-                is_serious = is_cut or changes_meaning(before, after, language)
-                edits.append(Edit(first + mine.start, len(mine), theirs, is_serious))
+            if is_cut or (before != after and not _is_rewritten(before, after, language)):
+                # No phrase could put right a whole sentence that was never said.
+                is_gone = (
+                    not (mine.start or lead) and len(mine) > len(theirs) + _LEAD_WORDS and len(theirs) <= 1
+                )
+                is_serious = is_cut or (changes_meaning(before, after, language) and not is_gone)
+                edits.append(
+                    Edit(
+                        first + mine.start, len(mine), theirs, is_serious, [] if theirs.start else lead[::-1]
+                    )
+                )
         return edits, said
 
     def _count_standing(self, first: int, old: list[str], new: list[str], dropped: int) -> int:
@@ -122,14 +139,26 @@ class Corrector:
 
 
 def _differences(
-    old: list[str], new: list[str], aired: Sequence[AiredWord], language: str
+    old: list[str],
+    said: list[PendingWord],
+    aired: Sequence[AiredWord],
+    language: str,
+    *,
+    is_mid_sentence: bool,
 ) -> list[tuple[range, range]]:
     """The runs that differ. Each takes in whole numbers and whole spans, and a word to carry its marks."""
-    steps = [
-        (range(step.src_start, step.src_end), range(step.dest_start, step.dest_end))
-        for step in Levenshtein.opcodes(old, new)
-        if step.tag != "equal"
-    ]
+    new, steps = _texts(said), []
+    for tag, start, stop, new_start, new_stop in Levenshtein.opcodes(old, new):
+        if tag != "equal":
+            steps.append((range(start, stop), range(new_start, new_stop)))
+            continue
+        # The same words differ too, if a number was ended for want of more and the final has it run on.
+        for at, place in zip(
+            range(start, min(stop - 1, len(aired))), range(new_start, new_stop), strict=False
+        ):
+            is_cut = aired[at].was_last and _is_cut_number(aired[at : at + 2], old[at : at + 2], language)
+            if is_cut and (said[place + 1].spoken.start or 0.0) - (said[place].spoken.end or 0.0) < PAUSE_S:
+                steps.append((range(at, at + 1), range(place, place + 1)))
     hidden = {at for at, word in enumerate(aired) if word.display == ""}
     marks = {at: Label(lexeme_of(word.text, language).token.after) for at, word in enumerate(aired)}
     runs: list[tuple[range, range]] = []
@@ -137,7 +166,11 @@ def _differences(
         low, high = steps[number - 1][0].stop if number else 0, len(old)
         high = steps[number + 1][0].start if number + 1 < len(steps) else high
         start, stop = mine.start, mine.stop
-        if not (mine and theirs) and marks.get(start - 1, Label(".")).ends_sentence and stop < high:
+        if (
+            not (mine and theirs)
+            and marks.get(start - 1, Label("" if is_mid_sentence else ".")).ends_sentence
+            and stop < high
+        ):
             stop += 1  # the sentence's capital moves
         elif not theirs and marks.get(stop - 1, Label()).after and start > low:
             start -= 1
@@ -150,7 +183,7 @@ def _differences(
             range(start, stop),
             range(theirs.start - mine.start + start, theirs.stop + stop - mine.stop),
         )
-        if runs and runs[-1][0].stop >= start:
+        if runs and runs[-1][0].stop + 1 >= start:  # their phrases would overlap
             last = runs.pop()
             mine, theirs = range(last[0].start, stop), range(last[1].start, theirs.stop)
         runs.append((mine, theirs))
@@ -168,11 +201,15 @@ def _is_cut_number(aired: Sequence[AiredWord], spoken: list[str], language: str)
     """Whether a number went out in pieces that read as another, as `two. Hundred` and `70 four` do."""
     inner = zip(aired, spoken[1:], strict=False)
     return any(
-        (word.display is not None or Label(lexeme_of(word.text, language).token.after).ends_sentence)
+        (word.display is not None or _ends(word, language))
         and (at + 1 == len(aired) or aired[at + 1].display != "")
         and continues_number(word.spoken, following, language)
         for at, (word, following) in enumerate(inner)
     )
+
+
+def _ends(word: AiredWord, language: str) -> bool:
+    return Label(lexeme_of(word.text, language).token.after).ends_sentence
 
 
 def _is_numeric(words: Sequence[str], language: str) -> bool:

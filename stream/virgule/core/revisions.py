@@ -36,6 +36,7 @@ TIMED_TAIL_WORDS = 48
 LONGEST_SHIFT_S = 1.5
 """The same words further apart than this were said twice."""
 
+_NEW_SEGMENT_S = LONGEST_SHIFT_S + 0.5
 _COMPARED_WORDS = 12
 _ALIGNED_WORDS = 32
 _LONGEST_GROUP_WORDS = 16
@@ -90,6 +91,8 @@ class Boundary(NamedTuple):
     """How many pending words stay as they were, because it has joined them to committed ones."""
     completion: Sequence[str] = ()
     """The rest of a number that it has in digits, and that was committed before all of it was heard."""
+    starts_afresh: bool = False
+    """It lies wholly after the last hypothesis, whose segment has therefore ended with no final."""
 
 
 class _Pairing(NamedTuple):
@@ -113,6 +116,8 @@ def find_boundary(
         return Boundary(0, prefix.count)
     if _is_in_place(prefix, words):
         return Boundary(prefix.count)
+    if prefix.tail and (delay_between([*prefix.tail[-1:], *pending][-1], words[0]) or 0.0) > _NEW_SEGMENT_S:
+        return Boundary(0, kept=len(pending), starts_afresh=True)
     untimed = [SpokenWord(word.text) for word in prefix.tail[:-TIMED_TAIL_WORDS]]
     old = [*untimed, *prefix.tail[-TIMED_TAIL_WORDS:], *pending[:_LONGEST_GROUP_WORDS]]
     committed, forgotten = len(prefix.tail), prefix.count - len(prefix.tail)
@@ -274,8 +279,13 @@ class _Alignment:
         old, new, _ = pairings[last]
         boundary = Boundary(new.stop, kept=old.stop - committed)
         if ends_with_old and old.stop == len(self._old.words) and self._is_figure(pairings[last]):
-            spoken, figure = self._old.texts[old.start :], " ".join(self._new.texts[new.start : new.stop])
-            return boundary._replace(completion=rest_of(spoken, figure, self._language) or ())
+            spoken, texts = self._old.texts[old.start :], self._new.texts
+            has_scale = self._new.parts[new.stop : new.stop + 1] == [NumberPart.NUMERAL]
+            for stop in (new.stop + 1, new.stop) if has_scale else (new.stop,):
+                # An ordinal's last word is not spelled like a number's, so a correction gives it instead.
+                is_plain = not texts[new.start][-1].isalpha()
+                if is_plain and (rest := rest_of(spoken, " ".join(texts[new.start : stop]), self._language)):
+                    return boundary._replace(at=stop, completion=rest)
         return boundary
 
     def _is_figure(self, pairing: _Pairing) -> bool:
@@ -296,7 +306,16 @@ class _Alignment:
             yield 1, 1, _SAME + _SAME_TIME * is_exact - _lateness(apart_s)
             return
         likeness = Indel.normalized_similarity(mine.letters[old], theirs.letters[new])
-        yield 1, 1, _OTHER + _ALIKE * likeness**2 + _overlap(mine.spans[old], theirs.spans[new])
+        # A word that is put in before another takes its time, and the other follows.
+        is_pushed_on = (
+            likeness < 0.5
+            and mine.letters[old] in theirs.letters[new + 1 : new + 2] != mine.letters[old + 1 : old + 2]
+        )
+        yield (
+            1,
+            1,
+            _OTHER * (1 + is_pushed_on) + _ALIKE * likeness**2 + _overlap(mine.spans[old], theirs.spans[new]),
+        )
         if apart_s <= LONGEST_SHIFT_S:
             yield from _groups(mine, old, theirs, new)
             yield from ((one, many, gain) for many, one, gain in _groups(theirs, new, mine, old))

@@ -191,6 +191,9 @@ class Segment:
     def _restate(self, words: list[SpokenWord], boundary: Boundary, *, final: bool) -> None:
         """Take over the recogniser's spelling of the committed words, so that a revision counts once."""
         prefix, is_open = self.prefix, self.prefix.restated is Restated.OPEN
+        if boundary.starts_afresh:
+            self.prefix = CommittedPrefix()
+            return
         if not final and not is_open and (boundary.missing or not boundary.at):
             return  # whether the words are restated shows only as the partial grows
         if is_revision(prefix, words, boundary) or (final and boundary.missing and is_open):

@@ -76,7 +76,7 @@ def _fields_of(stream: Stream) -> Json:
             "dropped": prefix.dropped,
         },
         "aired": [
-            word if word.display is not None or word.text != word.spoken else word.text
+            word if word.display is not None or word.was_last or word.text != word.spoken else word.text
             for word in corrector.aired
         ],
         "last_inference": {"received": tape.encoded, "silence_level": tape.silence_level},

@@ -23,7 +23,7 @@ The words lie on the `tape`, which keeps each stage's work on a word until it ch
 """
 
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from math import inf
 from typing import Self
 
@@ -44,6 +44,7 @@ from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.tape import Tape
 from virgule.core.typesetting import SentenceState, Typeset
 from virgule.core.words import PendingWord, WordKind, midpoint
+from virgule.display import number_part
 from virgule.display.passage import Readiness
 from virgule.display.rendering import RECENT_WORDS, Renderer, renderer_for
 from virgule.errors import InputError
@@ -150,6 +151,8 @@ class Stream:
             if revision.words or (final and not (hypothesis.words or hypothesis.break_ or hypothesis.close)):
                 if restarts or switches or clock.overlap_until is not None:
                     self._realign(revision, final=final)
+                if revision.boundary.starts_afresh:
+                    self.corrector.confirmed = self.tape.received
                 if final:
                     yield from self._take_final(revision)
                 else:
@@ -234,14 +237,19 @@ class Stream:
 
     def _correct(self, revision: Revision) -> Requests[None]:
         """Draft the corrections that a final calls for."""
-        tape, (at, missing, kept, completion) = self.tape, revision.boundary
+        tape, (at, missing, kept, completion, _) = self.tape, revision.boundary
         promised = [word for word in tape.pending if word.final] + (
             self.segment.partial[:kept] if kept else []
         )
         is_short = missing and at == len(revision.words)
+        # The new words that may finish a number on air are compared too.
+        rest = [
+            *takewhile(lambda word: number_part(word.spoken.text, self.language).value, revision.words[at:])
+        ]
+        at += len(rest)
         edits, said = self.corrector.compare(
             tape.committed,
-            [*(word.spoken.text for word in promised), *completion],
+            [*(word.spoken.text for word in promised), *completion, *(word.spoken.text for word in rest)],
             revision.words[:at],
             self.segment.prefix.dropped,
             [word.text for word in self.segment.prefix.tail[-missing:]] if is_short else [],
@@ -296,6 +304,7 @@ class Stream:
             (yield from self._commit_all(cause, WindowEnd(LONG_SILENCE_S, True))) if tape.pending else []
         )
         self.language, self.corrector.broken_at = language, tape.committed
+        self.segment.interrupt()
         tape.sentence = SentenceState(starts_sentence=tape.sentence.starts_sentence)
         tape.encoded, tape.silence_level = tape.received, 0
         tape.forget_context()
@@ -340,6 +349,7 @@ class Stream:
             segment.commit(words)
             clock.cover(words)
             corrector.aired += map(_aired, words, committed)
+            corrector.aired[-1].was_last = not tape.pending and not words[-1].final
         corrections = self._take_corrections() if corrector.owed else ()
         if count:
             corrector.forget_confirmed(tape.committed)
