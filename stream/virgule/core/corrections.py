@@ -148,14 +148,13 @@ def _differences(
 ) -> list[tuple[range, range]]:
     """The runs that differ. Each takes in whole numbers and whole spans, and a word to carry its marks."""
     new, steps = _texts(said), []
-    for tag, start, stop, new_start, new_stop in Levenshtein.opcodes(old, new):
-        if tag != "equal":
-            steps.append((range(start, stop), range(new_start, new_stop)))
+    for step in Levenshtein.opcodes(old, new):
+        mine, theirs = range(step.src_start, step.src_end), range(step.dest_start, step.dest_end)
+        if step.tag != "equal":
+            steps.append((mine, theirs))
             continue
         # The same words differ too, if a number was ended for want of more and the final has it run on.
-        for at, place in zip(
-            range(start, min(stop - 1, len(aired))), range(new_start, new_stop), strict=False
-        ):
+        for at, place in zip(range(mine.start, min(mine.stop - 1, len(aired))), theirs, strict=False):
             is_cut = aired[at].was_last and _is_cut_number(aired[at : at + 2], old[at : at + 2], language)
             if is_cut and (said[place + 1].spoken.start or 0.0) - (said[place].spoken.end or 0.0) < PAUSE_S:
                 steps.append((range(at, at + 1), range(place, place + 1)))

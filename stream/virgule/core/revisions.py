@@ -116,7 +116,7 @@ def find_boundary(
         return Boundary(0, prefix.count)
     if _is_in_place(prefix, words):
         return Boundary(prefix.count)
-    if prefix.tail and (delay_between([*prefix.tail[-1:], *pending][-1], words[0]) or 0.0) > _NEW_SEGMENT_S:
+    if prefix.tail and _starts_afresh([*prefix.tail, *pending], words):
         return Boundary(0, kept=len(pending), starts_afresh=True)
     untimed = [SpokenWord(word.text) for word in prefix.tail[:-TIMED_TAIL_WORDS]]
     old = [*untimed, *prefix.tail[-TIMED_TAIL_WORDS:], *pending[:_LONGEST_GROUP_WORDS]]
@@ -176,6 +176,14 @@ def _is_in_place(prefix: CommittedPrefix, words: Sequence[SpokenWord]) -> bool:
     # A partial that drops its oldest words moves `no no no` along by a word, and only the times show it.
     tolerance_s = LONGEST_SHIFT_S if len(set(texts)) >= _ANCHOR_WORDS else 0.05
     return abs(delay_between(tail[-1], same_place[-1]) or 0.0) <= tolerance_s
+
+
+def _starts_afresh(old: Sequence[SpokenWord], new: Sequence[SpokenWord]) -> bool:
+    """Whether a hypothesis lies wholly after the last. The same opening shows only other times."""
+    is_later = (delay_between(old[-1], new[0]) or 0.0) > _NEW_SEGMENT_S
+    return is_later and (
+        len(old) < _ANCHOR_WORDS or _texts(old[:_ANCHOR_WORDS]) != _texts(new[:_ANCHOR_WORDS])
+    )
 
 
 def _last_anchor(
