@@ -46,6 +46,11 @@ def test_a_correction_says_what_changed_and_is_shown_if_the_meaning_did(aired, s
     assert corrections(revised(aired, said, Script(capitals=["wales"]), display="news")) == expected
 
 
+def test_a_corrected_number_is_written_as_it_would_have_been_in_its_place():
+    live = revised("it cost half a million pounds", "it cost half a billion pounds", display="news")
+    assert corrected(live) == "It cost half a billion pounds"
+
+
 def test_without_a_house_style_a_correction_is_made_but_not_shown():
     live = revised("he will resign today", "he will not resign today")
     assert (live.text, corrections(live)) == ("He will resign today", [(2, 0, ["not"], None)])

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from virgule.core.choices import Requests
 from virgule.core.context import Context
-from virgule.core.corrections import AiredWord, Edit
+from virgule.core.corrections import AiredWord, Edit, ends_sentence
 from virgule.core.policy import Policy
 from virgule.core.words import PendingWord, lexeme_of, parse_words
 from virgule.display import number_part
@@ -21,6 +21,7 @@ from virgule.text.words import is_piece
 
 _NEIGHBOURS = 8
 """How many words the model reads on each side of a correction."""
+_ANY_WORD = "so"
 
 
 def draft_correction(
@@ -78,7 +79,7 @@ def finish_correction(
     spoken = [lexeme_of(word.source.word, language).text for word in draft.words]
     blocks = Levenshtein.editops([word.spoken for word in old], spoken).as_matching_blocks()
     places = {block.b + step: block.a + step for block in blocks for step in range(block.size)}
-    starts = not before or Label(lexeme_of(before.text, language).token.after).ends_sentence
+    starts = not before or ends_sentence(before, language)
     words = []
     for at, word in enumerate(draft.words):
         place, is_last = places.get(at), at + 1 == len(draft.words)
@@ -93,13 +94,11 @@ def finish_correction(
             closing = tokens[-1].after if is_last else ""
         starts = Label(closing).ends_sentence
         words.append(replace(word, text=opening + stem + closing, sentence_end=starts))
-    return replace(draft, words=_shown(words, renderer) if renderer else words)
+    lead = before.text if before and not ends_sentence(before, language) else _ANY_WORD
+    return replace(draft, words=_shown(words, renderer, lead) if renderer else words)
 
 
-def _shown(words: list[RestoredWord], renderer: Renderer) -> list[RestoredWord]:
-    """The words have their capitals already, so they are rendered as if in the middle of a sentence."""
-    return renderer.render(
-        [RestoredWord(Word("so"), "so", 0.0)],
-        words,
-        Readiness(len(words), len(words), len(words), True, True),
-    )[1]
+def _shown(words: list[RestoredWord], renderer: Renderer, lead: str = _ANY_WORD) -> list[RestoredWord]:
+    """The words have their capitals already, so they are rendered as if after `lead`, in mid-sentence."""
+    ready = Readiness(len(words), len(words), len(words), True, True)
+    return renderer.render([RestoredWord(Word(lead), lead, 0.0)], words, ready)[1]

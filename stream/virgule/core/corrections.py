@@ -101,7 +101,10 @@ class Corrector:
         start = self._count_standing(first, old, new, dropped)
         first, old, aired = first + start, old[start:], aired[start:]
         earlier = self.aired[: len(self.aired) - max(0, committed - first)][-_LEAD_WORDS:]
-        lead = [word.spoken for word in takewhile(lambda word: not _ends(word, language), reversed(earlier))]
+        lead = [
+            word.spoken
+            for word in takewhile(lambda word: not ends_sentence(word, language), reversed(earlier))
+        ]
         edits = []
         for mine, theirs in _differences(old, said, aired, language, is_mid_sentence=bool(lead)):
             before, after = old[mine.start : mine.stop], new[theirs.start : theirs.stop]
@@ -200,14 +203,14 @@ def _is_cut_number(aired: Sequence[AiredWord], spoken: list[str], language: str)
     """Whether a number went out in pieces that read as another, as `two. Hundred` and `70 four` do."""
     inner = zip(aired, spoken[1:], strict=False)
     return any(
-        (word.display is not None or _ends(word, language))
+        (word.display is not None or ends_sentence(word, language))
         and (at + 1 == len(aired) or aired[at + 1].display != "")
         and continues_number(word.spoken, following, language)
         for at, (word, following) in enumerate(inner)
     )
 
 
-def _ends(word: AiredWord, language: str) -> bool:
+def ends_sentence(word: AiredWord, language: str) -> bool:
     return Label(lexeme_of(word.text, language).token.after).ends_sentence
 
 
