@@ -1,7 +1,7 @@
-from support.commands import json_lines, virgule
+from support.commands import json_lines, virgule, wait_until
 from support.messages import committed_text, timed
 from virgule import Reader
-from virgule.demo.bulletin import bulletin
+from virgule.demo.bulletin import SCRIPT, bulletin
 from virgule.wire import hypothesis_to_json, word_to_json
 
 SPORT = "and now the sport / did the champions win on saturday / no they lost at home / it was a first"
@@ -34,6 +34,27 @@ def test_the_worker_commits_the_same_text_as_the_pipe(deployment):
         assert [update.seq for update in updates] == list(range(len(updates)))
     assert deployment.text("news").startswith("Good evening")
     assert len(deployment.words("weather")) == len(WEATHER.split())
+
+
+def test_a_worker_that_is_restarted_in_mid_story_follows_the_script_as_the_pipe_does(deployment):
+    messages = [*map(hypothesis_to_json, bulletin("news"))]
+    options, middle = ["--script", SCRIPT, "--display", "news", "--max-wait", 60], len(messages) // 3
+    piped = [*map(Reader().read, json_lines(virgule("stream", *options, stdin=messages).stdout))]
+    options += ["--overload-after", 3600]
+
+    first = deployment.start_worker(*options).until_ready()
+    deployment.send(*messages[:middle])
+    wait_until(lambda: first.metric("virgule_scripted_words_total"), "a scripted word")
+    assert first.stop() == 0
+    deployment.start_worker(*options).until_ready()
+    deployment.send(*messages[middle:])
+    deployment.read_until_closed("news")
+
+    words = [
+        [word for update in own for word in update.committed] for own in (deployment.updates["news"], piped)
+    ]
+    assert words[0] == words[1]
+    assert any(word.scripted for word in words[0][len(words[0]) // 2 :])
 
 
 def test_feed_sends_a_recording_and_closes_it(deployment, tmp_path):
