@@ -29,6 +29,7 @@ from virgule import (
     api,
     text_of,
 )
+from virgule.features.windows import padded_length
 
 EXAMPLE = ROOT / "examples" / "websocket_live.py"
 
@@ -126,17 +127,17 @@ def test_a_later_or_damaged_session_is_refused(scripted, session, reason):
 
 def test_many_inputs_give_what_each_would_alone_but_share_batches(scripted):
     class Counting(Chaos):
-        calls = 0
+        batches = ()
 
         def score(self, windows):
-            self.calls += 1
+            self.batches += ({padded_length(len(window.tokens)) for window in windows},)
             return super().score(windows)
 
     restorer = scripted(model := Counting())
     texts = [" ".join(word.word for word in WORDS[: number % 10]) for number in range(300)]
     restored = restorer.restore_many(iter([*texts, timed("with / times"), []]))
 
-    assert model.calls == 2
+    assert model.batches == ({8}, {16}) * 2  # 256 inputs go together, and a CPU takes one length at a time
     assert restored == [*map(restorer.restore, texts), restorer.restore_words(timed("with / times")), []]
 
 

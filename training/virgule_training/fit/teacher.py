@@ -179,7 +179,11 @@ def _window(encoder: Encoder, excerpt: Excerpt) -> Window:
 
 def _key(excerpts: Sequence[Excerpt]) -> bytes:
     """A digest of all that a teacher reads, so that another mix or seed never gets this one's answers."""
-    read = [(excerpt.language, vars(inputs_of(_letters, excerpt))) for excerpt in excerpts]
+    read = []
+    for excerpt in excerpts:
+        inputs = inputs_of(_letters, excerpt)
+        timings = [own[0] if own else None for own in inputs.timings]
+        read.append((excerpt.language, [*zip(inputs.tokens, timings, strict=True)]))
     return hashlib.sha256(msgspec.msgpack.encode(read)).digest()
 
 
