@@ -207,6 +207,14 @@ def test_a_wrong_settings_file_gets_one_line(tmp_path, content, message):
     assert message in error_line(virgule("stream", env={"VIRGULE_CONFIG": str(tmp_path / "virgule.toml")}))
 
 
+@pytest.mark.parametrize("option", ["-h", "--help"])
+def test_a_command_shows_its_help_with_its_defaults(option):
+    done = virgule("stream", option)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith("Usage: ")
+    assert "[default: live]" in done.stdout
+
+
 def test_help_imports_no_model_code():
     program = """
 import sys

@@ -38,7 +38,7 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Refuse a second `--model`, of which click would quietly keep the last."""
         name, command, rest = super().resolve_command(ctx, args)
-        given = command.make_parser(click.Context(command)).parse_args(list(rest))[2] if command else []
+        given = command.make_parser(click.Context(command, ctx)).parse_args(list(rest))[2] if command else []
         if sum(param.name == "model" for param in given) > 1:
             raise click.UsageError(
                 "--model is given more than once; to compare two models, replay with each "
