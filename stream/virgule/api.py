@@ -28,8 +28,8 @@ from virgule.core.config import StreamConfig
 from virgule.core.snapshot import load_state, save_state
 from virgule.core.stream import Stream
 from virgule.errors import InputError, quoted
-from virgule.formats import check_format
 from virgule.formats.live import source_of
+from virgule.formats.registry import check_format
 from virgule.limits import NEW_WORDS, RECORD_OBJECTS
 from virgule.messages import Hypothesis, RestoredWord, Update, Word, text_of
 from virgule.model.bundle import locate

@@ -215,6 +215,16 @@ def test_a_command_shows_its_help_with_its_defaults(option):
     assert "[default: live]" in done.stdout
 
 
+def test_captions_start_without_the_readers_of_recognisers():
+    program = """
+import sys
+import virgule.cli.captions, virgule.captions.live.service, virgule.captions.live.stdin
+print(sorted({"numpy", "rapidfuzz", "virgule.formats.registry"} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout == "[]\n"
+
+
 def test_help_imports_no_model_code():
     program = """
 import sys

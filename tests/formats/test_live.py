@@ -16,8 +16,8 @@ from support.commands import SAMPLES, error_line, virgule
 from support.messages import final, partial, timed
 from virgule import Word
 from virgule.errors import InputError, SettingsError
-from virgule.formats import check_format
 from virgule.formats.live import decode
+from virgule.formats.registry import check_format
 from virgule.formats.trimming import trimmed
 from virgule.wire import dump_json, hypothesis_to_json
 

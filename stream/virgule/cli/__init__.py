@@ -7,6 +7,7 @@ import os
 
 import click
 
+from virgule.cli.failure import reporting_errors
 from virgule.cli.sources import add_sources
 
 COMMANDS = {
@@ -46,6 +47,7 @@ class _Commands(click.Group):
             )
         return name, command, rest
 
+    @reporting_errors
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -59,7 +61,8 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
 @click.version_option(package_name="virgule")
 def main() -> None:
@@ -73,9 +76,5 @@ def main() -> None:
     logging.getLogger("aiokafka").propagate = False
     # NumPy's products are tiny here, and its idle threads would only spin beside the encoder's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    collect_garbage_less_often()
-
-
-def collect_garbage_less_often() -> None:
-    """A batch holds thousands of small objects and no cycles, which Python would search over and over."""
+    # A batch holds thousands of small objects and no cycles, which Python would search over and over.
     gc.set_threshold(50_000, 20, 100)

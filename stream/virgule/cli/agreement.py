@@ -5,9 +5,8 @@ from typing import get_args
 
 import click
 
-from virgule.cli.evaluation_options import INPUT, json_option, print_json, tell
-from virgule.cli.failure import reporting_errors
-from virgule.cli.input_options import encoding_option
+from virgule.cli.evaluation_options import json_option, print_json, tell
+from virgule.cli.options import INPUT, encoding_option
 from virgule.config import Profile, Profiles
 from virgule.errors import SettingsError, quoted
 from virgule.settings import Settings, Style
@@ -15,7 +14,6 @@ from virgule.settings import Settings, Style
 
 @click.command()
 @click.argument("files", metavar="FILE FILE...", nargs=-1, type=INPUT)
-@reporting_errors
 @click.option(
     "--genre",
     "genres",
@@ -23,12 +21,11 @@ from virgule.settings import Settings, Style
     metavar="NAME=PATTERN",
     help="Group the streams whose names fit.  [default: by what precedes a / in the name]",
 )
-@click.option("--language", default="en", show_default=True, help="For files that name none.")
+@click.option("--language", default="en", help="For files that name none.")
 @click.option(
     "--style",
     type=click.Choice(get_args(Style)),
     default="full",
-    show_default=True,
     help="Rewrite every version in this style first.",
 )
 @json_option

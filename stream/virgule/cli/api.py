@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from virgule.cli.failure import reporting_errors
 from virgule.cli.options import FILE, RestoreOptions, restoring_options
 
 _COUNT = click.IntRange(min=1)
@@ -17,9 +16,8 @@ _SWITCH_S = 0.0005
 
 
 @click.command()
-@reporting_errors
-@click.option("--web-port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 is any.")
-@click.option("--web-host", default="127.0.0.1", show_default=True, help="Any other needs a token, and TLS.")
+@click.option("--web-port", type=click.IntRange(0, 65535), default=8000, help="0 is any.")
+@click.option("--web-host", default="127.0.0.1", help="Any other needs a token, and TLS.")
 @click.option("--token-file", type=FILE, help="Requests must bear the token in this file.")
 @click.option("--web-cert", type=FILE, help="Serve TLS with this certificate.")
 @click.option("--web-key", type=FILE, help="Its key, unless that is in the same file.")
@@ -27,9 +25,9 @@ _SWITCH_S = 0.0005
 @click.option(
     "--allow-origin", "origins", multiple=True, metavar="URL", help="Let this origin's web pages in."
 )
-@click.option("--max-streams", type=_COUNT, default=1000, show_default=True, help="Open streams to hold.")
-@click.option("--max-requests", type=_COUNT, default=32, show_default=True, help="Posted bodies to hold.")
-@click.option("--max-body", type=_COUNT, default=32, show_default=True, help="Mebibytes in one, unpacked.")
+@click.option("--max-streams", type=_COUNT, default=1000, help="Open streams to hold.")
+@click.option("--max-requests", type=_COUNT, default=32, help="Posted bodies to hold.")
+@click.option("--max-body", type=_COUNT, default=32, help="Mebibytes in one, unpacked.")
 @restoring_options(None, messages_only=True)
 def command(
     restoring: RestoreOptions, max_streams: int, max_requests: int, max_body: int, **web: Any

@@ -13,9 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from virgule.captions.files import CAPTION_FORMATS
-from virgule.captions.profiles import CaptionProfile
 from virgule.cli.caption_options import caption_options
-from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import optional_cluster_options
 from virgule.cli.options import option_group
 from virgule.errors import SettingsError
@@ -35,65 +33,62 @@ class _Seconds(click.FloatRange):
         return self.fail("nan is not a number of seconds.", param, ctx) if math.isnan(seconds) else seconds
 
 
-def _hls(values: dict[str, Any]) -> "HlsOptions":
+def _hls(anchors: tuple[str, ...], window_s: int, **others: Any) -> "HlsOptions":
     from virgule.captions.live.hls import Anchor, HlsOptions
 
-    names = ("segment", "window", "delay", "anchor", "discontinuity", "keep_open")
-    segment, window, delay, anchors, discontinuity, keeps_open = (values.pop(f"hls_{name}") for name in names)
-    return HlsOptions(
-        segment, window or None, delay, [*map(Anchor.parse, anchors)], discontinuity, keeps_open
-    )
+    return HlsOptions(window_s=window_s or None, anchors=[*map(Anchor.parse, anchors)], **others)
 
 
 _hls_options = option_group(
     "hls",
-    [
-        click.option(
-            "--hls-anchor",
-            default=["0"],
-            multiple=True,
-            show_default=True,
-            metavar="[UTC=]TICKS",
-            help="The video's 90 kHz timestamp at that UTC, or else at audio time 0. "
-            "Repeat it for each discontinuity.",
-        ),
-        click.option(
-            "--hls-discontinuity",
-            type=click.IntRange(min=0),
-            default=0,
-            help="The video's discontinuity sequence number at the first anchor.",
-        ),
-        click.option(
-            "--hls-segment",
-            type=click.IntRange(1, 60),
-            default=4,
-            show_default=True,
-            help="Seconds in a segment: the video's target duration.",
-        ),
-        click.option(
-            "--hls-window",
-            type=click.IntRange(min=0),
-            default=3600,
-            show_default=True,
-            help="Seconds in a live playlist; 0 keeps all.",
-        ),
-        click.option(
-            "--hls-delay",
-            type=_Seconds(0, 600),
-            default=6,
-            show_default=True,
-            help="Seconds by which segments follow the audio, so that words are in time for theirs.",
-        ),
-        click.option(
-            "--hls-keep-open", is_flag=True, help="Never end a playlist, even when its stream is closed."
-        ),
-    ],
     _hls,
+    click.option(
+        "--hls-anchor",
+        "anchors",
+        default=["0"],
+        multiple=True,
+        metavar="[UTC=]TICKS",
+        help="The video's 90 kHz timestamp at that UTC, or else at audio time 0. "
+        "Repeat it for each discontinuity.",
+    ),
+    click.option(
+        "--hls-discontinuity",
+        "discontinuity",
+        type=click.IntRange(min=0),
+        default=0,
+        help="The video's discontinuity sequence number at the first anchor.",
+    ),
+    click.option(
+        "--hls-segment",
+        "segment_s",
+        type=click.IntRange(1, 60),
+        default=4,
+        help="Seconds in a segment: the video's target duration.",
+    ),
+    click.option(
+        "--hls-window",
+        "window_s",
+        type=click.IntRange(min=0),
+        default=3600,
+        help="Seconds in a live playlist; 0 keeps all.",
+    ),
+    click.option(
+        "--hls-delay",
+        "delay_s",
+        type=_Seconds(0, 600),
+        default=6,
+        help="Seconds by which segments follow the audio, so that words are in time for theirs.",
+    ),
+    click.option(
+        "--hls-keep-open",
+        "keeps_open",
+        is_flag=True,
+        help="Never end a playlist, even when its stream is closed.",
+    ),
 )
 
 
 @click.command()
-@reporting_errors
 @click.option(
     "--to",
     "formats",
@@ -118,7 +113,6 @@ _hls_options = option_group(
 )
 @click.option(
     "--encoder-args",
-    default="",
     metavar="ARGUMENTS",
     help="The encoders' channel, number of rows and lowest row.  [default: cc1 2 b15]",
 )
@@ -130,7 +124,6 @@ _hls_options = option_group(
     "max_age_s",
     type=_Seconds(min=1),
     default=15,
-    show_default=True,
     help="Seconds after its commit at which a live output drops a word. Files keep every word.",
 )
 @click.option(
@@ -138,7 +131,7 @@ _hls_options = option_group(
     type=click.IntRange(0, 65535),
     help="Serve the live page, HLS, health checks and metrics here; 0 is any free port.",
 )
-@click.option("--web-host", default="127.0.0.1", show_default=True)
+@click.option("--web-host", default="127.0.0.1")
 @click.option(
     "--allow-origin",
     "origins",
@@ -152,7 +145,6 @@ _hls_options = option_group(
     "max_hold_s",
     type=_Seconds(0, 60),
     default=3,
-    show_default=True,
     help="Seconds that a committed word may wait for the rest of its cue.",
 )
 @_hls_options
@@ -163,21 +155,17 @@ _hls_options = option_group(
 def command(
     formats: tuple[str, ...],
     out: Path | None,
-    patterns: tuple[str, ...],
     zoom: tuple[str, ...],
     youtube: tuple[str, ...],
     encoders: tuple[str, ...],
-    encoder_args: str,
+    encoder_args: str | None,
     ebu_tt_live: tuple[str, ...],
-    max_age_s: float,
     web_port: int | None,
     web_host: str,
     origins: tuple[str, ...],
-    profile: CaptionProfile,
-    max_hold_s: float,
-    hls: "HlsOptions",
     from_start: bool,
     cluster: Cluster | None,
+    **others: Any,
 ) -> None:
     """Turn updates into caption files, HLS, roll-up for encoders, Zoom and YouTube captions, and a live page.
 
@@ -196,7 +184,7 @@ def command(
     targets: list[Endpoint | Device] = [
         *map(Zoom.parse, zoom),
         *map(YouTube.parse, youtube),
-        *(Encoder.parse(setting, encoder_args) for setting in encoders),
+        *(Encoder.parse(setting, encoder_args or "") for setting in encoders),
         *map(EbuTtLiveNode.parse, ebu_tt_live),
     ]
     if not click.get_current_context().params["allow_cleartext"]:  # it is among Kafka's options
@@ -207,16 +195,7 @@ def command(
         raise SettingsError("standard output takes one format, and not hls; name a folder with --out")
     if not cluster and sys.stdin.isatty():
         raise SettingsError("there is nothing to read; pipe `virgule stream` in, or name a --broker")
-    options = CaptionOptions(
-        profile=profile,
-        formats=chosen,
-        out=out,
-        targets=targets,
-        max_age_s=max_age_s,
-        patterns=patterns,
-        max_hold_s=max_hold_s,
-        hls=hls,
-    )
+    options = CaptionOptions(formats=chosen, out=out, targets=targets, **others)
     web = None if web_port is None else (web_host, web_port, Origins(origins))
     sys.exit(int(not asyncio.run(_run(options, cluster, from_start, web))))
 

@@ -7,15 +7,13 @@ from dataclasses import replace
 
 import click
 
-from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options
 from virgule.cli.options import RestoreOptions, restoring_options
 from virgule.kafka.cluster import Cluster
 
 
 @click.command()
-@reporting_errors
-@click.option("--speed", type=click.FloatRange(min=0), default=1, show_default=True, help="0 is all at once.")
+@click.option("--speed", type=click.FloatRange(min=0), default=1, help="0 is all at once.")
 @click.option(
     "--kafka", is_flag=True, help="Go through --broker, with topics and a worker of the demo's own."
 )
@@ -23,7 +21,6 @@ from virgule.kafka.cluster import Cluster
     "--web-port",
     type=click.IntRange(0, 65535),
     default=8765,
-    show_default=True,
     help="For the live page. If it is taken, another is used.",
 )
 @restoring_options("live", display="news")

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import click
 
-from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options
 from virgule.cli.options import RestoreOptions, restoring_options
 from virgule.errors import VirguleError
@@ -18,7 +17,6 @@ Finding = tuple[bool, str]
 
 
 @click.command()
-@reporting_errors
 @restoring_options("live", messages_only=True)
 @cluster_options
 def command(restoring: RestoreOptions, cluster: Cluster) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from virgule.cli.evaluation_options import (
-    INPUT,
     force_option,
     json_option,
     print_json,
@@ -17,10 +16,8 @@ from virgule.cli.evaluation_options import (
     stamp,
     tell,
 )
-from virgule.cli.failure import reporting_errors
-from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import optional_cluster_options
-from virgule.cli.options import FILE, RestoreOptions, restoring_options
+from virgule.cli.options import FILE, INPUT, RestoreOptions, encoding_option, restoring_options
 from virgule.cli.sources import files_read
 from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
@@ -48,7 +45,6 @@ class _ManyReferences(click.Command):
 
 @click.command(cls=_ManyReferences)
 @click.argument("file", metavar="[OUTPUT]", type=INPUT, required=False)
-@reporting_errors
 @click.option(
     "--reference",
     "reference_files",

@@ -4,20 +4,21 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar
 
 import click
 
 from virgule.errors import VirguleError, describe_os_error, naming_path
 
 Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-def reporting_errors(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def reporting_errors(command: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     @functools.wraps(command)
-    def reporting(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+    def reporting(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         try:
-            command(*args, **kwargs)
+            return command(*args, **kwargs)
         except BrokenPipeError:
             raise  # the reader has gone, and click leaves quietly
         except VirguleError as error:

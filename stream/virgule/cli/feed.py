@@ -8,14 +8,13 @@ from pathlib import Path
 
 import click
 
-from virgule.cli.failure import reporting_errors
-from virgule.cli.input_options import encoding_option
 from virgule.cli.kafka_options import cluster_options, topic_options
+from virgule.cli.options import INPUT, encoding_option, format_option
 from virgule.errors import InputError
-from virgule.formats import check_format
 from virgule.formats.files import STDIN, read_blocks, standard_input
 from virgule.formats.pacing import schedule
 from virgule.formats.recordings import read_as_it_comes, read_file
+from virgule.formats.registry import check_format
 from virgule.formats.trimming import trimmed
 from virgule.kafka.cluster import Cluster, TopicSettings
 from virgule.messages import Hypothesis
@@ -25,18 +24,15 @@ from virgule.text.languages import known_language
 
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
-@reporting_errors
-@click.option("--from", "format", metavar="FORMAT", help="The input's format.  [default: detect]")
+@click.argument("file", type=INPUT)
+@format_option
 @encoding_option
 @click.option(
     "--stream",
     help="The name for words that have none, or for a file's one recording.  [default: the file's]",
 )
 @click.option("--language", help="The language of words that have none.  [default: the worker's]")
-@click.option(
-    "--speed", type=click.FloatRange(min=0), default=1, show_default=True, help="0 sends all at once."
-)
+@click.option("--speed", type=click.FloatRange(min=0), default=1, help="0 sends all at once.")
 @cluster_options
 @topic_options
 def command(

@@ -12,14 +12,10 @@ from virgule.kafka.cluster import COMPRESSIONS, SASL_MECHANISMS, Cluster, Topics
 _ROLES = Topics.__match_args__
 
 
-def _cluster(values: dict[str, Any]) -> Cluster | None:
-    topics = Topics.under(
-        values.pop("topic_prefix"), **{role: values.pop(f"{role}_topic") for role in _ROLES}
-    )
+def _cluster(broker: str | None, topic_prefix: str, **options: Any) -> Cluster | None:
+    topics = Topics.under(topic_prefix, **{role: options.pop(f"{role}_topic") for role in _ROLES})
     for name in ("sasl_password", "tls_key_password"):
-        values[name] = _secret(name, values.pop(f"{name}_file"))
-    options = {name: values.pop(name) for name in Cluster.__match_args__[2:]}
-    broker = values.pop("broker")
+        options[name] = _secret(name, options.pop(f"{name}_file"))
     return None if broker is None else Cluster(broker, topics, **options)
 
 
@@ -32,14 +28,8 @@ def _secret(name: str, path: Path | None) -> str | None:
 
 def _cluster_options(default: str | None) -> Decorator:
     options = [
-        click.option(
-            "--broker",
-            default=default,
-            show_default=True,
-            metavar="HOST:PORT",
-            help="Separate several with commas.",
-        ),
-        click.option("--topic-prefix", default="virgule", show_default=True),
+        click.option("--broker", default=default, metavar="HOST:PORT", help="Separate several with commas."),
+        click.option("--topic-prefix", default="virgule"),
         *(
             click.option(f"--{role}-topic", metavar="NAME", help=f"[default: PREFIX.{role}]")
             for role in _ROLES
@@ -71,11 +61,10 @@ def _cluster_options(default: str | None) -> Decorator:
             "--compression",
             type=click.Choice(COMPRESSIONS),
             default=Cluster.compression,
-            show_default=True,
             help="For the records written.",
         ),
     ]
-    return option_group("cluster", options, _cluster)
+    return option_group("cluster", _cluster, *options)
 
 
 cluster_options = _cluster_options(Cluster.brokers)
@@ -86,14 +75,10 @@ optional_cluster_options = _cluster_options(None)
 
 topic_options = option_group(
     "topic_settings",
-    [
-        click.option(
-            "--partitions", type=click.IntRange(min=1), default=4, show_default=True, help="For new topics."
-        ),
-        click.option(
-            "--replication", type=click.IntRange(min=1), help="For new topics.  [default: 3, if it can]"
-        ),
-        click.option("--retention-days", type=click.FloatRange(0.001, 36500), default=30, show_default=True),
-    ],
-    lambda values: TopicSettings(*(values.pop(name) for name in TopicSettings.__match_args__)),
+    TopicSettings,
+    click.option("--partitions", type=click.IntRange(min=1), default=4, help="For new topics."),
+    click.option(
+        "--replication", type=click.IntRange(min=1), help="For new topics.  [default: 3, if it can]"
+    ),
+    click.option("--retention-days", type=click.FloatRange(0.001, 36500), default=30),
 )

@@ -12,9 +12,8 @@ from virgule.archive.side_files import read_segments, read_speakers
 from virgule.archive.writing import SUFFIXES, Output
 from virgule.captions.profiles import CaptionProfile
 from virgule.cli.caption_options import caption_options
-from virgule.cli.failure import reporting_errors, write_out
-from virgule.cli.input_options import encoding_option
-from virgule.cli.options import FILE, RestoreOptions, restoring_options
+from virgule.cli.failure import write_out
+from virgule.cli.options import FILE, RestoreOptions, encoding_option, restoring_options
 from virgule.cli.sources import files_read
 from virgule.errors import SettingsError
 from virgule.formats.files import STDIN
@@ -24,8 +23,7 @@ from virgule.storage import Outputs
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path, allow_dash=True, readable=False))
-@reporting_errors
-@click.option("--to", type=click.Choice(list(SUFFIXES)), default="text", show_default=True)
+@click.option("--to", type=click.Choice(list(SUFFIXES)), default="text")
 @click.option(
     "--out-dir", type=click.Path(file_okay=False, path_type=Path), help="Write one file a recording here."
 )

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from virgule.cli.evaluation_options import (
-    INPUT,
     force_option,
     json_option,
     print_json,
@@ -16,10 +15,9 @@ from virgule.cli.evaluation_options import (
     source_from,
     tell,
 )
-from virgule.cli.failure import reporting_errors, write_out
-from virgule.cli.input_options import encoding_option
+from virgule.cli.failure import write_out
 from virgule.cli.kafka_options import optional_cluster_options
-from virgule.cli.options import FILE, RestoreOptions, restoring_options
+from virgule.cli.options import FILE, INPUT, RestoreOptions, encoding_option, restoring_options
 from virgule.cli.sources import files_read
 from virgule.errors import SettingsError
 from virgule.kafka.cluster import Cluster
@@ -30,7 +28,6 @@ from virgule.wire import dump_json, update_to_json
 
 @click.command()
 @click.argument("file", type=INPUT, required=False)
-@reporting_errors
 @range_options
 @click.option("--output", "-o", type=FILE, help="For the updates.  [default: standard output, unless --json]")
 @click.option("--save", type=FILE, help="Keep the range, and what went on air, in this file.")

@@ -6,7 +6,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from virgule.cli.failure import reporting_errors
 from virgule.cli.kafka_options import cluster_options, topic_options
 from virgule.cli.options import RestoreOptions, expire_after_option, max_streams_option, restoring_options
 from virgule.kafka.cluster import Cluster
@@ -15,20 +14,15 @@ _SECONDS = click.FloatRange(min=0.1)
 
 
 @click.command()
-@reporting_errors
 @restoring_options("live", messages_only=True)
 @cluster_options
 @topic_options
-@click.option("--group", default="virgule", show_default=True, help="Workers in one group share the streams.")
+@click.option("--group", default="virgule", help="Workers in one group share the streams.")
 @click.option(
-    "--processes",
-    type=click.IntRange(1, 256),
-    default=1,
-    show_default=True,
-    help="Workers to run, which share out --threads.",
+    "--processes", type=click.IntRange(1, 256), default=1, help="Workers to run, which share out --threads."
 )
 @click.option("--web-port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics here.")
-@click.option("--web-host", default="127.0.0.1", show_default=True)
+@click.option("--web-host", default="127.0.0.1")
 @max_streams_option
 @expire_after_option
 @click.option(
@@ -36,7 +30,6 @@ _SECONDS = click.FloatRange(min=0.1)
     "overload_after_s",
     type=_SECONDS,
     default=5,
-    show_default=True,
     help="Skip steps when so many seconds behind.",
 )
 @click.option(
@@ -44,10 +37,9 @@ _SECONDS = click.FloatRange(min=0.1)
     "linger_s",
     type=click.FloatRange(0, 0.3),
     default=0.05,
-    show_default=True,
     help="Gather input for so many seconds, so that it shares batches and transactions.",
 )
-@click.option("--log-format", type=click.Choice(["json", "text"]), default="json", show_default=True)
+@click.option("--log-format", type=click.Choice(["json", "text"]), default="json")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 def command(
     restoring: RestoreOptions,

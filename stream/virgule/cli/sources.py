@@ -19,11 +19,8 @@ def add_sources(command: click.Command, group: click.Group) -> click.Command:
         return command
 
     def read_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
-        try:
-            ctx.meta[_CONFIG] = config = ConfigFile.read(path) if path else ConfigFile()
-            ctx.default_map = _defaults(config, ctx, group)
-        except SettingsError as error:
-            raise click.ClickException(str(error)) from None
+        ctx.meta[_CONFIG] = config = ConfigFile.read(path) if path else ConfigFile()
+        ctx.default_map = _defaults(config, ctx, group)
 
     path = click.Path(dir_okay=False, path_type=Path)
     about = "A TOML file of options, and of settings for streams by name."

@@ -7,9 +7,14 @@ import sys
 
 import click
 
-from virgule.cli.failure import reporting_errors, write_out
-from virgule.cli.input_options import encoding_option
-from virgule.cli.options import RestoreOptions, expire_after_option, max_streams_option, restoring_options
+from virgule.cli.failure import write_out
+from virgule.cli.options import (
+    RestoreOptions,
+    encoding_option,
+    expire_after_option,
+    max_streams_option,
+    restoring_options,
+)
 from virgule.formats.files import read_blocks, standard_input
 from virgule.formats.recordings import read_pipe
 from virgule.messages import Update
@@ -17,9 +22,8 @@ from virgule.wire import dump_json, update_to_json
 
 
 @click.command()
-@reporting_errors
 @restoring_options("live")
-@click.option("--stream", default="default", show_default=True, help="The name for messages that give none.")
+@click.option("--stream", default="default", help="The name for messages that give none.")
 @encoding_option
 @max_streams_option
 @expire_after_option

@@ -13,7 +13,7 @@ from virgule.core.config import StreamConfig
 from virgule.core.model import Model
 from virgule.display.style import SHIPPED
 from virgule.errors import SettingsError, quoted
-from virgule.formats import check_format
+from virgule.formats.registry import check_format
 from virgule.model.bundle import shipped_bundles
 from virgule.pipeline.bundles import AUTO
 from virgule.pipeline.stream_configs import StreamConfigs
