@@ -83,6 +83,18 @@ def test_a_recording_on_standard_input_is_corrected_in_place_stream_by_stream(tm
     assert (tmp_path / "sport.txt").read_text() == "[00:00:00] He will not resign today.\n"
 
 
+@pytest.mark.parametrize("order", [(0, 1, 1, 2), (0, 1, 0, 1, 2), (0, 1, 2, 1, 2), (0, 1, 2, 2)], ids=str)
+def test_a_recording_that_repeats_a_correction_or_a_close_has_each_word_once(tmp_path, order):
+    news = bulletin()
+    (recording := tmp_path / "updates.jsonl").write_text(as_lines([news[seq] for seq in order]))
+
+    with recording.open() as stdin:
+        command = [*VIRGULE, "captions", "--to", "paragraphs"]
+        done = subprocess.run(command, stdin=stdin, env=environment(), check=True, capture_output=True)
+
+    assert done.stdout == b"[00:00:00] He will not resign today. More soon.\n"
+
+
 def test_words_are_replaced_and_deleted_across_updates_however_long_the_run():
     run, words = Run(), said(" ".join(f"w{number}" for number in range(5000)))
     updates = [run.update([word]) for word in words]

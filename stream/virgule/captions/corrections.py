@@ -1,11 +1,12 @@
 """Making corrections in place, in updates that are finished and so need not go out as they come."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from virgule.messages import Update
 from virgule.reader import CorrectedWords
+from virgule.repeats import UpdateDeduplicator
 
 _REACH_WORDS = 2000
 """So many of a stream's words are held back, in case a final corrects them."""
@@ -15,13 +16,13 @@ def corrected(updates: Iterable[Update]) -> Iterator[Update]:
     """The updates of any streams, as they would have been if every word had been committed rightly.
 
     A correction of words that are not among them stays as it is, and so is shown as it would be on air.
+    Repeats are dropped here, since once it is corrected an update no longer looks like its repeat.
     """
     runs: dict[str, _HeldRun] = {}
-    for update in updates:
+    repeats = defaultdict[str, UpdateDeduplicator](lambda: UpdateDeduplicator({}))
+    for update in (new for read in updates for new in repeats[read.stream].admit(read)):
         run = runs.get(update.stream)
         if run and (update.run, update.seq - 1) != (run.updates[-1].run, run.updates[-1].seq):
-            if update in run.updates:  # a repeat, as after a worker's restart
-                continue
             yield from runs.pop(update.stream).release()
         run = runs.get(update.stream) or runs.setdefault(update.stream, _HeldRun(update.index))
         run.add(update)
