@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from captions.speech import BBC, NEWS, Run, cues_of, lines_of, plain, rendered, said, styled, untimed
-from virgule import SettingsError, Word
+from virgule import SettingsError, Word, text_of
 from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.profiles import PROFILES
 
@@ -188,6 +188,13 @@ def test_a_span_is_one_word_from_its_first_words_start_to_its_last_words_end():
         ("2.5%.", 1200, 2800),
     ]
     assert first.words[-1].sentence_end
+
+
+def test_a_hidden_word_leaves_its_space_as_in_running_text():
+    words = styled(said("A well- um known face."), None, None, "", None, None)
+    words[1].join = True
+
+    assert cues_of([Run().close(words)])[0].lines == [text_of(words)] == ["A well- known face."]
 
 
 def test_a_span_with_a_space_is_not_parted():

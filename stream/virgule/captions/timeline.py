@@ -271,8 +271,9 @@ def displayed(words: Sequence[RestoredWord]) -> list[RestoredWord]:
             in_span = in_span and word.source.speaker == last.source.speaker
             if in_span:
                 source = replace(last.source, end=word.source.end or last.source.end)
-                last = replace(last, source=source, join=word.join)
-            shown[-1] = replace(last, sentence_end=last.sentence_end or word.sentence_end)
+                last = replace(last, source=source)
+            ends = last.sentence_end or word.sentence_end
+            shown[-1] = replace(last, sentence_end=ends, join=last.join and word.join)
     return shown
 
 

@@ -85,11 +85,9 @@ def check_text(head: Iterable[str]) -> None:
         raise InputError("not a text file; give text, as it is or packed with gzip or xz")
 
 
-def read_lines(
-    source: BinaryIO, encoding: str | None = None, *, longest: int = limits.RECORD_BYTES
-) -> Iterator[Line]:
-    """Yield each line as soon as it has arrived. The arguments are those of `read_blocks`."""
-    return split_lines(read_blocks(source, encoding, longest=longest))
+def read_lines(source: BinaryIO, encoding: str | None = None) -> Iterator[Line]:
+    """Yield each line as soon as it has arrived."""
+    return split_lines(read_blocks(source, encoding))
 
 
 def split_lines(blocks: Iterable[Line]) -> Iterator[Line]:

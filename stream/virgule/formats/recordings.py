@@ -104,6 +104,14 @@ def read_pipe(
         yield from filter(None, record_batches(lines))
 
 
+def usable(records: Iterable[DecodedRecord]) -> Iterator[Hypothesis]:
+    """Pass on the hypotheses, and raise at the first line that could not be read."""
+    for record in records:
+        if isinstance(record.content, InputError):
+            raise InputError(f"line {record.offset}: {record.content}")
+        yield record.content
+
+
 def read_as_it_comes(lines: Iterable[Line], name: str, format: str | None = None) -> Iterator[DecodedRecord]:
     """Read input that is still arriving, and decode its JSON records too."""
     return _read_json(chain.from_iterable(read_pipe(lines, name, format)), name, format, live=True)

@@ -9,9 +9,8 @@ from virgule import limits
 from virgule.errors import InputError, describe_os_error
 from virgule.formats.files import check_text, open_input, read_blocks
 from virgule.formats.foreign import check_signature
-from virgule.formats.recordings import read_recording
+from virgule.formats.recordings import read_recording, usable
 from virgule.formats.registry import detect_lines
-from virgule.messages import Hypothesis
 from virgule.script import Script
 from virgule.text.labels import Label
 
@@ -127,12 +126,8 @@ def _read_text(path: Path) -> str:
     )
     if not format:
         return text
-    words = []
-    for record in read_recording(blocks, "script", format):
-        if not isinstance(record.content, Hypothesis):
-            raise InputError(f"line {record.offset}: {record.content}")
-        words += [word.word for word in record.content.words]
-    return " ".join(words)
+    cues = usable(read_recording(blocks, "script", format))
+    return " ".join(word.word for cue in cues for word in cue.words)
 
 
 def _is_half_saved(text: str, earlier: str) -> bool:

@@ -8,20 +8,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from virgule.errors import InputError
-from virgule.formats.files import (
-    Line,
-    open_input,
-    read_blocks,
-    uncompressed_name,
-)
+from virgule.formats.files import Line, open_input, read_blocks, uncompressed_name
 from virgule.formats.json_records import json_records
-from virgule.formats.recordings import read_recording, stream_name
+from virgule.formats.recordings import read_recording, stream_name, usable
 from virgule.kafka.history import Event, Notice, RecordedUpdate
 from virgule.limits import DOCUMENT_BYTES
 from virgule.reader import Reader
 from virgule.records import DecodedRecord
 from virgule.replay.saved import HEADER_KEY, read_saved
-from virgule.scoring.transcripts import SystemOutput, usable
+from virgule.scoring.transcripts import SystemOutput
 from virgule.storage import checksum
 from virgule.wire import Json
 

@@ -1,11 +1,11 @@
 """Where the thing to be replayed or scored comes from: a file, or a range of the topics."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from virgule.errors import InputError, SettingsError
+from virgule.formats.recordings import usable
 from virgule.kafka.cluster import Cluster
 from virgule.kafka.history import Event, Range
 from virgule.pipeline.stream_configs import StreamConfigs
@@ -13,7 +13,7 @@ from virgule.records import DecodedRecord
 from virgule.replay.files import TranscriptFile, add_event, describe, opened, read_system_output
 from virgule.replay.replay import as_fed, as_heard, rerun
 from virgule.scoring.slots import slots_of
-from virgule.scoring.transcripts import SystemOutput, usable
+from virgule.scoring.transcripts import SystemOutput
 from virgule.wire import Json
 
 OnProgress = Callable[[float], None]
@@ -30,8 +30,7 @@ class TopicSource:
     def events(self, progress: OnProgress) -> Iterator[Event]:
         from virgule.kafka.range_reader import reread
 
-        with closing(reread(self.cluster, self.chosen, progress)) as events:
-            yield from events
+        return reread(self.cluster, self.chosen, progress)
 
     def written(self, progress: OnProgress) -> SystemOutput:
         """Read what went on air."""

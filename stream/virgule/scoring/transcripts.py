@@ -1,15 +1,14 @@
 """Whatever is to be scored, or scored against, gathered stream by stream."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from virgule.captions.timeline import displayed
 from virgule.core.continuity import RepeatFilter
-from virgule.errors import InputError
 from virgule.messages import Hypothesis, RestoredWord, Update
 from virgule.reader import CorrectedWords
-from virgule.records import DecodedRecord
 from virgule.scoring.stability import Stability
 from virgule.text.languages import primary_language
 from virgule.wire import Json
@@ -61,15 +60,9 @@ class SystemOutput:
     def use_display_text(self) -> None:
         """Put what a viewer saw in place of the spoken words, wherever a house style made the two differ."""
         for transcript in self.streams.values():
-            shown: list[RestoredWord] = []
-            for word in transcript.words:
-                if word.display is None:
-                    shown.append(word)
-                elif word.display:  # its score is the model's for the spoken word, and says nothing of this
-                    shown.append(replace(word, text=word.display, score=0.0))
-                elif shown and not word.join:
-                    shown[-1] = replace(shown[-1], join=False)
-            transcript.words = shown
+            # A score is the model's for the spoken word, and says nothing of what is shown in its place.
+            shown = displayed(transcript.words)
+            transcript.words = [word if word.display is None else replace(word, score=0.0) for word in shown]
 
     def add_update(self, update: Update) -> None:
         transcript = self._transcript(update.stream, update.language)
@@ -106,11 +99,3 @@ class SystemOutput:
         if language and not transcript.words:
             transcript.language = primary_language(language)
         return transcript
-
-
-def usable(records: Iterable[DecodedRecord]) -> Iterator[Hypothesis]:
-    """Pass on the hypotheses, and raise at the first line that could not be read."""
-    for record in records:
-        if isinstance(record.content, InputError):
-            raise InputError(f"line {record.offset}: {record.content}")
-        yield record.content

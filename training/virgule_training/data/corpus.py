@@ -9,10 +9,10 @@ from typing import TypeVar
 from virgule.errors import InputError
 from virgule.formats.files import Line, check_text, open_input, read_blocks, split_lines, uncompressed_name
 from virgule.formats.json_records import json_records, parse_record
-from virgule.formats.recordings import detect_format, read_file
+from virgule.formats.recordings import detect_format, read_file, usable
 from virgule.limits import DOCUMENT_BYTES
 from virgule.messages import Word
-from virgule.scoring.transcripts import SystemOutput, usable
+from virgule.scoring.transcripts import SystemOutput
 from virgule_training.data.document import Document
 from virgule_training.data.subtitles import speech_of
 

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from virgule.formats.recordings import read_file
-from virgule.scoring.transcripts import usable
+from virgule.formats.recordings import read_file, usable
 from virgule.wire import Json, word_to_json
 from virgule_training.download.cleaning import clean
 from virgule_training.download.sources import PublicSource
