@@ -36,9 +36,7 @@ class RecordedInput(NamedTuple):
     @classmethod
     def of(cls, record: "ConsumerRecord", warm_up: bool = False) -> Self:
         """Take a record that is no tombstone."""
-        headers = {}
-        for name, value in record.headers:
-            headers[name] = (value or b"").decode(errors="replace")
+        headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
         sent_at = record.timestamp / 1000
         return cls(record.partition, record.offset, record.key, record.value, headers, warm_up, sent_at)
 
@@ -46,9 +44,6 @@ class RecordedInput(NamedTuple):
     def size(self) -> int:
         size = len(self.key or b"") + len(self.value)
         return size + len(repr(self.headers)) if self.headers else size
-
-    def source(self, message: object) -> str:
-        return source_of(message, self.key.decode(errors="surrogateescape") if self.key else None)
 
 
 class RecordedUpdate(NamedTuple):
@@ -125,10 +120,11 @@ class Range:
             return True
         if isinstance(event, RecordedUpdate):
             return self.has_stream(event.update.stream)
+        key = (event.key or b"").decode(errors="replace")
         try:
-            return self.has_stream(event.source(load_json(event.value)))
+            return self.has_stream(source_of(load_json(event.value), key))
         except InputError:
-            return self.has_stream((event.key or b"").decode(errors="replace"))
+            return self.has_stream(key)
 
 
 def parse_time(text: str) -> datetime:

@@ -16,11 +16,11 @@ from virgule.wire import dump_json, hypothesis_to_json
 _DELIVERY_S = 60
 
 
-async def send(cluster: Cluster, hypotheses: AsyncIterable[Hypothesis], topic_settings: TopicSettings) -> int:
-    """Send each hypothesis as it comes, keyed by its stream. Return how many, once all are stored."""
-    await create_missing(cluster, topic_settings)
+async def send(cluster: Cluster, hypotheses: AsyncIterable[Hypothesis], settings: TopicSettings) -> None:
+    """Send each hypothesis as it comes, keyed by its stream. Return once all are stored."""
+    await create_missing(cluster, settings)
     deliveries: deque[tuple[asyncio.Future[Any], int]] = deque()
-    count = unconfirmed_bytes = 0
+    unconfirmed_bytes = 0
     async with clients.producer(cluster) as producer:
         try:
             async for hypothesis in hypotheses:
@@ -30,13 +30,11 @@ async def send(cluster: Cluster, hypotheses: AsyncIterable[Hypothesis], topic_se
                     await asyncio.wait_for(deliveries[0][0], _DELIVERY_S)
                     unconfirmed_bytes -= deliveries.popleft()[1]
                 deliveries.append((await producer.send(cluster.topics.hypotheses, value, key), size))
-                count += 1
             await asyncio.wait_for(asyncio.gather(*(delivery for delivery, _ in deliveries)), _DELIVERY_S)
         except TimeoutError:
             raise BrokerError(
                 f"Kafka at {cluster.brokers} stored nothing for {_DELIVERY_S} s; check it"
             ) from None
-    return count
 
 
 async def paced(schedule: Iterable[tuple[float, Hypothesis]], speed: float) -> AsyncIterator[Hypothesis]:

@@ -62,7 +62,7 @@ def rerun(
             elif isinstance(outcome, Rejection):
                 output.notices.append(f"{outcome.place} was not replayed: {outcome.reason}")
             elif isinstance(outcome, Notice):
-                add_event(output, outcome)
+                output.notices.append(outcome.text)
             elif aired:
                 add_event(aired, outcome)
     output.about["setups"] = described

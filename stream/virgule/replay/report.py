@@ -42,7 +42,7 @@ class ReplayReport:
                         self._used[update.config] = describe_config(config, update.language)
                 elif isinstance(outcome, Rejection):
                     self.refused += 1
-                    self._tell(f"{outcome.place}: {outcome.reason}")
+                    self._tell(str(outcome))
                 elif isinstance(outcome, Notice):
                     self._notices.append(outcome.text)
                     self._tell(f"Warning: {outcome.text}")

@@ -3,6 +3,7 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Sequence
+from functools import partial
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -21,20 +22,13 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-
-        def counter(name: str, about: str, *labels: str) -> Counter:
-            return Counter(f"virgule_{name}", about, labels, registry=registry)
-
-        def gauge(name: str, about: str) -> Gauge:
-            return Gauge(f"virgule_{name}", about, registry=registry)
-
-        def histogram(name: str, about: str, buckets: Sequence[float]) -> Histogram:
-            return Histogram(f"virgule_{name}", about, buckets=buckets, registry=registry)
-
+        counter = partial(Counter, namespace="virgule", registry=registry)
+        gauge = partial(Gauge, namespace="virgule", registry=registry)
+        histogram = partial(Histogram, namespace="virgule", registry=registry, buckets=_SECONDS)
         self.records = counter("records", "Records read from the hypotheses topic.")
         self.words = counter("words", "Words committed.")
         self.scripted_words = counter("scripted_words", "Committed words that followed a script.")
-        self.updates = counter("updates", "Updates written.", "cause")
+        self.updates = counter("updates", "Updates written.", ["cause"])
         self.rejects = counter("rejects", "Records sent to the rejected topic.")
         self.late_revisions = counter("late_revisions", "Times that a recogniser changed committed words.")
         self.corrections = counter("corrections", "Corrections of committed words that were sent.")
@@ -53,17 +47,19 @@ class Metrics:
         self.lag = gauge("lag_records", "Records in those partitions that are not yet applied.")
         self.ready = gauge("ready", "1 while the worker is ready, else 0.")
         self.batch_records = histogram(
-            "batch_records", "Hypotheses and flushes in one partition's batch.", _RECORDS
+            "batch_records", "Hypotheses and flushes in one partition's batch.", buckets=_RECORDS
         )
         self.inference_seconds = histogram(
-            "inference_seconds", "The work on one partition's batch, without its waits.", _SECONDS
+            "inference_seconds", "The work on one partition's batch, without its waits."
         )
-        self.restore_seconds = histogram("restore_seconds", "Time to take a partition over.", _SECONDS)
+        self.restore_seconds = histogram("restore_seconds", "Time to take a partition over.")
         self.processing_seconds = histogram(
-            "processing_seconds", "From a hypothesis's Kafka timestamp until its update is written.", _SECONDS
+            "processing_seconds", "From a hypothesis's Kafka timestamp until its update is written."
         )
         self.commit_delay_seconds = histogram(
-            "commit_delay_seconds", "Audio time from a word's end until it is committed.", _DELAY_SECONDS
+            "commit_delay_seconds",
+            "Audio time from a word's end until it is committed.",
+            buckets=_DELAY_SECONDS,
         )
         for cause in get_args(Cause):
             self.updates.labels(cause)

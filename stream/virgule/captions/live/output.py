@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from typing import ClassVar, Protocol
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -60,21 +61,18 @@ class CaptionMetrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-
-        def counter(name: str, about: str, *labels: str) -> Counter:
-            return Counter(f"virgule_captions_{name}", about, labels, registry=registry)
-
-        def gauge(name: str, about: str, *labels: str) -> Gauge:
-            return Gauge(f"virgule_captions_{name}", about, labels, registry=registry)
-
+        counter = partial(Counter, namespace="virgule_captions", registry=registry)
+        gauge = partial(Gauge, namespace="virgule_captions", registry=registry)
         labels = ("output", "stream", "target")
         self.ready = gauge("ready", "1 while updates are being read as they come, else 0.")
         self.input_losses = counter("input_losses", "Times that updates were lost before they were read.")
-        self.silence = gauge("silence_seconds", "Time since an open stream's last committed word.", "stream")
-        self.up = gauge("output_up", "0 while an output is failing, else 1.", *labels)
-        self.errors = counter("output_errors", "Failed attempts to reach an output.", *labels)
-        self.refusals = counter("output_refusals", "Commands that an encoder refused.", *labels)
-        self.dropped = counter("output_dropped_words", "Words that were too late to be sent.", *labels)
+        self.silence = gauge(
+            "silence_seconds", "Time since an open stream's last committed word.", ["stream"]
+        )
+        self.up = gauge("output_up", "0 while an output is failing, else 1.", labels)
+        self.errors = counter("output_errors", "Failed attempts to reach an output.", labels)
+        self.refusals = counter("output_refusals", "Commands that an encoder refused.", labels)
+        self.dropped = counter("output_dropped_words", "Words that were too late to be sent.", labels)
         self.delay = Histogram(
             "virgule_captions_output_delay_seconds",
             "Time from a word's commit until it leaves for an output. A cue counts by its first word.",

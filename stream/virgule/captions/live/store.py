@@ -72,8 +72,8 @@ def opened_store(out: Path) -> Iterator[StateStore]:
         yield StateStore(folder)
 
 
-def unused_path(stem: Path, suffix: str, is_used: Callable[[Path], bool] = os.path.lexists) -> Path:
+def unused_path(stem: Path, suffix: str) -> Path:
     """`news.vtt` if nothing has that name, and otherwise the first that is free of `news+2.vtt` and so on."""
     numbers = chain([""], (f"+{number}" for number in count(2)))
     paths = (stem.with_name(f"{stem.name}{number}{suffix}") for number in numbers)
-    return next(path for path in paths if not is_used(path))
+    return next(path for path in paths if not os.path.lexists(path))

@@ -19,6 +19,7 @@ from virgule.captions.live.link import Device, Link
 from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics, CaptionOutput
 from virgule.captions.live.posting import Outbox, Poster
 from virgule.captions.live.store import StateStore
+from virgule.captions.page.model import PageModel
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import Screen
 from virgule.captions.writers import WRITERS
@@ -108,11 +109,13 @@ class LiveStream:
         store: StateStore | None,
         metrics: CaptionMetrics,
         stdout: CaptionOutput | None = None,
-        page: CaptionOutput | None = None,
+        page: PageModel | None = None,
     ) -> None:
         self.state, self._options, self._store, self._metrics = state, options, store, metrics
         self._repeats, self._page = UpdateDeduplicator(state.runs), page
-        self._hls, files = self._open_hls(), self._open_files()
+        stem = options.out and options.out / file_stem(state.stream)
+        self._hls = self._open_hls(stem) if stem and "hls" in options.formats else None
+        files = [self._open_file(name, stem) for name in options.formats if stem and name in WRITERS]
         self.senders = self._open_senders()
         self._outputs: list[CaptionOutput] = [*self.senders, *files, *filter(None, [stdout, self._hls])]
         self._takes_words = not all(output.takes_cues for output in self._outputs)
@@ -204,22 +207,14 @@ class LiveStream:
                 output.take(captions)
             self.has_news, self.is_saved = True, False
 
-    def _open_files(self) -> list[GrowingFile]:
-        options, state, files = self._options, self.state, []
-        for name in options.formats:
-            if options.out and name in WRITERS:
-                own = state.files.setdefault(name, FileState(WRITERS[name]()))
-                stem, monitor = options.out / file_stem(state.stream), self._metrics.monitor(name)
-                files.append(GrowingFile(stem, options.profile, own, self._save_now, monitor))
-        return files
+    def _open_file(self, format: str, stem: Path) -> GrowingFile:
+        own = self.state.files.setdefault(format, FileState(WRITERS[format]()))
+        return GrowingFile(stem, self._options.profile, own, self._save_now, self._metrics.monitor(format))
 
-    def _open_hls(self) -> HlsOutput | None:
-        options, state = self._options, self.state
-        if options.out is None or "hls" not in options.formats:
-            return None
-        state.hls = state.hls or HlsState(options.hls.segment_s * 1000)
-        stem, monitor = options.out / file_stem(state.stream), self._metrics.monitor("hls")
-        return HlsOutput(stem, options.hls, state.captioner.timeline, state.hls, self._save_now, monitor)
+    def _open_hls(self, stem: Path) -> HlsOutput:
+        options, state, monitor = self._options.hls, self.state, self._metrics.monitor("hls")
+        state.hls = state.hls or HlsState(options.segment_s * 1000)
+        return HlsOutput(stem, options, state.captioner.timeline, state.hls, self._save_now, monitor)
 
     def _open_senders(self) -> list[Poster | Link]:
         options, state = self._options, self.state

@@ -1,4 +1,4 @@
-"""The live page as a caption output: every stream's transcript and overlay, for viewers to take from.
+"""What the live page shows: every stream's transcript and overlay, for viewers to take from.
 
 Nothing is queued for a viewer, so one that is slow costs nothing, and catches up when it is ready.
 """
@@ -88,8 +88,6 @@ class StreamView:
 class PageModel:
     """The streams that the live page lists: all that are open, and the latest of those that have ended."""
 
-    takes_cues = False
-
     def __init__(
         self, profile: CaptionProfile, max_age_s: float = MAX_AGE_S, metrics: CaptionMetrics | None = None
     ) -> None:
@@ -120,9 +118,6 @@ class PageModel:
             for oldest in closed[:-_CLOSED_STREAMS]:
                 del self.streams[oldest.name]
 
-    def publish(self) -> None:
-        """There is nothing to send, since each viewer takes what it has not seen."""
-
     def list_silent(self, stream: str, since: float) -> StreamView:
         """List a stream, if it is not listed yet, as one that has said nothing since that Unix time."""
         if stream not in self.streams:
@@ -143,8 +138,7 @@ class PageModel:
         change = view.roll_up.advance(time.time())
         if self.overlays[view.name]:
             self._monitor.note_dropped(change.dropped)
-            for placement in change.placements:
-                self._monitor.note_sent(placement.word.committed_at)
+            self._monitor.note_sent(*(placement.word.committed_at for placement in change.placements))
 
 
 def _delays(update: Update, now: float) -> Sequence[float]:
