@@ -1,5 +1,7 @@
 """Spans, hidden words and masking as a stream's updates carry them."""
 
+import re
+
 import pytest
 
 from support.messages import Live, config_of, final, partial, timed
@@ -200,12 +202,24 @@ def test_the_tail_of_a_number_is_no_figure_of_its_own(cut, pause_s):
         ("until nine p m / gusts will follow", "Until 9 p.m. Gusts will follow."),
         ("at nine p m / on monday", "At 9 p.m. on monday."),
         ("at nine p m gusts began", "At 9 p.m. gusts began."),
+        ("from six a m / the roads close", "From 6 a.m. The roads close."),
+        ("from six thirty am / uh roads close", "From 6:30 a.m. Roads close."),
+        ("by seven pm / friday", "By 7 p.m. friday."),
+        ("ask the p m / questions today", "Ask the PM questions today."),
     ],
 )
 def test_a_time_before_a_pause_can_end_a_sentence(spoken, text):
-    assert (
-        Live(Script(), display="news").push(*(final([word]) for word in timed(spoken))).close().text == text
-    )
+    for hypotheses in ([final([word]) for word in timed(spoken)], [final(timed(spoken), close=True)]):
+        live = Live(Script(), display="news").push(*hypotheses).close()
+        assert live.text == text
+        ends = [at for at, word in enumerate(live.words[:-1]) if word.sentence_end]
+        assert ends == ([spoken.split().index("/") - 1] if re.search(r"m\. [A-Z]", text) else [])
+
+
+def test_a_time_ends_its_sentence_when_only_silence_follows():
+    live = Live(Script(), display="news").push(final(timed("until nine p m")), *heartbeats(1.3, 4))
+    assert live.text == "Until 9 p.m."
+    assert live.words[-1].sentence_end
 
 
 def test_cents_that_follow_a_committed_sum_are_no_figure_of_their_own():

@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 
 from virgule.core.model import Model
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, PendingWord, Prediction, WordKind
-from virgule.display import NumberPart, number_part
+from virgule.display import NumberPart, is_number_word, number_part
+from virgule.display.vocabulary import vocabulary_of
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
 from virgule.settings import Settings
@@ -26,6 +27,10 @@ MAX_ENCLOSED_WORDS = 60
 
 _LOOKAHEAD_WORDS = MAX_PHRASE_WORDS + 4
 """How many of the following words can change how a word is written."""
+
+_TIME_ENDS = frozenset({"m", "am", "pm", "a.m", "p.m"})
+"""The last words of the times that a house style writes with a dot at their end."""
+_PAUSE_AFTER_TIME_S = 0.3
 
 _NO_MATCH = Match()
 _CLOSERS = frozenset(PAIRS.values())
@@ -78,6 +83,7 @@ class Typesetter:
         self._has_model = language in model.language_ids
         self._spellings = model.spellings.get(language, {})
         self._has_word_rules = settings.keep_marks or settings.style == "speech" or not self._has_model
+        self._time_ends = _TIME_ENDS if settings.house_style and settings.house_style.figures else ()
         self._closings = {label.after: write_closing("", label.after, language) for label in BASIC_LABELS}
         self._may_start_phrase = lru_cache(maxsize=1 << 14)(lambda spoken: any(self._look_up([spoken])))
 
@@ -97,6 +103,10 @@ class Typesetter:
             prediction, is_due = word.choice, at < due or not word.lexeme.is_read
             if word.lexeme.is_numeral and not is_due and self._is_open_number(pending, at, silence_s):
                 break
+            if word.lexeme.text in self._time_ends:
+                if not (ended := self._after_time(pending, at, prediction, silence_s)) and not is_due:
+                    break
+                prediction = ended or prediction
             if not (written := self._write_plain(sentence, pending, at, prediction)):
                 ahead, must_close = _following(pending, at), False
                 opens = sentence.opens or (word.cue.hint.opens.strip("¿¡") if word.cue else "")
@@ -121,6 +131,8 @@ class Typesetter:
         typeset = []
         for at, word in enumerate(words):
             prediction = word.choice
+            if word.lexeme.text in self._time_ends:
+                prediction = self._after_time(words, at, prediction, 0.0) or prediction
             if not (written := self._write_plain(sentence, words, at, prediction)):
                 ahead = _following(words, at)
                 is_last = word.kind is WordKind.FILLER and all(other.kind is WordKind.TAG for other in ahead)
@@ -145,6 +157,16 @@ class Typesetter:
             )
             previews.append(written)
             sentence = written.sentence
+
+    def _after_time(
+        self, words: Sequence[PendingWord], at: int, prediction: Prediction, silence_s: float
+    ) -> Prediction | None:
+        """The prediction for the last word of `nine p m`, or None while it may yet end its sentence."""
+        if prediction.label.mark or ((cue := words[at].cue) and cue.is_scripted):
+            return prediction
+        if ends := _ends_with_time(words, at, silence_s, self._language):
+            return structs.replace(prediction, label=BASIC_LABELS[Mark.PERIOD])
+        return None if ends is None else prediction
 
     def _write_plain(
         self, sentence: SentenceState, words: Sequence[PendingWord], at: int, prediction: Prediction
@@ -450,6 +472,23 @@ def _paired(label: Label, unclosed: str, language: str, *, must_close: bool) -> 
         unclosed = "".join(mark for mark in unclosed if mark not in PAIRS)
     opens = "".join(mark for mark in dict.fromkeys(label.opens) if mark not in unclosed)
     return replace(label, after=after, opens=opens), unclosed
+
+
+def _ends_with_time(words: Sequence[PendingWord], at: int, silence_s: float, language: str) -> bool | None:
+    """Whether the last dot of `9 p.m.` ends its sentence too, or None if that is not known yet.
+
+    The model is seldom sure of it, since one dot serves for both in the text that it has learned from.
+    """
+    said, lists = [word.spoken.text for word in words[max(0, at - 2) : at + 1]], vocabulary_of(language).words
+    hour = said[:-2] if said[-2:] in (["a", "m"], ["p", "m"]) else said[:-1] * (said[-1] != "m")
+    if not (lists["after_times"] and hour and is_number_word(hour[-1], language)):
+        return False
+    if not (following := next((word.spoken for word in _following(words, at) if word.lexeme.is_read), None)):
+        return silence_s >= SILENCE_EDGES_S[0] or None
+    end, start = words[at].spoken.end, following.start
+    is_paused = end is not None and start is not None and start - end >= _PAUSE_AFTER_TIME_S
+    leading = lists["small_words"] - conventions(language).sentence_openers
+    return is_paused and following.text not in leading | lists["after_times"] | lists["and"]
 
 
 def _stays_quoted(word: PendingWord) -> bool:

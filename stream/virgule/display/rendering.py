@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
-from math import inf
 from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple
@@ -35,7 +34,6 @@ log = logging.getLogger(__name__)
 
 RECENT_WORDS = CONTEXT_WORDS
 """How many committed words the rules can look back at."""
-_DOT_PAUSE_S = 0.3
 _extra_of = attrgetter("source.extra")
 
 
@@ -82,8 +80,6 @@ class Renderer:
             for text in (word, word.capitalize())
             if self._find_role(text) <= _Role.SECOND
         }
-        small_words = vocabulary.words["small_words"] - conventions(language).sentence_openers
-        self._leading_on = small_words | vocabulary.words["after_times"] | vocabulary.words["and"]
         self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
         self._starts_masked = lru_cache(maxsize=1 << 14)(
@@ -150,8 +146,8 @@ class Renderer:
                 is_idle = role is _Role.START and at + 1 < settled and not self._is_known(words[at + 1].text)
                 if word.text not in self._common or (ready and at <= ready and not is_idle):
                     return False
-        for word in recent[-2:]:  # a hidden word may hand on a capital, and so may the `m` of `p m`
-            if word.display == "" and (self._role_of(word.text) >= _Role.DELETED or "m" in word.text.lower()):
+        for word in recent[-2:]:  # a hidden word may hand on a capital
+            if word.display == "" and self._role_of(word.text) >= _Role.DELETED:
                 return False
         return True
 
@@ -306,7 +302,6 @@ class Renderer:
                     shown[at] = self._span_text(span, words, starts_sentence=starts_sentence)
                 elif roles[at] is _Role.MASKED:
                     shown[at] = self._masker.masked(word.text)
-                owes_capital |= previous >= 0 and self._ends_with_dot(words, shown, previous, at)
                 if owes_capital or opening:
                     text = shown.get(at, word.text)
                     shown[at] = opening + (_capitalised(text) if owes_capital else text)
@@ -315,12 +310,6 @@ class Renderer:
             starts_sentence |= words[end - 1].sentence_end
             at = end
         return shown
-
-    def _ends_with_dot(self, words: list[RestoredWord], shown: dict[int, str], start: int, at: int) -> bool:
-        """Whether the last dot of `9 p.m.` ends its sentence too. The model is seldom sure of that."""
-        silence_s = (words[at].source.start or 0.0) - (words[at - 1].source.end or inf)
-        is_time = shown.get(start, words[start].display or "").endswith(".m.")
-        return is_time and silence_s >= _DOT_PAUSE_S and self._spoken(words[at]) not in self._leading_on
 
     def _span_text(self, span: _Span, words: list[RestoredWord], *, starts_sentence: bool) -> str:
         """A span's written form, with its capital and the outer marks of its words."""
