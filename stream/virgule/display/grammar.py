@@ -140,8 +140,9 @@ class Grammar:
                 if line.strip() and not line.lstrip().startswith("#"):
                     self._compile(self._trees[name], order, line)
         self._steps_for = lru_cache(maxsize=1 << 15)(self._find_steps)
+        self.knows = lru_cache(maxsize=1 << 14)(self._is_known)
 
-    def knows(self, spoken: str) -> bool:
+    def _is_known(self, spoken: str) -> bool:
         """Whether any rule can tell this word from others, which is false of most words."""
         is_numeral = bool(numerals_of(spoken, self._vocabulary)) or spoken[:1].isdigit()
         return is_numeral or spoken in self._mentioned or spoken.endswith(self._endings)
@@ -160,7 +161,8 @@ class Grammar:
     def read(self, passage: Passage, at: int, *, after_span: bool) -> Reading | None:
         """What to write for the words at a place. `after_span` says that a written figure ends before it."""
         # Any word may start an address, so none waits for the next one unless that has been heard.
-        is_joined = any(parts.spoken in self._lists["joiners"] for parts in passage.parts[at + 1 : at + 2])
+        following = passage.spoken(at + 1) if at + 1 < len(passage.parts) else ""
+        is_joined = following in self._lists["joiners"]
         if (is_joined or len(passage.spoken(at)) == 1) and (address := self.longest("address", passage, at)):
             return address
         if not self.may_start("figure", passage.spoken(at)):
@@ -168,8 +170,11 @@ class Grammar:
         has_seen_it = after_span and passage.gap(at) < Gap.DOUBTFUL_END
         if not has_seen_it and numbers.is_tied(passage, at, Gap.END):
             return None
+        found = self.longest("figure", passage, at)
+        if not (found and found.text) and not self.knows(following):
+            return found  # there is nothing to doubt, and no longer run to pass over
         doubt = self.longest("doubt", passage, at)
-        if not (found := self.longest("figure", passage, at)):
+        if not found:
             return doubt
         is_closed = not found.text or "closed" in found.kinds
         if not doubt and (is_closed or not numbers.is_tied(passage, found.end)):
@@ -223,9 +228,10 @@ class Grammar:
         """The steps from a node that can begin with a word, by their category."""
         if spoken not in ("", "?") and not self.knows(spoken):
             return self._steps_for(node, "?")
-        steps = defaultdict(list)
+        steps, least = defaultdict(list), numerals_of(spoken, self._vocabulary)[:1]
         for step, rest in node.steps.items() if spoken else ():
             may_start = self.may_start(step.category, spoken) if step.category else spoken in step.choices
+            may_start &= not (least and step.category == "count" and least[0].value > step.most)
             if may_start and all((spoken in self._lists[name]) == wanted for name, wanted in step.lists):
                 steps[step.category or "word"].append((step, rest))
         return steps
@@ -254,7 +260,7 @@ class Grammar:
         if not start or passage.gap(start) not in context.gaps:
             return False
         for at in range(start - 1, max(0, start - CONTEXT_WORDS + 1) - 1, -1):
-            if self._steps_for(tree, word := passage.spoken(at)):
+            if self._steps_for(tree, word := passage.parts[at].spoken):
                 for end, _, _ in self._walk(tree, passage, at, word):
                     if start - context.reach <= end <= start:
                         return all(passage.gap(place) < Gap.DOUBTFUL_END for place in range(at + 1, start))

@@ -19,7 +19,7 @@ from virgule.display.masking import Masker
 from virgule.display.meaning import NumberPart, number_part
 from virgule.display.numbers import is_tied
 from virgule.display.numerals import is_number
-from virgule.display.passage import CONTEXT_WORDS, Passage, Readiness, Reading, parts_of
+from virgule.display.passage import CONTEXT_WORDS, Gap, Passage, Readiness, Reading, parts_of
 from virgule.display.style import SPAN_WORDS, HouseStyle
 from virgule.display.vocabulary import vocabulary_of
 from virgule.errors import quoted
@@ -82,6 +82,9 @@ class Renderer:
         }
         self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
+        self._is_known = lru_cache(maxsize=1 << 14)(
+            lambda text: bool(self._grammar and self._grammar.knows(parts_of(text, vocabulary).spoken))
+        )
         self._starts_masked = lru_cache(maxsize=1 << 14)(
             lambda text: self._masker.may_grow_offensive(parts_of(text, vocabulary).spoken)
         )
@@ -151,9 +154,6 @@ class Renderer:
                 return False
         return True
 
-    def _is_known(self, text: str) -> bool:
-        return bool(self._grammar and self._grammar.knows(parts_of(text, self._vocabulary).spoken))
-
     def _find_role(self, text: str) -> _Role:
         spoken, grammar = parts_of(text, self._vocabulary).spoken, self._grammar
         if spoken in self._noise or self._replacements.entries.get((spoken,)) == "":
@@ -177,6 +177,8 @@ class Renderer:
     ) -> Iterator[_Span]:
         """Apply the rules from left to right. A reading with no text only makes its words wait."""
         self._keep_units(words, roles)
+        if not fixed and {*roles[first:]} <= {_Role.PLAIN, _Role.DELETED, _Role.NOISE}:
+            return
         places = [at for at, role in enumerate(roles) if role < _Role.DELETED]
         passage = Passage(words, places, self._tag, readiness)
         end, after_span = first, bool(first) and words[first - 1].display is not None
@@ -189,7 +191,9 @@ class Renderer:
                 continue
             passage.start_reading(at)
             found = None if place in fixed else self._replacement(passage, at)
-            if self._grammar and not found and place not in fixed:
+            is_common = roles[place] is _Role.START and words[place].text in self._common
+            is_idle = is_common and not self._is_known(passage.next(at + 1, Gap.BREAK))
+            if self._grammar and not (found or is_idle or place in fixed):
                 found = self._grammar.read(passage, at, after_span=after_span)
             end, text = (places[found.end - 1] + 1, found.text) if found else (place + 1, None)
             if not fixed.keys().isdisjoint(range(place, end)):
@@ -282,9 +286,9 @@ class Renderer:
             return shown
         starts_sentence, owes_capital, opening, previous = True, False, "", -1
         # Only what follows the last visible committed word can leave a capital or a mark to hand on.
-        at = max(
-            (at for at in range(first) if words[at].display != "" and not is_tag(words[at].text)), default=0
-        )
+        at = max(0, first - 1)
+        while at and (words[at].display == "" or is_tag(words[at].text)):
+            at -= 1
         while at < len(words):
             word, span = words[at], written.get(at)
             end = span.end if span else at + 1
