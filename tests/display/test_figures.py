@@ -109,6 +109,20 @@ WRITTEN = {
         email us at news at bbc dot co dot uk       | email us at news@bbc.co.uk
         find us at bbc dot com                      | find us at bbc.com
         2.5 billion pounds or 3.8 percent           | £2.5 billion or 3.8%
+        on march third two thousand people marched  | on March 3rd 2,000 people marched
+        on november five                            | on November 5
+        the third to the fifth of May               | the 3rd to the 5th of May
+        four and three quarter percent              | 4.75%
+        one pound oh nine a loaf                    | £1.09 a loaf
+        five foot ten and two metres thirty tall    | 5 foot 10 and 2.30 m tall
+        negative ten degrees or twenty degrees c    | -10 degrees or 20°C
+        a two all draw                              | a 2-2 draw
+        m i five and an a k forty seven             | MI5 and an AK-47
+        on the a one m and on i ninety five         | on the A1(M) and on I-95
+        an Airbus a three twenty                    | an Airbus A320
+        after World War two                         | after World War II
+        the under twenty ones                       | the under 21s
+        oh three hundred one two three four five six seven | 03001234567
     """,
     "fr": """
         à dix-neuf heures trente                    | à 19 h 30
@@ -130,6 +144,17 @@ WRITTEN = {
         douze euros cinquante par mois              | 12,50 € par mois
         entre vingt et trente pour cent             | entre 20 et 30 %
         zéro six douze trente-quatre cinquante-six soixante-dix-huit | 06 12 34 56 78
+        du premier au trois mai                     | du 1er au 3 mai
+        les sept et huit mai                        | les 7 et 8 mai
+        moins cinq à moins dix degrés               | -5 à -10 degrés
+        entre moins deux et trois degrés            | entre -2 et 3 degrés
+        Lyon gagne trois zéro à Nice                | Lyon gagne 3-0 à Nice
+        le score de deux à deux                     | le score de 2-2
+        battu deux buts à un par Lens               | battu 2 buts à 1 par Lens
+        le roi Albert premier et Napoléon trois     | le roi Albert Ier et Napoléon III
+        la cinquième République et le quarante-neuf trois | la Ve République et le 49.3
+        un mètre quatre-vingts de haut              | 1,80 m de haut
+        vingt et un candidats                       | 21 candidats
     """,
     "es": """
         el tres de marzo a las ocho y media         | el 3 de marzo a las 8:30
@@ -145,6 +170,17 @@ WRITTEN = {
         en mil novecientos noventa y ocho un hombre | en 1998 un hombre
         veintiún euros con cincuenta por día        | 21,50 € por día
         el uno uno dos                              | el 112
+        del uno al cinco de junio                   | del 1 al 5 de junio
+        a las veinte horas treinta                  | a las 20:30
+        entre los dos y los cinco grados            | entre los 2 y los 5 grados
+        de menos dos a cinco grados                 | de -2 a 5 grados
+        tres mil millones y medio                   | 3000 millones y medio
+        treinta y un soldados                       | 31 soldados
+        treinta y tantos mil euros                  | 30 y tantos mil euros
+        en el siglo quinto, medio siglo diez años   | en el siglo V, medio siglo 10 años
+        la m treinta y la a p siete                 | la M-30 y la AP-7
+        el once m, la covid diecinueve y el g, veinte | el 11-M, la COVID-19 y el G20
+        un metro ochenta y cinco de altura          | 1,85 m de altura
     """,
     "de": """
         am dritten märz um achtzehn uhr dreißig     | am 3. März um 18:30 Uhr
@@ -160,6 +196,12 @@ WRITTEN = {
         zwei komma fünf Millionen Euro              | 2,5 Millionen Euro
         ein Prozent oder zwölf Euro fünfzig,        | 1 % oder 12,50 €,
         eins eins zwei                              | 112
+        vom dritten bis zum fünften Mai             | vom 3. bis zum 5. Mai
+        am dritten zehnten neunzehnhundertneunzig   | am 3.10. 1990
+        neun Euro, neunundneunzig im Monat          | 9,99 € im Monat
+        elf Spieler, ein fünfundzwanzig Jähriger    | 11 Spieler, ein 25-jähriger
+        es endete zwei null für Bremen              | es endete 2:0 für Bremen
+        ein Meter achtzig groß                      | 1,80 m groß
     """,
     "it": """
         nel duemila e ventiquattro                  | nel 2024
@@ -172,6 +214,11 @@ WRITTEN = {
         due milioni e trecentomila                  | 2.300.000
         tre virgola zero cinque                     | 3,05
         uno uno otto                                | 118
+        dal tre al cinque giugno all'una e trenta   | dal 3 al 5 giugno all'1:30
+        tra i venti e i venticinque gradi           | tra i 20 e i 25 gradi
+        da venti a venticinque gradi                | da 20 a 25 gradi
+        un euro e ottanta al litro                  | 1,80 € al litro
+        finisce due zero per la Roma                | finisce 2-0 per la Roma
     """,
     "nl": """
         op drie maart om acht uur dertig            | op 3 maart om 8.30 uur
@@ -181,6 +228,9 @@ WRITTEN = {
         negentienhonderdvijfenveertig               | 1945
         vijftien euro                               | € 15
         bel één één twee                            | bel 112
+        van drie tot en met vijf mei                | van 3 tot en met 5 mei
+        speelde één één gelijk                      | speelde 1-1 gelijk
+        een vijfentwintig jarige vrouw              | een 25-jarige vrouw
     """,
     "pt": """
         dois ponto cinco por cento                  | 2,5%
@@ -191,6 +241,10 @@ WRITTEN = {
         vinte e cinco vírgula três por cento        | 25,3%
         cinquenta reais                             | R$ 50
         um nove dois                                | 192
+        de dois a cinco de junho                    | de 2 a 5 de junho
+        às vinte horas e trinta, ao meio-dia e quinze | às 20:30, ao 12:15
+        ficou no zero a zero na b r cento e um,     | ficou no 0-0 na BR-101,
+        no século vinte e um houve guerras          | no século XXI houve guerras
     """,
     "ca": """
         l'onze de setembre a les deu i vint         | l'11 de setembre a les 10.20
@@ -199,6 +253,8 @@ WRITTEN = {
         el dos mil vint-i-dos                       | el 2022
         deu per cent o tres coma cinc euros         | 10 % o 3,50 €
         u u dos                                     | 112
+        del tres al cinc de maig a les vint hores trenta | del 3 al 5 de maig a les 20.30
+        deu detinguts                               | 10 detinguts
     """,
     "gl": """
         o doce de maio ás nove e media              | o 12 de maio ás 9:30
@@ -207,6 +263,8 @@ WRITTEN = {
         en dous mil vinte e catro                   | en 2024
         catro coma dous por cento ou dez euros      | 4,2 % ou 10 €
         cero seis un                                | 061
+        do tres ao cinco de maio na a p nove        | do 3 ao 5 de maio na AP-9
+        doce barcos                                 | 12 barcos
     """,
     "pl": """
         piątego maja o osiemnastej trzydzieści      | 5 maja o 18:30
@@ -220,6 +278,11 @@ WRITTEN = {
         trzy przecinek pięć procent                 | 3,5%
         milion sto tysięcy osób                     | 1 100 000 osób
         dla czterdziestu dwóch osób                 | dla 42 osób
+        od trzeciego do piątego maja                | od 3 do 5 maja
+        cztery i siedem dziesiątych procent         | 4,7%
+        wygrała trzy zero z Litwą                   | wygrała 3:0 z Litwą
+        w dwutysięcznym roku                        | w 2000 roku
+        dwadzieścia letnich obozów                  | 20 letnich obozów
     """,
 }
 
@@ -256,6 +319,11 @@ UNCHANGED = {
         it was a a mess
         the dot com bubble
         in 2020 it cost $5 million, or 1,200 each, at 10:30
+        twenty twenty four's budget
+        a hundred and twenty second clip
+        at twenty five to nine
+        at ten to six
+        the second World War two men
     """,
     "fr": """
         un vélo neuf
@@ -267,15 +335,57 @@ UNCHANGED = {
         sept virgule deux un an plus tôt
         en deux mille un avion
         un pique-nique
+        les années soixante et un homme
+        le pape Clément quatorze
     """,
-    "es": "mil gracias a un amigo en el metro\nentre treinta y cinco\nsubió una décima\nb y c",
-    "de": "ein Mann gab acht\nmehrere hunderttausend Leute\nzwischen acht und zwanzig Grad\ndie deutsche Elf",
-    "it": "sei tu che temi i venti forti\ntu sei cento volte\ndai cinquanta ai centomila euro",
+    "es": """
+        mil gracias a un amigo en el metro
+        entre treinta y cinco
+        subió una décima
+        b y c
+        los años ochenta y un joven
+        la once y el once titular
+        un siglo dos guerras
+    """,
+    "de": """
+        ein Mann gab acht
+        mehrere hunderttausend Leute
+        zwischen acht und zwanzig Grad
+        die deutsche Elf
+        dreieinhalb tausend Euro
+    """,
+    "it": """
+        sei tu che temi i venti forti
+        tu sei cento volte
+        dai cinquanta ai centomila euro
+        venti a cento chilometri orari
+    """,
     "nl": "een van de twee\ntussen de vijf en twintig jaar\ntussen de twintig en dertigduizend\nhalf twaalf",
-    "pt": "um homem e uma mulher\nos três reais motivos\num milhão e duzentos",
-    "ca": "deu ser nou\nel govern deu mil euros",
-    "gl": "unha vez\nauga doce",
-    "pl": "kilka tysięcy osób\npół miliona złotych\ntrzy złote medale\nmiędzy dwa a trzy tysiące",
+    "pt": """
+        um homem e uma mulher
+        os três reais motivos
+        um milhão e duzentos
+        marcou um ponto dois minutos depois
+    """,
+    "ca": """
+        deu ser nou
+        el govern deu mil euros
+        un nou cent per cent elèctric
+        la dècada dels noranta un altre cop
+    """,
+    "gl": """
+        unha vez
+        auga doce
+        Afonso décimo
+    """,
+    "pl": """
+        kilka tysięcy osób
+        pół miliona złotych
+        trzy złote medale
+        między dwa a trzy tysiące
+        ćwierć tysiąca złotych
+        Ludwik czternasty
+    """,
 }
 
 
@@ -320,6 +430,13 @@ def test_what_is_no_figure_or_is_in_doubt_stays_as_it_is(language, spoken):
 )
 def test_a_region_has_its_own_notation(tag, spoken, written):
     assert shown(tag, spoken) == written
+
+
+@pytest.mark.parametrize(("language", "spoken"), [("it", "l'u e"), ("pt", "a u e"), ("gl", "a u e")])
+def test_letters_that_end_in_a_conjunction_can_be_the_last_words_heard(language, spoken):
+    model = Script()
+    model.language_ids = dict.fromkeys(CONVENTIONS, 1)
+    assert Live(model, language=language, display="news").speak(spoken).close().text.endswith("UE.")
 
 
 def test_every_language_has_cases():

@@ -170,6 +170,10 @@ def test_a_word_is_masked_while_pending_and_when_spelled_or_compounded():
         ("und", "what the fuck", "what the f***"),
         ("en", "drug traffickers", "Drug traffickers."),
         ("nl", "we huren", "we huren"),
+        ("nl", "de joden", "de joden"),
+        ("en", "foden and dikshit", "Foden and dikshit."),
+        ("en", "verarscht porras neukte", "V******** p***** n*****."),
+        ("pl", "jebnięty gówniarz", "J******* g*******."),
         ("fr", "on va pique-niquer", "On va pique-niquer."),
     ],
 )

@@ -75,7 +75,7 @@ def read_number(passage: Passage, at: int) -> Reading | None:
     scale = last if last >= MILLION and count.scales == 1 else 1
     digits, size, kinds = str(count.value // scale), found.size, found.kinds
     fraction = passage.phrase(end, passage.next(end), vocabulary.fractions)
-    if fraction and (scale > 1 or not last):
+    if fraction and (not last or (scale > 1 and count.value < scale * THOUSAND)):
         end, digits, kinds = fraction[0], f"{digits}.{fraction[1]}", frozenset({"decimal", "mixed"})
         size = Decimal(digits) * scale
     if scale > 1:
@@ -96,7 +96,7 @@ def _kinds(passage: Passage, start: int, whole: _Whole) -> frozenset[str]:
         "round": not value % 10,
         "joined": end > start + 2 and any(is_and(passage.spoken(at), vocabulary) for at in range(start, end)),
         "clipped": 0 < after_millions < THOUSAND and (after_millions < HUNDRED or not after_millions % 10),
-        "open": value > THOUSAND and passage.spoken(end - 1) in articles,
+        "open": end > start + 1 and passage.spoken(end - 1) in articles,
         "idiom": end == start + 2 and first in articles and value >= least_idiom,
     }
     return frozenset(kind for kind in holds if holds[kind])
@@ -209,7 +209,7 @@ def is_tied(passage: Passage, at: int, across: Gap = Gap.DOUBTFUL_END) -> bool:
     vocabulary, left = passage.vocabulary, passage.spoken(at - 1) if at else ""
     points, articles = vocabulary.words["points"], vocabulary.words["indefinite"]
     if is_and(left, vocabulary) or left in points:
-        return at > 1 and passage.gap(at) <= across and is_tied(passage, at - 1, across)
+        return at > 1 and bool(passage.next(at, across)) and is_tied(passage, at - 1, across)
     is_digit = _is_digit(left, vocabulary)
     if not (is_digit or extended(Count(), left, vocabulary) or is_digits(left)):
         return False
@@ -250,7 +250,7 @@ def _could_go_on(passage: Passage, at: int, across: Gap) -> bool:
     left = extended(Count(), before, vocabulary)
     if at > 1:  # `quatre vingt` takes more after it than `vingt` does, and `cent un` more than `un`
         left = extended(Count(), f"{passage.spoken(at - 2)}-{before}", vocabulary) or left
-    count = left and extended(left, passage.spoken(at).partition("-")[0], vocabulary)
+    count = left and extended(left, passage.spoken(at).replace("'", "-").partition("-")[0], vocabulary)
     if not left or not count or (left.value == 1 and multiplier_of(passage.spoken(at), vocabulary)):
         return False
     if count.last is AND:
