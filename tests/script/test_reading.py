@@ -42,14 +42,34 @@ def save(path, content):
         "The bridge is\r\nclosed. Drivers face\r\nlong delays.\r\n",
         ">> The bridge is closed.\n- Drivers face long delays.",
         f"{STORY}\n\n{STORY}",
+        "BRIDGE/OOV\nThe bridge is closed.\nVT DELAYS\nDrivers face long delays.",
+        "PRESENTER (OOV): The bridge is *closed*. Drivers (DRY-vurz) face/ _long_ delays.",
+        "10:02:03 The bridge is closed.\n10:02:05:12 Drivers face long delays.",
     ],
 )
 def test_only_what_is_to_be_said_is_read(typed):
     assert words_of(Script(typed)) == STORY
 
 
-def test_a_wrapped_line_that_ends_in_a_colon_is_no_slug():
-    assert words_of(Script("AND THEN\nHE SAID:\nNO.")) == "AND THEN HE SAID: NO."
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "AND THEN\nHE SAID:\nNO.",
+        "POLICE SAY THE\nROAD IS SHUT.\nIt was awful.",
+        "NHS\nleaders say no.",
+        "Prices rose (year-on-year) again.",
+    ],
+)
+def test_what_only_looks_like_a_slug_or_a_direction_is_read(typed):
+    assert words_of(Script(typed)).split() == typed.split()
+
+
+def test_the_words_between_two_comparisons_are_no_direction():
+    assert "and prices rose" in words_of(Script("Growth was <1% and prices rose >5%."))
+
+
+def test_a_slug_may_follow_a_headline_with_no_full_stop():
+    assert words_of(Script("Bridge closed\nPRESENTER: Drivers wait.")) == "Bridge closed Drivers wait."
 
 
 def test_a_blank_line_parts_stories():

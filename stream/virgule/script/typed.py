@@ -15,12 +15,16 @@ from virgule.text.words import spoken_form
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _DIRECTION = re.compile(
-    r"\[[^\[\]]{0,300}\]|\{[^{}]{0,300}\}|<[^<>]{0,300}>|\(\([^()]{0,300}\)\)|\*\*+[^*\n]{0,300}\*\*+"
-    r"|(?<!\S)\([^()a-z\n]{2,60}\)(?!\S)|^ *\([^()\n]*\) *$",
+    r"\[[^\[\]]{0,300}\]|\{[^{}]{0,300}\}|<(?!\d)[^<>]{0,300}>|\(\([^()]{0,300}\)\)|\*\*+[^*\n]{0,300}\*\*+"
+    r"|(?<!\S)\((?:[^()a-z\n]{2,60}|(?=[^\s()]*[A-Z]{2})[^\W\d]+(?:-[^\W\d]+)+)\)(?![^\s:,.])"
+    r"|^ *\([^()\n]*\) *$|^ *\d\d(?::\d\d){2,3}(?!\S)",
     re.MULTILINE,
 )
-_SLUG = re.compile(r"\s*([^\W\d_][\w.'’/-]*(?: [\w.'’/-]+){0,2}) ?:(?!\S)")
-_LAYOUT = re.compile(r"^\s*(?:>>+|[•*#]+(?= ))|(?<!\S)[/|*=_~+#]+(?!\S)|[\u00ad\u200b\ufeff]")
+_SLUG = re.compile(r"\s*([^\W\d_][\w.'’/-]*(?: [\w.'’/-]+){0,2}) *(:(?!\S)|$)")
+_LAYOUT = re.compile(
+    r"^\s*(?:>>+|[•*#]+(?= ))|(?<!\S)[/|*=_~+#]+(?!\S)|/+(?!\S)|[\u00ad\u200b\ufeff]"
+    r"|(?<!\S)([*_])(\w[^*_]{0,80})\1(?!\w)"
+)
 _RUN_ON = re.compile(r"(\.{2,}|…|--+|—)(?=\w)")
 _TITLES = frozenset[str]().union(*(known.titles for known in CONVENTIONS.values()))
 _NOT_A_LETTER = re.compile("[^a-z]")
@@ -52,15 +56,17 @@ def _read_story(story: str) -> list[TypedWord]:
     tokens: list[str] = []
     is_cased: list[bool] = []
     line_ends = set()
-    for line in _DIRECTION.sub(" ", story).split("\n"):
-        line = _LAYOUT.sub("", line)
-        if not tokens or Label(tokens[-1][-3:]).ends_sentence:
-            line = line.lstrip(" -–—")
-            if (slug := _SLUG.match(line)) and slug[1].isupper():
+    lines = [_LAYOUT.sub(r"\2", line) for line in _DIRECTION.sub(" ", story).split("\n")]
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        starts = not tokens or Label(tokens[-1][-3:]).ends_sentence
+        line = line.lstrip(" -–—") if starts else line
+        if (slug := _SLUG.match(line)) and slug[1].isupper():
+            rest = (line[slug.end() :].strip() or following).lstrip()
+            is_set_apart = rest[:1].isupper() and not _is_in_capitals(rest)
+            if (starts or is_set_apart) if slug[2] else (starts and is_set_apart and slug[1][-1] != "."):
                 line = line[slug.end() :]
         tokens += _RUN_ON.sub(r"\1 ", line).split()
-        in_capitals = sum(map(str.isupper, line)) > 2 * sum(map(str.islower, line))
-        is_cased += [not in_capitals] * (len(tokens) - len(is_cased))
+        is_cased += [not _is_in_capitals(line)] * (len(tokens) - len(is_cased))
         line_ends.add(len(tokens) - 1)
     has_capitals = not story.islower()
     return [
@@ -69,6 +75,10 @@ def _read_story(story: str) -> list[TypedWord]:
         )
         for word in written_words(tokens, "")
     ]
+
+
+def _is_in_capitals(line: str) -> bool:
+    return sum(map(str.isupper, line)) > 2 * sum(map(str.islower, line))
 
 
 @lru_cache(maxsize=1 << 15)
