@@ -50,6 +50,66 @@ def test_the_place_is_kept_through_misheard_added_and_skipped_words():
     )
 
 
+def test_headlines_of_a_few_words_are_followed_one_after_another():
+    headlines = ["The bridge is shut tonight.", "Rain is due.", "Leeds won again.", "Shares fell sharply."]
+    speech = " ".join(headlines).lower().replace(".", "")
+    assert heard(speech, "\n\n".join(headlines)).text == " ".join(headlines)
+
+
+def test_an_added_word_is_not_taken_for_the_one_that_starts_the_next_sentence():
+    script = "The trains were cancelled throughout the week months. And we want answers from the minister."
+    speech = "the trains were cancelled throughout the week and months and we want answers from the minister"
+    assert heard(speech, script).text == script.replace("week", "week and")
+
+
+def test_a_long_run_of_misheard_words_takes_the_marks_by_its_sound():
+    script = (
+        "The harbour bridge is closed after several lorries overturned. Drivers faced longer delays, too."
+    )
+    speech = "the harbour bridge is closed after sever all lorry's over turned diverse face long delay two"
+    assert heard(speech, script).text == (
+        "The harbour bridge is closed after sever all lorry's over turned. Diverse face long delay, two."
+    )
+
+
+def test_a_stock_phrase_in_a_long_script_that_is_not_read_holds_no_word_back():
+    phrase = "the minister told the house this afternoon"
+    archive = [
+        f"Item {number} of the archive, which nobody is going to read today." for number in range(2500)
+    ]
+    archive.append(f"After a long and difficult week of talks in Brussels, {phrase} that he would resign.")
+    plain, scripted = Live(models.Script()), Live(models.Script(), script=Script("\n\n".join(archive)))
+    words = timed(f"well {phrase} about plans for building more homes near our big cities")
+    waiting = [max(len(live.speak([word]).pending.split()) for word in words) for live in (scripted, plain)]
+    assert waiting[0] <= waiting[1]
+    assert any(word.scripted for word in scripted.words)
+
+
+def test_a_title_that_was_not_said_is_not_shown_with_a_misheard_name():
+    script = "The court heard that the driver, Mr Johnson, had been drinking."
+    live = heard("the court heard that the driver johnston had been drinking", script)
+    assert live.text == script.replace("Mr ", "")
+
+
+@pytest.mark.parametrize(
+    ("language", "speech", "shown"),
+    [
+        ("en", "the price of petrol is now ninety nine p a litre", "The price of petrol is now 99p a litre."),
+        ("fr", "le journal revient à dix-neuf heures trente", "Le journal revient à 19 h 30."),
+        ("de", "wir sehen uns um achtzehn uhr dreißig wieder", "Wir sehen uns um 18:30 Uhr wieder."),
+    ],
+)
+def test_a_figures_units_in_capitals_take_their_usual_case(language, speech, shown):
+    assert heard(speech, shown.upper(), models.SpanishScript(), language=language).text == shown
+
+
+def test_a_name_keeps_the_accents_that_copy_in_capitals_lacks():
+    shown = "Wir schalten jetzt direkt nach München zu ihr."
+    model = models.SpanishScript(capitals=["münchen"])
+    script = "WIR SCHALTEN JETZT DIREKT NACH MUENCHEN ZU IHR."
+    assert heard(shown.lower()[:-1], script, model, language="de").text == shown
+
+
 def test_a_story_may_open_with_letters_and_a_figure():
     script = "LNER says the 17:45 to King's Cross is cancelled."
     speech = "l n e r says the seventeen forty five to king's cross is cancelled"

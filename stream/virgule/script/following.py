@@ -9,7 +9,7 @@ from virgule.script.figures import NUMBERS
 from virgule.script.hints import DOUBTFUL, Hint, hint_at, hint_for, spelled_like, written
 from virgule.script.index import Script
 from virgule.script.names import name_heard
-from virgule.script.pairing import EDGE_WORDS, Kind, Pair, pairs_around
+from virgule.script.pairing import EDGE_WORDS, Kind, Pair, pairs_around, with_misheard
 from virgule.script.tracking import (
     LONGEST_GAP_WORDS,
     Beam,
@@ -17,6 +17,7 @@ from virgule.script.tracking import (
     Run,
     advance,
     after_edit,
+    is_being_read,
     is_between_stories,
     runs,
     save_place,
@@ -29,6 +30,8 @@ from virgule.text.words import spoken_form
 _CONTEXT_WORDS = 2 * LONGEST_GAP_WORDS
 _NAMES_WORDS = 1000
 """A story's names serve for this many words after it."""
+_WAIT_WORDS = 6
+"""A speaker who says so many words that are nothing like the script is no longer waited for."""
 _BESIDE_ANCHOR, _AT_A_SLIP, _INSIDE_GAP = 0.8, 0.6, 0.4
 """The trust in a mark next to a misheard word, next to one that is added or left out, and further in."""
 _NO_HINT = Hint()
@@ -88,6 +91,8 @@ class Follower:
                 hints[at] = hints[at] or Hint(waits=True)
         if any(self._names[self._first :]):
             self._hint_names(hints)
+        if not is_being_read(self.script, beam):
+            return [hint and hint._replace(waits=False) for hint in hints[self._first :]]
         return hints[self._first :]
 
     def _hear(self, pending: Sequence[str]) -> None:
@@ -111,19 +116,21 @@ class Follower:
         script, words = self.script, self._words
         anchors = [Pair(heard, heard + 1, at, at + 1) for heard, at in run.anchors]
         pairs = pairs_around(anchors, words, room, script, self.language) if run.trust else anchors
-        for pair, following in zip_longest(pairs, pairs[1:]):
+        lined_up = [*with_misheard(pairs, self._keys, room.stop, script)] if run.trust else pairs
+        for pair, following in zip_longest(lined_up, lined_up[1:]):
             if pair.end > self._first:
                 hints[pair.start : pair.end] = self._hints_of(pair, pairs)
             if not (following and pair.meets(following)):
                 self._hint_gap(hints, pair, following, room.stop, run.trust)
-        before = hints[pairs[0].start - 1] or _NO_HINT
+        at = pairs[0].start - 1
+        while at and words[at] in conventions(self.language).fillers:
+            at -= 1
+        before = hints[at] or _NO_HINT
         if script.starts_sentence(pairs[0].first) and not before.label.ends_sentence:
-            hints[pairs[0].start - 1] = before._replace(
-                label=Label("."), trust=run.trust / 2, waits=not run.trust
-            )
+            hints[at] = before._replace(label=Label("."), trust=run.trust / 2, waits=not run.trust)
         if not run.trust:
             hints[pairs[0].start :] = [Hint(waits=True)] * (len(words) - pairs[0].start)
-        elif run.is_open and (run.trust == 1 or len(words) - anchors[-1].end < 2):
+        elif run.is_open and len(words) - lined_up[-1].end < (_WAIT_WORDS if run.trust == 1 else 2):
             self._hint_waits(hints, run, pairs)
         return max(pairs[-1].end, self._first)
 
@@ -133,6 +140,11 @@ class Follower:
             return [hint_for(self._words[pair.start], script, pair.first, language)]
         heard = self._words[pair.start : pair.end]
         first, last = hint_at(script, pair.first, language), hint_at(script, pair.stop - 1, language)
+        if pair.kind is Kind.MISHEARD:
+            return [
+                *[Hint(trust=_BESIDE_ANCHOR)] * (len(heard) - 1),
+                Hint(last.label, last.trust * _BESIDE_ANCHOR),
+            ]
         is_number = pair.kind is Kind.FIGURE
         shown = [written(script, at, language, in_figure=is_number) for at in range(pair.first, pair.stop)]
         if ABBREVIATION_DOT in last.label.after and not shown[-1].endswith("."):

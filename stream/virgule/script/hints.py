@@ -14,7 +14,7 @@ from virgule.text.words import split_token, spoken_form
 DOUBTFUL = 0.3
 """The trust in a mark that is only implied, as at the end of a headline."""
 
-_UNIT_IN_CAPITALS = re.compile(r"[^\W\d_]{3,}|(?<=\d)[^\W\d_]{2}|\bKM(?:/H)?")
+_UNIT_IN_CAPITALS = re.compile(r"[^\W\d_]{3,}|(?<=\d)[^\W\d_]{2}|(?<=\d)[HMP]|^[^\W\d_]+(?:/H)?$")
 _LONGEST_ACRONYM = 4
 _QUOTED_WORDS = 100
 
@@ -96,6 +96,8 @@ def written(script: Script, at: int, language: str, *, in_figure: bool = False) 
     word = _with_its_dot(script.words[at], language).word
     if script.words[at].is_cased:
         return word
+    if in_figure and conventions(language).capital_nouns and word.isalpha() and len(word) > 2:
+        return word.capitalize()
     if in_figure:
         return _UNIT_IN_CAPITALS.sub(lambda letters: letters[0].lower(), word)
     is_acronym = len(script.keys[at]) <= _LONGEST_ACRONYM

@@ -15,6 +15,9 @@ from virgule.script.typed import is_small, key_of
 ALIKE_ANYWHERE = 0.8
 """Words that are this like a name need no place in the script to be taken for it."""
 
+ALIKE_WORDS = 0.6
+"""Words that are this like the ones that are due were most likely those, misheard."""
+
 _RARE_LETTERS = 5
 _NEAR_WORDS = 100
 _SOUNDS = [
@@ -68,14 +71,17 @@ def is_spelled_out(keys: Sequence[str], written: str) -> bool:
     return bool(re.fullmatch(r"(?: \w+ | ?n ?| ?)".join(parts), " ".join(keys)))
 
 
-def is_misheard(heard: Sequence[str], name: str, script: Script, language: str) -> bool:
-    """Whether words that sound like a name's key can be taken for it, and not for something else.
+def is_misheard(heard: Sequence[str], places: range, script: Script, language: str) -> bool:
+    """Whether words that sound like a typed name can be taken for it, and not for something else.
 
     A number or a negation is never replaced. Nor is a small word, or a name in its own right, such as `Iraq`.
     """
     if any(is_negation(word, language) or number_part(word, language) in NUMBERS for word in heard):
         return False
-    key = "".join(map(key_of, heard))
+    key, name = "".join(map(key_of, heard)), "".join(script.keys[places.start : places.stop])
+    typed = script.words[places.start]
+    if key != name and not typed.is_cased and typed.word.isascii() and not "".join(heard).isascii():
+        return False  # a prompter's `MUENCHEN` is no better than the `münchen` that was heard
     if is_small(key, language) or (key != name and key.removesuffix("s") in _well_known(language)):
         return False
     if is_negation(name, language) or number_part(name, language) in NUMBERS:
@@ -93,7 +99,11 @@ def name_heard(heard: Sequence[str], script: Script, near: int, language: str) -
         said, name = "".join(keys), script.keys[at]
         is_unknown = said not in script.weights and not any(is_small(key, language) for key in keys)
         is_alike = is_unknown and likeness(keys, name) >= ALIKE_ANYWHERE
-        if all(keys) and (said == name or is_alike) and is_misheard(words, name, script, language):
+        if (
+            all(keys)
+            and (said == name or is_alike)
+            and is_misheard(words, range(at, at + 1), script, language)
+        ):
             return at, len(words)
     return None
 

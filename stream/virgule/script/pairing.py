@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from virgule.script.figures import may_be_number, says_figure
 from virgule.script.index import Script, remembered
-from virgule.script.names import ALIKE_ANYWHERE, is_misheard, is_spelled_out, likeness
+from virgule.script.names import ALIKE_ANYWHERE, ALIKE_WORDS, is_misheard, is_spelled_out, likeness
 from virgule.script.tracking import LONGEST_GAP_WORDS
 from virgule.script.typed import is_figure, key_of
 from virgule.text.languages import conventions
@@ -15,7 +15,7 @@ from virgule.text.languages import conventions
 EDGE_WORDS = 4
 """How many typed words are tried before a run's first anchor and after its last."""
 
-_FIGURE_TOKENS, _NAME_TOKENS, _NAME_WORDS = 4, 3, 4
+_FIGURE_TOKENS, _NAME_TOKENS, _NAME_WORDS, _MISHEARD_WORDS = 4, 3, 4, 8
 _ALIKE_IN_PLACE, _ALIKE_IN_GAP, _ALIKE_AT_EDGE = 0.55, 0.65, 0.75
 """How alike a name must sound if it fills a gap, if it is in one, and if the gap is open on one side."""
 
@@ -26,6 +26,8 @@ class Kind(Enum):
     """The very letters, parted otherwise: `n h s`, `chester le street`."""
     NAME = 2
     FIGURE = 3
+    MISHEARD = 4
+    """Other words with much the same sound. They take the marks, and are shown as they were heard."""
 
 
 class Pair(NamedTuple):
@@ -65,6 +67,19 @@ def pairs_around(
     end = min(room.stop, last.end + LONGEST_GAP_WORDS)
     stop = min(script.stories[anchors[-1].first].stop, anchors[-1].stop + min(end - last.end + 1, EDGE_WORDS))
     return pairs + _at_edge(last, in_gap(last.end, end, range(last.stop, stop), is_closed=False))
+
+
+def with_misheard(pairs: list[Pair], keys: Sequence[str], end: int, script: Script) -> Iterator[Pair]:
+    """The pairs, each followed by those for the words up to `end` that go on sounding like the script."""
+    for pair, following in zip_longest(pairs, pairs[1:]):
+        yield (last := pair)
+        heard = keys[pair.end : following.start if following else end][:_MISHEARD_WORDS]
+        places = range(pair.stop, following.first - 1 if following else script.stories[pair.stop - 1].stop)
+        for at in places[: len(heard) + 2] if heard else ():
+            typed = "".join(script.keys[pair.stop : at + 1])
+            alike, count = max((likeness(heard[:count], typed), count) for count in range(1, len(heard) + 1))
+            if alike >= ALIKE_WORDS and pair.end + count > last.end:
+                yield (last := Pair(last.end, pair.end + count, last.stop, at + 1, Kind.MISHEARD))
 
 
 def _at_edge(anchor: Pair, pairs: list[Pair]) -> list[Pair]:
@@ -139,12 +154,17 @@ def _names(
     for stop in _stops(script, places[:_NAME_TOKENS]):
         if not script.may_be_name(stop - 1, language) or is_figure(script.keys[stop - 1]):
             return
-        name = "".join(script.keys[places.start : stop])
+        name = "".join(parts := script.keys[places.start : stop])
         for start, end in _spans(len(heard), _NAME_WORDS):
             said = [key_of(word) for word in heard[start:end]]
-            is_all_said = stop == places.start + 1 or len("".join(said)) >= 0.75 * len(name)
-            alike = likeness(said, name) if is_all_said else 0.0
-            if alike >= _ALIKE_IN_PLACE and is_misheard(heard[start:end], name, script, language):
+            alike = likeness(said, name)
+            if len(parts) > 1 and alike <= max(
+                likeness(said, "".join(own)) for own in (parts[1:], parts[:-1])
+            ):
+                continue  # a word of the name was not said
+            if alike >= _ALIKE_IN_PLACE and is_misheard(
+                heard[start:end], range(places.start, stop), script, language
+            ):
                 yield Pair(start, end, places.start, stop, Kind.NAME), alike
 
 

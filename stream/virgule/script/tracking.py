@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from virgule.display import NumberPart, number_part
 from virgule.script.index import Script
-from virgule.script.typed import is_figure
+from virgule.script.names import ALIKE_WORDS, likeness
+from virgule.script.typed import is_figure, key_of
 from virgule.text.languages import conventions
 
 LONGEST_GAP_WORDS = 24
@@ -19,15 +20,19 @@ LONGEST_GAP_WORDS = 24
 _LOWEST, _PROMISING, _SURE, _HIGHEST = -6.0, 2.5, 7.0, 14.0
 """A new track is dropped below the first score, waited for from the second, and followed from the third.
 None grows past the last, so that a track is let go some ten words after the speaker leaves it."""
-_MISS, _SPELLED, _SLIP, _SKIP = 1.2, 0.2, 1.0, 0.7
-"""The costs of a word that is out of place, of one that may be part of a figure or an acronym, of getting
-back in step, and of a typed word that is not said."""
+_MISS, _SPELLED, _MISHEARD, _AFTER_STORY, _SLIP, _SKIP = 1.2, 0.2, -1.0, 4.0, 1.0, 0.7
+"""The costs of a word that is out of place, that may be part of a figure or an acronym, that sounds like one
+that is due, or that comes after the story's end; of getting back in step; and of skipping a typed word."""
 _BACK_IN_STEP, _RARE = 12.0, 5.0
 """After a slip, a track is proved again at this score, by two anchors in a row or by one of this weight."""
 _REACH_WORDS = 6
 _NEAR_WORDS = 200
 _NEXT_STORY_WORDS = 4
 _MOST_TRACKS = 5
+_CREDIT_A_WORD, _READING_CREDIT, _MOST_CREDIT = 4, 50, 400
+_WORDS_A_CREDIT = 500
+"""A longer script has more stock phrases, so it takes more credit to be waited for."""
+_OPENING_WORDS = 8
 
 
 class Track(NamedTuple):
@@ -50,6 +55,8 @@ class Beam(NamedTuple):
     left: int = -1
     """Where the script was last followed."""
     words_since: int = 0
+    credit: int = 0
+    """It grows with each word that is followed, and shrinks slowly with any other."""
 
 
 class Place(NamedTuple):
@@ -88,10 +95,10 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
     found: list[Track] = []
     for parent, (score, at, gap, peak, _) in enumerate(beam.tracks):
         ahead = typed[at + 1 : at + 2 + gap + _REACH_WORDS]
+        story = script.stories[at]
         if key in ahead:
             skipped = ahead.index(key)
             gain = script.weights[key] - _SLIP * bool(gap or skipped) - _SKIP * max(0, skipped - gap)
-            story = script.stories[at]
             if at + 1 + skipped not in story and script.words[story[-1]].ends_sentence:
                 # The next story is a likely one to be read next, and no more than that.
                 found.append(Track(min(score, 1.0) + gain, at + 1 + skipped, 0, 0.0, -1))
@@ -99,7 +106,8 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
                 found.append(Track(score + gain, at + 1 + skipped, 0, max(peak, score + gain), parent))
                 if not (gap or skipped):
                     continue
-        cost = _cost_of_miss(spoken, ahead, language) if peak >= _SURE or score > 0 else _MISS
+        is_likely = peak >= _SURE or score > 0
+        cost = _cost_of_miss(spoken, ahead[: story.stop - at - 1], gap, language) if is_likely else _MISS
         if gap < (LONGEST_GAP_WORDS if peak >= _SURE or cost < _MISS else 2):
             found.append(Track(score - cost, at, gap + 1, peak, parent))
     for at in script.find(*keys):
@@ -111,8 +119,8 @@ def advance(script: Script, beam: Beam, keys: Sequence[str], spoken: str, langua
 
 def _after(beam: Beam, tracks: tuple[Track, ...]) -> Beam:
     if tracks and tracks[0].peak >= _HIGHEST and not tracks[0].gap and tracks[0].score >= _SURE:
-        return Beam(tracks, tracks[0].at)
-    return Beam(tracks, beam.left, beam.words_since + 1)
+        return Beam(tracks, tracks[0].at, 0, min(beam.credit + _CREDIT_A_WORD, _MOST_CREDIT))
+    return Beam(tracks, beam.left, beam.words_since + 1, max(0, beam.credit - 1))
 
 
 def _best(found: list[Track]) -> tuple[Track, ...]:
@@ -126,11 +134,22 @@ def _best(found: list[Track]) -> tuple[Track, ...]:
     return tuple(best.values())
 
 
-def _cost_of_miss(spoken: str, ahead: Sequence[str], language: str) -> float:
+def _cost_of_miss(spoken: str, ahead: Sequence[str], gap: int, language: str) -> float:
     if spoken in conventions(language).fillers:
         return 0.0
+    if not ahead:
+        return _AFTER_STORY
     is_number = number_part(spoken, language) is not NumberPart.NONE and any(map(is_figure, ahead))
-    return _SPELLED if is_number or len(spoken) == 1 else _MISS
+    if is_number or len(spoken) == 1:
+        return _SPELLED
+    due = ahead[max(0, gap - 2) : gap + 3] if len(spoken) > 3 else ()
+    return _MISHEARD if any(likeness([key_of(spoken)], key) >= ALIKE_WORDS for key in due) else _MISS
+
+
+def is_being_read(script: Script, beam: Beam) -> bool:
+    """Whether the script is worth waiting for. A stock phrase that it shares with the speech is no sign."""
+    is_opening = any(best.at - script.stories[best.at].start < _OPENING_WORDS for best in beam.tracks[:1])
+    return is_opening or beam.credit >= min(len(script) // _WORDS_A_CREDIT, _READING_CREDIT)
 
 
 def is_between_stories(script: Script, beam: Beam) -> bool:
@@ -179,7 +198,8 @@ def _trace(
     while heard >= first:
         earlier = beams[heard - 1].tracks[track.parent] if track.parent >= 0 else None
         if not track.gap:
-            is_telling = not (earlier and earlier.gap) or script.weights[keys[heard]] >= _RARE
+            is_next = not earlier or (not earlier.gap and earlier.at + 1 == track.at)
+            is_telling = is_next or script.weights[keys[heard]] >= _RARE
             if proved < 0 and is_telling and track.score >= min(track.peak, _BACK_IN_STEP):
                 proved = heard
             if anchors or proved >= 0 or heard == len(beams) - 1:
@@ -207,4 +227,5 @@ def after_edit(script: Script, place: Place, words_back: int) -> Beam:
     """What still holds, some words before a place in another version of the script: the last story read."""
     story = script.openings.get(place.opening)
     words_since = max(0, place.beam.words_since - words_back)
-    return Beam((), story[min(place.offset, len(story) - 1)], words_since) if story else Beam()
+    left = story[min(place.offset, len(story) - 1)] if story else -1
+    return Beam((), left, words_since, place.beam.credit)
