@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from virgule.display import NumberPart, continues_number, number_part
 from virgule.script.figures import NUMBERS
-from virgule.script.hints import DOUBTFUL, Hint, hint_at, hint_for, spelled_like, written
+from virgule.script.hints import Hint, hint_at, hint_for, spelled_like, written
 from virgule.script.index import Script
 from virgule.script.names import name_heard
 from virgule.script.pairing import EDGE_WORDS, Kind, Pair, pairs_around, with_misheard
@@ -221,15 +221,11 @@ class Follower:
             label, trust = next((each for each in (label, *typed) if each.ends_sentence), label), _AT_A_SLIP
         elif following and heard:
             trust *= _AT_A_SLIP
-            for at in heard if len(heard) <= 2 and not label.mark else ():
-                hints[at] = Hint(trust=DOUBTFUL * scale)
         elif not following and pair.stop in script.stories[pair.first]:
             trust *= _AT_A_SLIP if heard else _BESIDE_ANCHOR
             self._hint_other_number(hints, pair, end, scale)
         elif not following and label.ends_sentence:
             trust, scale = trust * _BESIDE_ANCHOR, max(scale, _BESIDE_ANCHOR)
-        for at in between if following and not heard else ():  # a filler has a comma on both sides or none
-            hints[at] = Hint(Label("," * bool(label.mark)), _AT_A_SLIP * scale, self._words[at])
         if hint := hints[pair.end - 1]:
             hints[pair.end - 1] = hint._replace(label=label, trust=trust * scale)
 

@@ -11,7 +11,7 @@ from virgule.text.labels import Label, Opener
 from virgule.text.languages import conventions
 from virgule.text.words import split_token, spoken_form
 
-DOUBTFUL = 0.3
+_DOUBTFUL = 0.3
 """The trust in a mark that is only implied, as at the end of a headline."""
 
 _UNIT_IN_CAPITALS = re.compile(r"[^\W\d_]{3,}|(?<=\d)[^\W\d_]{2}|(?<=\d)[HMP]|^[^\W\d_]+(?:/H)?$")
@@ -56,9 +56,9 @@ def hint_at(script: Script, at: int, language: str) -> Hint:
     following = _with_its_dot(script.words[at + 1], language) if at + 1 in story else None
     label, trust = label_of(word, following, language, cased=False), 1.0
     if "…" in label.after and not typed.is_cased:  # a prompter's pause
-        label, trust = Label(label.after.replace("…", "."), label.opens), DOUBTFUL
+        label, trust = Label(label.after.replace("…", "."), label.opens), _DOUBTFUL
     elif typed.ends_line and not label.mark and (not following or _opens_sentence(script, at + 1)):
-        label, trust = Label(label.after + "."), DOUBTFUL
+        label, trust = Label(label.after + "."), _DOUBTFUL
     opens = ""
     if typed.before:
         opens = (
