@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.corrections import corrected_stream, first_difference
+from support.corrections import corrected_stream, first_difference, wrong_figures
 from support.messages import Live, final, partial, timed
 from support.models import Script
 from support.revising import Habits
@@ -144,6 +144,20 @@ def test_the_corrected_text_is_the_finals_whatever_the_partials_said(seed, timed
     updates, words, finals = corrected_stream(seed, habits)
     assert any(update.corrections for update in updates)
     assert first_difference(words, finals) is None
+    assert wrong_figures(updates) == []
+
+
+def test_a_final_that_repeats_the_last_one_and_adds_a_carried_word_withdraws_nothing():
+    words = timed("it fell on the twenty first well the market rose")
+    live = Live(Script()).push(partial(words[:8])).flush().push(final(words[:6]), partial(words[6:9]))
+    live.push(final(words[3:7]), final(words[7:])).close()
+    assert (live.spoken, corrections(live)) == ("it fell on the twenty first well the market rose", [])
+
+
+def test_a_word_said_twice_across_two_finals_is_kept_though_its_partial_misheard_it():
+    said, heard = timed("it fell to to much"), timed("it fell to two much")
+    live = Live(Script()).push(final(said[:3]), partial(heard[3:])).flush().push(final(said[3:])).close()
+    assert corrected(live) == "It fell to to much"
 
 
 @pytest.mark.parametrize("language", ["en", "fr"])

@@ -41,5 +41,31 @@ def first_difference(words, finals):
     return None
 
 
+def wrong_figures(updates):
+    """The numbers that aired with another value than was spoken, with no correction shown for them."""
+    words = [word for update in updates for word in update.committed]
+    shown = (own for update in updates for own in update.corrections if own.display)
+    corrected = {at for own in shown for at in range(own.index - 1, own.index + own.replaces + 1)}
+    wrong = []
+    for is_number, run in groupby(range(len(words)), lambda at: _is_in_figure(words[at])):
+        places = [*run]
+        own = [words[at] for at in places]
+        spoken = [word.source.word for word in own]
+        aired = " ".join(word.source.word if word.display is None else word.display for word in own).split()
+        aired = [token.lower().rstrip(",.?") for token in aired]
+        if (
+            is_number
+            and aired != spoken
+            and corrected.isdisjoint(places)
+            and not same_value(aired, spoken, "en")
+        ):
+            wrong.append((aired, spoken))
+    return wrong
+
+
+def _is_in_figure(word):
+    return word.display == "" or _is_in_number(word.source.word)
+
+
 def _is_in_number(word):
     return word in _IN_NUMBERS or any(map(str.isdigit, word))

@@ -8,18 +8,25 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import dropwhile, product, takewhile
+from itertools import dropwhile, groupby, product, takewhile
+from math import inf
+from operator import sub
+
+from rapidfuzz.distance import Indel, Levenshtein
 
 from virgule.core.clock import is_new_session
 from virgule.core.words import delay_between, midpoint, parse_words
+from virgule.display import NumberPart, number_part
 from virgule.features.timing import SpokenWord
 from virgule.messages import Hypothesis
 
 _REMEMBERED_WORDS = 8
+_OPENING_WORDS = 4
 _DRIFT_S = 0.5
 """How far the times of several repeated words may have moved together."""
 _JITTER_S = 0.06
 """How far those of one word may have."""
+_ROUNDING_S = 0.01
 _SLACK_S = 0.001
 
 
@@ -82,6 +89,26 @@ class LastFinal:
             words, partial
         )
 
+    def count_unheard(self, words: Sequence[SpokenWord], heard: Sequence[str], language: str) -> int:
+        """How many words at the start of a final are repeats, given the new words that its partials `heard`.
+
+        Each count that spelling or times allow is weighed by its times, and by how well the rest fits those.
+        """
+        texts, doubts = [word.text for word in words[: 2 * _REMEMBERED_WORDS]], {0: 0.0}
+        for count in range(1, min(len(self.words), len(words)) + 1):
+            if texts[:count] == [word.text for word in self.words[-count:]]:
+                doubts[count] = _doubt_of_repeat(self.words[-count:], words[:count])
+        if count := self._count_by_time(words, 0.0) if self.words and words else 0:
+            doubts[count] = min(doubts.get(count, 0.0), -0.5)
+        if len(doubts) == 1:
+            return 0
+        is_unfinished = len(heard) == 1 and texts[0].startswith(heard[0])
+        start = _outline(texts[:1] if is_unfinished else heard[: 2 * _REMEMBERED_WORDS], language)
+        for count in doubts:
+            said = _outline(texts[count:], language)[: max(doubts) - count + _OPENING_WORDS]
+            doubts[count] += _misheard(start[:_OPENING_WORDS], said)
+        return min(doubts, key=doubts.__getitem__)
+
     def _count_by_time(self, words: Sequence[SpokenWord], shift_s: float) -> int:
         last, first = self.words[-1], midpoint(words[0])
         if last.end is None or first is None or first > last.end - shift_s:
@@ -118,6 +145,34 @@ class LastFinal:
         said, texts = ([word.text for word in run] for run in (self.words, words[: len(self.words) + 2]))
         counts = range(len(said), 0, -1)
         return next((count for count in counts if texts[: count + len(start)] == said[-count:] + start), 0)
+
+
+def _doubt_of_repeat(first: Sequence[SpokenWord], second: Sequence[SpokenWord]) -> float:
+    """How far times speak against the same words having been sent twice, counted in misheard words.
+
+    Words that are sent twice may move a little, but keep their lengths. Those of `no no` seldom do.
+    """
+    delay = delay_between(first[-1], second[-1])
+    if delay is None:
+        return 0.5
+    lengths = ([(word.end or 0.0) - (word.start or 0.0) for word in run] for run in (first, second))
+    stretch_s, is_phrase = max(map(abs, map(sub, *lengths))), len({word.text for word in first}) > 1
+    if abs(delay) > _DRIFT_S + _SLACK_S or stretch_s > _ROUNDING_S * is_phrase + _SLACK_S:
+        return 0.5 if abs(delay) <= 2 * _JITTER_S else inf
+    if is_phrase or abs(delay) <= _SLACK_S:
+        return -inf
+    return 0.75 if delay >= (first[-1].end or 0.0) - (first[0].start or 0.0) - _SLACK_S else -0.5
+
+
+def _outline(texts: Sequence[str], language: str) -> list[str]:
+    """The words with one `#` for each number, whether it is spoken or in digits."""
+    runs = groupby(texts, lambda text: number_part(text, language) is not NumberPart.NONE)
+    return [text for is_number, run in runs for text in (["#"] if is_number else run)]
+
+
+def _misheard(heard: Sequence[str], said: Sequence[str]) -> float:
+    """Edits between two runs. A word for a word counts one and a half, so that what matches tells most."""
+    return (Indel.distance(heard, said) + Levenshtein.distance(heard, said)) / 2
 
 
 def _has_become(old: SpokenWord, new: SpokenWord) -> bool:

@@ -15,11 +15,9 @@ from itertools import takewhile
 from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
 
-from virgule.core.continuity import LastFinal
-from virgule.core.words import PendingWord, delay_between, lexeme_of
+from virgule.core.words import PendingWord, lexeme_of
 from virgule.display import NumberPart, changes_meaning, continues_number, number_part, same_value
 from virgule.display.passage import PAUSE_S
-from virgule.features.timing import SpokenWord
 from virgule.messages import Correction
 from virgule.text.labels import Label
 
@@ -72,6 +70,10 @@ class Corrector:
             unconfirmed = committed - self.confirmed
             del self.aired[: -_LEAD_WORDS - (0 if unconfirmed < 0 else min(AIRED_WORDS, unconfirmed))]
 
+    def unconfirmed(self, committed: int) -> list[AiredWord]:
+        """The committed words that a final may yet correct."""
+        return self.aired[max(0, len(self.aired) - max(0, committed - self.confirmed)) :]
+
     def compare(
         self,
         committed: int,
@@ -79,7 +81,6 @@ class Corrector:
         said: list[PendingWord],
         dropped: int,
         carried: list[str],
-        last_final: LastFinal,
         language: str,
     ) -> tuple[list[Edit], list[PendingWord]]:
         """Compare the words on air, and those `promised` to follow them, with what a final has `said` there.
@@ -87,16 +88,13 @@ class Corrector:
         Its partials `dropped` so many of their oldest words, and it stops short of the `carried` ones, which
         wait for the next final. Return the edits, and the final's words that they refer to.
         """
-        first = max(self.confirmed, committed - len(self.aired))
-        aired = self.aired[len(self.aired) - max(0, committed - first) :]
+        first, aired = max(self.confirmed, committed - len(self.aired)), self.unconfirmed(committed)
         old = [*(word.spoken for word in aired), *promised[max(0, first - committed) :]]
         old = old[: _best_start(old, carried)] if carried else old
         is_forgotten, self.confirmed = first > self.confirmed, first + len(old)
         if old == _texts(said) and not any(word.was_last for word in aired):
             return [], said
-        said = said[
-            _best_start(_texts(said), old) if is_forgotten else _count_repeated(last_final, old, said) :
-        ]
+        said = said[_best_start(_texts(said), old) :] if is_forgotten else said
         new = _texts(said)
         start = self._count_standing(first, old, new, dropped)
         first, old, aired = first + start, old[start:], aired[start:]
@@ -216,22 +214,6 @@ def ends_sentence(word: AiredWord, language: str) -> bool:
 
 def _is_numeric(words: Sequence[str], language: str) -> bool:
     return any(number_part(word, language) is not NumberPart.NONE for word in words)
-
-
-def _count_repeated(last_final: LastFinal, old: list[str], said: list[PendingWord]) -> int:
-    """How many words at the start of a final only repeat the last, and so never went out."""
-    earlier, new = [word.text for word in last_final.words], _texts(said)
-    counts = [count for count in range(len(earlier), 0, -1) if new[:count] == earlier[-count:]]
-    if counts and _is_said_again(last_final.words[-1], said[counts[-1] - 1].spoken):
-        counts.pop()
-    counts.append(last_final.count_repeated([word.spoken for word in said]))
-    return min([*filter(None, counts), 0], key=lambda count: _distance(old, new[count:]))
-
-
-def _is_said_again(first: SpokenWord, second: SpokenWord) -> bool:
-    """Whether the times show two words, as in `no no`. One sent twice may move, but keeps its length."""
-    lengths = [(word.end or 0.0) - (word.start or 0.0) for word in (first, second)]
-    return (delay_between(first, second) or 0.0) > 0.1 and abs(lengths[0] - lengths[1]) > 0.015
 
 
 def _best_start(longer: list[str], other: list[str]) -> int:

@@ -207,9 +207,12 @@ def _last_anchor(
         }
         if not (near := [place for place, delay in delays.items() if delay <= LONGEST_SHIFT_S]):
             continue
-        place = min(near, key=lambda place: (delays[place] > 0.02, abs(place - at - offset)))
-        is_long = old_texts[at : at + 2 * _ANCHOR_WORDS] == new_texts[place : place + 2 * _ANCHOR_WORDS]
-        if abs(place - at - offset) <= _ANCHOR_DRIFT_WORDS or (is_long and not (must_be_near and not anchor)):
+        longer = old_texts[at : at + 2 * _ANCHOR_WORDS]
+        _, is_short, drift, place = min(
+            (delays[to] > 0.02, new_texts[to : to + len(longer)] != longer, abs(to - at - offset), to)
+            for to in near
+        )
+        if drift <= _ANCHOR_DRIFT_WORDS or not (is_short or (must_be_near and not anchor)):
             anchor, offset = (at, place), place - at
     return anchor
 

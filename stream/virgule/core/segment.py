@@ -35,6 +35,7 @@ _SHIFT_WORDS = 16
 """How many of a final's last words show how far its times are from its partials'."""
 
 _SPOKEN, _MAY_BE_NOTE = attrgetter("spoken"), attrgetter("lexeme.may_be_note")
+_TIMES = attrgetter("start", "end")
 
 
 class Revision(Struct, gc=False):
@@ -89,6 +90,21 @@ class Segment:
                 at=self.last_final.count_repeated(words, partial, final=final)
             )
         return revision
+
+    def pass_repeats(self, final: Revision, heard: list[str], language: str) -> int:
+        """Put a final's boundary past the words that it repeats from the last one, and count those."""
+        words, prefix, partial = final.spoken, self.prefix, [*map(_SPOKEN, self.partial)]
+        opening = (prefix.tail + partial)[:_SHIFT_WORDS]
+        is_all_new = [word.text for word in opening] == heard[: len(opening)]  # the partials repeated nothing
+        is_timed = is_all_new and words and opening and prefix.count <= TIMED_TAIL_WORDS
+        is_in_place = is_timed and None not in (times := _TIMES(words[0])) and times == _TIMES(opening[0])
+        count = 0 if is_in_place else self.last_final.count_unheard(words, heard, language)
+        if final.shared or final.boundary.starts_afresh or not is_all_new:
+            return min(count, final.boundary.at)
+        if count or not prefix.count:
+            rest = find_boundary(prefix, partial, words[count:], language, final=True)
+            final.boundary = rest._replace(at=count + rest.at)
+        return count
 
     def is_restated_with_times(self, words: Sequence[SpokenWord]) -> bool:
         """Whether the open segment has no times at all, and `words` start much as it does."""
@@ -202,7 +218,8 @@ class Segment:
         if not final:
             tail = (words[: boundary.at] + missing)[-TAIL_WORDS:]
             count = boundary.at + boundary.missing
-            self.prefix = CommittedPrefix(count, tail, dropped=prefix.dropped + max(0, prefix.count - count))
+            dropped = prefix.dropped + max(0, prefix.count - count) * is_open
+            self.prefix = CommittedPrefix(count, tail, dropped=dropped)
         elif missing and boundary.at == len(words):
             # Some recognisers end a final early, and carry its last words over to the next partial.
             self.prefix = CommittedPrefix(boundary.missing, missing, Restated.CARRIED)

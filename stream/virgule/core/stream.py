@@ -229,14 +229,19 @@ class Stream:
         self.segment.aligned(revision, self.language, final=final)
 
     def _take_final(self, revision: Revision) -> Requests[None]:
-        if self.corrector.confirmed < self.tape.received:
-            yield from self._correct(revision)
+        tape, corrector = self.tape, self.corrector
+        if corrector.confirmed < tape.received:
+            heard = [word.spoken for word in corrector.unconfirmed(tape.committed)]
+            heard += (
+                word.spoken.text for word in tape.pending[max(0, corrector.confirmed - tape.committed) :]
+            )
+            yield from self._correct(revision, self.segment.pass_repeats(revision, heard, self.language))
         self.segment.revise(revision, self.clock.time, self.language, final=True)
         if self.segment.prefix.restated is not Restated.CARRIED:
-            self.corrector.confirmed = self.tape.received
+            corrector.confirmed = tape.received
 
-    def _correct(self, revision: Revision) -> Requests[None]:
-        """Draft the corrections that a final calls for."""
+    def _correct(self, revision: Revision, repeated: int = 0) -> Requests[None]:
+        """Draft the corrections that a final calls for. Its first words may be `repeated` from the last."""
         tape, (at, missing, kept, completion, _) = self.tape, revision.boundary
         promised = [word for word in tape.pending if word.final] + (
             self.segment.partial[:kept] if kept else []
@@ -250,10 +255,9 @@ class Stream:
         edits, said = self.corrector.compare(
             tape.committed,
             [*(word.spoken.text for word in promised), *completion, *(word.spoken.text for word in rest)],
-            revision.words[:at],
+            revision.words[repeated:at],
             self.segment.prefix.dropped,
             [word.text for word in self.segment.prefix.tail[-missing:]] if is_short else [],
-            self.segment.last_final,
             self.language,
         )
         for edit in edits:
