@@ -31,6 +31,7 @@ WRITTEN = {
         fifteen hundred people                      | 1,500 people
         two thousand, three hundred people          | 2,300 people
         twenty-one people and forty-two percent     | 21 people and 42%
+        clauses two, seven, eight, ten, eleven, twenty | clauses two, seven, eight, 10, 11, 20
         ten, twenty, thirty                         | 10, 20, 30
         nine out of ten                             | nine out of 10
         oh twenty people came                       | oh 20 people came
@@ -365,6 +366,7 @@ UNCHANGED = {
         um homem e uma mulher
         os três reais motivos
         um milhão e duzentos
+        mil quatrocentos e vinte e sete mil milhões
         marcou um ponto dois minutos depois
     """,
     "ca": """
@@ -377,6 +379,7 @@ UNCHANGED = {
         unha vez
         auga doce
         Afonso décimo
+        en dous mil e quince por cento e vinte millóns
     """,
     "pl": """
         kilka tysięcy osób
