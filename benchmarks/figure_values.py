@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
 from itertools import islice, pairwise
+from math import comb
 from pathlib import Path
 
 import click
@@ -31,6 +32,8 @@ from virgule.text.languages import SHIPPED_LANGUAGES, conventions
 from virgule.text.words import split_token, spoken_form
 
 NEWS = "ntrex wikinews globalvoices ancora bosque press news alpino nkjp".split()
+DEBATES = "europarl tweedekamer kamer-more parlamento parlamento-more".split()
+"""What follows the news in the training split, where Dutch and Galician have too few figures."""
 POINTS = {"en": "point", "fr": "virgule", "de": "komma", "nl": "komma", "it": "virgola", "pl": "przecinek"}
 POINTS |= {"es": "coma", "ca": "coma", "gl": "coma", "pt": "vírgula"}
 ORDINAL_STEMS = {
@@ -127,7 +130,8 @@ def say(sentence: str, language: str) -> list[Said]:
 
 
 def read_news(corpora: Path, language: str, split: str) -> Iterator[list[Said]]:
-    for path in (corpora / language / f"{name}.{split}.jsonl.xz" for name in NEWS):
+    names = NEWS + DEBATES * (split == "train")
+    for path in (corpora / language / f"{name}.{split}.jsonl.xz" for name in names):
         for line in lzma.decompress(path.read_bytes()).splitlines() if path.exists() else ():
             for sentence in re.split(r"(?<=[^\d\W]{3}[.?!])\s+|\n+", json.loads(line)["text"]):
                 if said := say(sentence, language):
@@ -201,6 +205,16 @@ def judge(said: Sequence[Said], words: Sequence[RestoredWord], language: str) ->
                 yield "stray", at
 
 
+def upper_bound(wrong: int, figures: int) -> float:
+    """The rate of wrong figures at which so few would be seen one time in twenty (Clopper-Pearson)."""
+    low, high = 0.0, 1.0
+    while high - low > 1e-7:
+        rate = (low + high) / 2
+        chance = sum(comb(figures, k) * rate**k * (1 - rate) ** (figures - k) for k in range(wrong + 1))
+        low, high = (rate, high) if chance > 0.05 else (low, rate)
+    return high
+
+
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
@@ -222,8 +236,8 @@ def main(
     show: list[str],
 ) -> None:
     restorer = None if typeset else Restorer(device="cpu", threads=1)
-    click.echo("| Language | Words | Figures | Wrong | Over nine | Of those, written | Strays |")
-    click.echo("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+    click.echo("| Language | Words | Figures | Wrong | At most, in 1,000 | Over nine | Written | Strays |")
+    click.echo("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |")
     for language in languages:
         every = read_news(corpora, language, split)
         wanted = (said for said in every if not with_figures or any(each.starts_figure for each in said))
@@ -244,7 +258,8 @@ def main(
             counts["right"] + counts["in words"] + counts["wrong"],
         )
         click.echo(
-            f"| {language} | {len(said):,} | {figures} | {counts['wrong']} | {large} "
+            f"| {language} | {len(said):,} | {figures:,} | {counts['wrong']} "
+            f"| {1000 * upper_bound(counts['wrong'], figures):.1f} | {large:,} "
             f"| {counts['right'] / max(1, large):.0%} | {counts['stray']} |"
         )
 
