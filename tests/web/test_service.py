@@ -155,6 +155,18 @@ def test_a_body_that_is_long_once_unpacked_gives_the_same_answer(api):
     assert [answer[:12] for answer in answers] == ["Good evening"]
 
 
+def test_a_long_body_gives_the_same_answer_while_it_stands_aside_for_a_socket(api):
+    body = f"{SENTENCE} " * 40 + " " * 200_000
+
+    async def work(client):
+        async with client.ws_connect("/v1/stream"):
+            return await asyncio.to_thread(ask, api, "v1/restore", body)
+
+    alone = ask(api, "v1/restore", body).text
+    assert alone.startswith("Good evening")
+    assert api.with_client(work).text == alone
+
+
 def test_a_form_another_site_and_a_socket_that_cannot_be_served_are_refused(api):
     form, page = {"Content-Type": "multipart/form-data; boundary=x"}, {"Origin": "https://other.example"}
 

@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -23,6 +23,7 @@ from virgule.errors import InputError
 from virgule.formats.files import STDIN
 from virgule.records import Rejection
 from virgule.web.choices import Chosen
+from virgule.web.turns import standing_aside
 
 CONTENT_TYPES = {
     ".json": "application/json",
@@ -44,9 +45,19 @@ _warnings: ContextVar[list[str]] = ContextVar("warnings")
 
 
 class Files:
-    """Restores bodies on threads. `is_abandoned` says when the service can wait for them no longer."""
+    """Restores bodies on threads.
 
-    def __init__(self, max_requests: int, max_body_bytes: int, is_abandoned: Callable[[], bool]) -> None:
+    `is_abandoned` says when the service can wait for them no longer, and `is_on_air` whether it has sockets.
+    """
+
+    def __init__(
+        self,
+        max_requests: int,
+        max_body_bytes: int,
+        is_abandoned: Callable[[], bool],
+        is_on_air: Callable[[], bool],
+    ) -> None:
+        self._is_on_air = is_on_air
         self.in_hand = 0
         """The number of requests that are being read, are waiting or are being restored."""
         self._max_requests, self._max_bytes, self._is_abandoned = max_requests, max_body_bytes, is_abandoned
@@ -76,9 +87,9 @@ class Files:
                 return None
             _warnings.set(warnings)
             reader = FileReader(chosen.profiles, content=body.read())
-            return b"".join(
-                chain.from_iterable(printed([STDIN], reader, output, chosen.config_for, _refuse, go_on))
-            )
+            recordings = printed([STDIN], reader, output, chosen.config_for, _refuse, go_on)
+            with standing_aside() if size > _SHORT_BYTES and self._is_on_air() else nullcontext():
+                return b"".join(chain.from_iterable(recordings))
 
         async def restore_on(threads: ThreadPoolExecutor, longest: int) -> bytes | None:
             work = asyncio.wrap_future(threads.submit(copy_context().run, restore, body, longest))

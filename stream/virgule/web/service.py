@@ -52,7 +52,10 @@ class Service:
         loop = asyncio.get_running_loop()
         self._choices = Choices(configs, lambda model: ModelInTurns(model, turns, loop))
         self._files = Files(
-            capacity.max_requests, capacity.max_body_bytes, lambda: self._stopping_s() > _GRACE_S
+            capacity.max_requests,
+            capacity.max_body_bytes,
+            lambda: self._stopping_s() > _GRACE_S,
+            lambda: bool(self._sockets.open),
         )
         self._sockets = Sockets(capacity.max_streams, configs.bundles, turns, self._stopping_s)
 

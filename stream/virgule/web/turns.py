@@ -1,9 +1,11 @@
-"""Sharing the model's batches between live streams and long files, so that no file holds a stream up."""
+"""Sharing the model and the interpreter between live streams and long files, so that no file holds one up."""
 
 import asyncio
+import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from virgule.core.model import Model, ScoreRequest, Scores
@@ -11,6 +13,35 @@ from virgule.errors import ModelError
 from virgule.features.windows import Window
 from virgule.pipeline.engine_threads import EngineThreads
 from virgule.pipeline.rounds import Task, advance
+
+_SLICE_S = 0.002
+_MOST_SLICES_ASIDE = 10
+
+
+@contextmanager
+def standing_aside() -> Iterator[None]:
+    """Let this thread run Python only in short slices, with longer waits between them the busier others are.
+
+    Python has no priorities for threads, and a recogniser's long answer is read in one call of a second or
+    more. A profiler's hook is the one place that every reader and writer passes through.
+    """
+    slice_end = 0.0
+
+    def stand_aside(*_: object) -> None:
+        nonlocal slice_end
+        if time.monotonic() > slice_end:
+            for _slice in range(_MOST_SLICES_ASIDE):
+                used_s = time.process_time()
+                time.sleep(_SLICE_S)
+                if time.process_time() - used_s < _SLICE_S / 2:
+                    break
+            slice_end = time.monotonic() + _SLICE_S
+
+    sys.setprofile(stand_aside)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
 
 
 class Turns(EngineThreads):
