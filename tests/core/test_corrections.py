@@ -6,7 +6,7 @@ from support.corrections import corrected_stream, first_difference, wrong_figure
 from support.messages import Live, final, partial, timed
 from support.models import Script
 from support.revising import Habits
-from virgule import Hypothesis, Reader, RunningText, limits
+from virgule import Hypothesis, Reader, RunningText, Word, limits
 from virgule.wire import dump_json, update_to_json
 
 pytestmark = pytest.mark.usefixtures("with_and_without_a_gate")
@@ -152,6 +152,19 @@ def test_a_final_that_repeats_the_last_one_and_adds_a_carried_word_withdraws_not
     live = Live(Script()).push(partial(words[:8])).flush().push(final(words[:6]), partial(words[6:9]))
     live.push(final(words[3:7]), final(words[7:])).close()
     assert (live.spoken, corrections(live)) == ("it fell on the twenty first well the market rose", [])
+
+
+def test_a_word_sent_again_with_later_times_is_dropped_though_the_next_two_are_joined():
+    said = [Word("lot", 0.0, 0.2), Word("of", 0.2, 0.45)]
+    heard = [Word("ice", 0.45, 0.7), Word("cream", 0.7, 1.0), Word("for", 1.0, 1.2), Word("all", 1.2, 1.4)]
+    again = [
+        Word("of", 0.55, 0.8),
+        Word("icecream", 0.8, 1.35),
+        Word("for", 1.35, 1.55),
+        Word("all", 1.55, 1.75),
+    ]
+    live = Live(Script()).push(final(said), partial(heard)).flush().push(final(again)).close()
+    assert corrected(live) == "Lot of icecream for all"
 
 
 def test_a_word_said_twice_across_two_finals_is_kept_though_its_partial_misheard_it():

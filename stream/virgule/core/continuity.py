@@ -102,6 +102,8 @@ class LastFinal:
             doubts[count] = min(doubts.get(count, 0.0), -0.5)
         if len(doubts) == 1:
             return 0
+        if (joined := "".join(heard[:2])) in texts:  # as `ice cream` becomes `icecream`
+            heard = [joined, *heard[2:]]
         is_unfinished = len(heard) == 1 and texts[0].startswith(heard[0])
         start = _outline(texts[:1] if is_unfinished else heard[: 2 * _REMEMBERED_WORDS], language)
         for count in doubts:
