@@ -6,17 +6,17 @@ live, with partials and heartbeats. Its peers are given whole phrases.
 """
 
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
 import click
-from workload import ENDPOINT_S, spoken
+from live_run import LiveRun
+from workload import ENDPOINT_S
 
-from virgule import RestoredWord, Restorer, Settings, Word, text_of
+from virgule import Restorer, Settings, Word, text_of
 from virgule.cli.failure import reporting_errors
 from virgule.replay.files import read_system_output
 from virgule.scoring.alignment import align
@@ -43,29 +43,6 @@ class Excerpt:
         cuts = [at for at, pause_s in enumerate(pauses, 1) if pause_s >= ENDPOINT_S]
         for start, end in pairwise([0, *cuts, len(self.heard)]):
             yield " ".join(word.word for word in self.heard[start:end])
-
-
-@dataclass
-class LiveRun:
-    """What one setting of Virgule's gave for all the excerpts."""
-
-    settings: Settings
-    texts: list[str] = field(default_factory=list)
-    words: list[RestoredWord] = field(default_factory=list)
-    delays: list[int] = field(default_factory=list)
-    """For each word, how many more had been heard when it was committed."""
-    cpu_s: float = 0.0
-
-    def add(self, restorer: Restorer, excerpt: Excerpt) -> None:
-        hypotheses, session = list(spoken("call", excerpt.heard)), restorer.session(settings=self.settings)
-        started = time.process_time()
-        updates = [update for hypothesis in hypotheses for update in session.push(hypothesis)]
-        self.cpu_s += time.process_time() - started
-        committed = [word for update in updates for word in update.committed]
-        self.texts.append(text_of(committed))
-        self.words += committed
-        for update in updates:
-            self.delays += reversed(range(len(update.pending), len(update.pending) + len(update.committed)))
 
 
 def read_excerpts(corpora: Path, split: str, size: int) -> list[Excerpt]:
@@ -144,10 +121,10 @@ def main(
     restorer.restore("it cost two point five billion pounds", styled.settings)  # loading is not measured
     for number, each in enumerate(excerpts):
         for run in (plain, styled) if number % 2 else (styled, plain):  # the second finds the caches warm
-            run.add(restorer, each)
+            run.add(restorer, each.heard)
 
     click.echo("| System | Figures | Precision | Recall | F1 |\n| --- | ---: | ---: | ---: | ---: |")
-    click.echo(figures_row("Virgule, `--display news`, live", styled.texts, excerpts))
+    click.echo(figures_row("Virgule, `--display news`, live", [*map(text_of, styled.streams)], excerpts))
     if nemo_python:
         texts = by_phrase(lambda phrases: nemo(nemo_python, phrases), excerpts)
         click.echo(figures_row("NeMo, whole phrases", texts, excerpts))

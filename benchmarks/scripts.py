@@ -5,18 +5,17 @@ does: three stories in ten are missing, others are never read, the order is shuf
 and one word in 25 is dropped, added or changed. Virgule hears a recogniser's words live, with partials.
 """
 
-import time
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
 import click
-from workload import spoken
+from live_run import LiveRun
 
 from virgule import RestoredWord, Restorer, Script, Settings, Word
 from virgule.cli.failure import reporting_errors
@@ -38,25 +37,6 @@ Story = list[Slot]
 class Excerpt:
     heard: list[Word]
     reference: list[Slot]
-
-
-@dataclass
-class Run:
-    """What one setting gave for all the excerpts."""
-
-    settings: Settings
-    words: list[list[RestoredWord]] = field(default_factory=list)
-    delays: list[int] = field(default_factory=list)
-    cpu_s: float = 0.0
-
-    def add(self, restorer: Restorer, excerpt: Excerpt) -> None:
-        hypotheses, session = list(spoken("call", excerpt.heard)), restorer.session(settings=self.settings)
-        started = time.process_time()
-        updates = [update for hypothesis in hypotheses for update in session.push(hypothesis)]
-        self.cpu_s += time.process_time() - started
-        self.words.append([word for update in updates for word in update.committed])
-        for update in updates:
-            self.delays += range(len(update.pending), len(update.pending) + len(update.committed))
 
 
 def read_calls(corpora: Path, name: str) -> dict[str, list[Slot]]:
@@ -109,12 +89,14 @@ def shown_near(words: Sequence[RestoredWord], at: int) -> set[str]:
     return {spoken_form(split_token(token, "en").word) for text in texts for token in text.split()}
 
 
-def accuracy_cells(excerpts: Sequence[Excerpt], covered: set[int], runs: tuple[Run, Run]) -> Iterator[str]:
+def accuracy_cells(
+    excerpts: Sequence[Excerpt], covered: set[int], runs: tuple[LiveRun, LiveRun]
+) -> Iterator[str]:
     """Each score without the script and with it, then the names mended and the words spoiled."""
     marks = {(inside, number): Counter[tuple[Mark, Mark]]() for inside in (False, True) for number in (0, 1)}
     cases, counts = [Counter[tuple[str, str]]() for _ in runs], Counter[str]()
     for number, run in enumerate(runs):
-        for excerpt, words in zip(excerpts, run.words, strict=True):
+        for excerpt, words in zip(excerpts, run.streams, strict=True):
             slots, reference = (
                 slots_of([RestoredWord(w.source, w.text, 1) for w in words], "en"),
                 excerpt.reference,
@@ -140,12 +122,14 @@ def accuracy_cells(excerpts: Sequence[Excerpt], covered: set[int], runs: tuple[R
     yield f"{counts['spoiled']} of {counts['words']:,}"
 
 
-def run_all(restorer: Restorer, excerpts: Sequence[Excerpt], scripts: Sequence[Script | None]) -> list[Run]:
+def run_all(
+    restorer: Restorer, excerpts: Sequence[Excerpt], scripts: Sequence[Script | None]
+) -> list[LiveRun]:
     """The runs take turns to go first, since a later one finds the caches warm."""
-    runs = [Run(Settings(script=script)) for script in scripts]
+    runs = [LiveRun(Settings(script=script)) for script in scripts]
     for number, excerpt in enumerate(excerpts):
         for run in runs[number % len(runs) :] + runs[: number % len(runs)]:
-            run.add(restorer, excerpt)
+            run.add(restorer, excerpt.heard)
     return runs
 
 
@@ -159,7 +143,7 @@ def main(corpora: Path, split: str, excerpt: int, asr: tuple[str, ...]) -> None:
     references, restorer = read_calls(corpora, split), Restorer(device="cpu", threads=1)
     restorer.restore("it cost two point five billion pounds")  # loading is not measured
     unread = [story for slots in references.values() for story in stories_of(slots[: len(slots) // 3])]
-    costs: list[Run] = []
+    costs: list[LiveRun] = []
     click.echo("| Recogniser | F1 | Period | Case | F1 elsewhere | Names mended | Words spoiled |")
     click.echo("| --- | --- | --- | --- | --- | ---: | ---: |")
     for name in asr:
@@ -180,7 +164,7 @@ def main(corpora: Path, split: str, excerpt: int, asr: tuple[str, ...]) -> None:
     click.echo("\n| Script | Its words | Words scripted | CPU time | Mean delay, words |")
     click.echo("| --- | ---: | ---: | ---: | ---: |")
     for title, run in zip(("None", "Read in part", "Never read"), costs, strict=True):
-        share = fmean(word.scripted for words in run.words for word in words)
+        share = fmean(word.scripted for word in run.words)
         sizes = f"{len(run.settings.script or ()):,} | {share:.0%} | {run.cpu_s / costs[0].cpu_s:.2f}"
         click.echo(f"| {title} | {sizes} | {fmean(run.delays):.2f} |")
 
