@@ -89,7 +89,9 @@ class LastFinal:
             words, partial
         )
 
-    def count_unheard(self, words: Sequence[SpokenWord], heard: Sequence[str], language: str) -> int:
+    def count_repeated_in_final(
+        self, words: Sequence[SpokenWord], heard: Sequence[str], language: str
+    ) -> int:
         """How many words at the start of a final are repeats, given the new words that its partials `heard`.
 
         Each count that spelling or times allow is weighed by its times, and by how well the rest fits those.
@@ -105,10 +107,10 @@ class LastFinal:
         if (joined := "".join(heard[:2])) in texts:  # as `ice cream` becomes `icecream`
             heard = [joined, *heard[2:]]
         is_unfinished = len(heard) == 1 and texts[0].startswith(heard[0])
-        start = _outline(texts[:1] if is_unfinished else heard[: 2 * _REMEMBERED_WORDS], language)
+        start = _numbers_folded(texts[:1] if is_unfinished else heard[: 2 * _REMEMBERED_WORDS], language)
         for count in doubts:
-            said = _outline(texts[count:], language)[: max(doubts) - count + _OPENING_WORDS]
-            doubts[count] += _misheard(start[:_OPENING_WORDS], said)
+            said = _numbers_folded(texts[count:], language)[: max(doubts) - count + _OPENING_WORDS]
+            doubts[count] += _edit_cost(start[:_OPENING_WORDS], said)
         return min(doubts, key=doubts.__getitem__)
 
     def _count_by_time(self, words: Sequence[SpokenWord], shift_s: float) -> int:
@@ -166,13 +168,13 @@ def _doubt_of_repeat(first: Sequence[SpokenWord], second: Sequence[SpokenWord]) 
     return 0.75 if delay >= (first[-1].end or 0.0) - (first[0].start or 0.0) - _SLACK_S else -0.5
 
 
-def _outline(texts: Sequence[str], language: str) -> list[str]:
+def _numbers_folded(texts: Sequence[str], language: str) -> list[str]:
     """The words with one `#` for each number, whether it is spoken or in digits."""
     runs = groupby(texts, lambda text: number_part(text, language) is not NumberPart.NONE)
     return [text for is_number, run in runs for text in (["#"] if is_number else run)]
 
 
-def _misheard(heard: Sequence[str], said: Sequence[str]) -> float:
+def _edit_cost(heard: Sequence[str], said: Sequence[str]) -> float:
     """Edits between two runs. A word for a word counts one and a half, so that what matches tells most."""
     return (Indel.distance(heard, said) + Levenshtein.distance(heard, said)) / 2
 

@@ -91,14 +91,14 @@ class Segment:
             )
         return revision
 
-    def pass_repeats(self, final: Revision, heard: list[str], language: str) -> int:
+    def skip_repeats(self, final: Revision, heard: list[str], language: str) -> int:
         """Put a final's boundary past the words that it repeats from the last one, and count those."""
         words, prefix, partial = final.spoken, self.prefix, [*map(_SPOKEN, self.partial)]
         opening = (prefix.tail + partial)[:_SHIFT_WORDS]
         is_all_new = [word.text for word in opening] == heard[: len(opening)]  # the partials repeated nothing
         is_timed = is_all_new and words and opening and prefix.count <= TIMED_TAIL_WORDS
         is_in_place = is_timed and None not in (times := _TIMES(words[0])) and times == _TIMES(opening[0])
-        count = 0 if is_in_place else self.last_final.count_unheard(words, heard, language)
+        count = 0 if is_in_place else self.last_final.count_repeated_in_final(words, heard, language)
         if final.shared or final.boundary.starts_afresh or not is_all_new:
             return min(count, final.boundary.at)
         if count or not prefix.count:

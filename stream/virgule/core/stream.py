@@ -235,7 +235,7 @@ class Stream:
             heard += (
                 word.spoken.text for word in tape.pending[max(0, corrector.confirmed - tape.committed) :]
             )
-            yield from self._correct(revision, self.segment.pass_repeats(revision, heard, self.language))
+            yield from self._correct(revision, self.segment.skip_repeats(revision, heard, self.language))
         self.segment.revise(revision, self.clock.time, self.language, final=True)
         if self.segment.prefix.restated is not Restated.CARRIED:
             corrector.confirmed = tape.received
