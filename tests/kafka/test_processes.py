@@ -10,16 +10,11 @@ from support.commands import error_line, virgule, wait_until
 from support.rigged import Rigged
 
 
-def members(deployment):
-    admin = deployment.admin()
-    return admin.describe_consumer_groups([deployment.prefix])[deployment.prefix].result().members
-
-
 def start(deployment):
     """The command, once its two children share the partitions, and those children."""
     worker = rigged.start(deployment, "--processes", 2).until_ready()
     wait_until(
-        lambda: [len(own.assignment.topic_partitions) for own in members(deployment)] == [2, 2], "both"
+        lambda: [len(own.assignment.topic_partitions) for own in deployment.members()] == [2, 2], "both"
     )
     return worker.until_ready(), psutil.Process(worker.process.pid).children()
 
@@ -51,7 +46,7 @@ def test_the_port_speaks_for_all_children_and_sigterm_stops_them_cleanly(deploym
 
     assert worker.stop() == 0
     assert all(map(has_ended, children))
-    assert (members(deployment), worker.log.read_text().count('"stopped"')) == ([], 2)
+    assert (deployment.members(), worker.log.read_text().count('"stopped"')) == ([], 2)
 
 
 def test_a_dead_child_ends_the_command_and_its_successor_loses_nothing(deployment, studio):
@@ -73,7 +68,7 @@ def test_children_do_not_outlive_their_parent(deployment):
     worker.stop(signal.SIGKILL)
 
     wait_until(lambda: all(map(has_ended, children)), "the children to stop")
-    assert members(deployment) == []
+    assert deployment.members() == []
 
 
 def test_a_childs_failure_to_start_is_the_commands_one_line():

@@ -82,9 +82,21 @@ def test_a_clean_stop_leaves_the_group_with_its_offsets_committed(deployment, st
 
     assert worker.stop() == 0
 
-    admin = deployment.admin()
-    assert admin.describe_consumer_groups([deployment.prefix])[deployment.prefix].result().members == []
+    assert deployment.members() == []
     assert sum(deployment.committed_offsets()) == sum(map(len, studio.sent.values()))
+
+
+def test_a_worker_that_is_stopped_in_a_rebalance_leaves_the_group(deployment):
+    """A frozen member holds the rebalance open. Workers that are stopped together meet in a shorter one."""
+    leaver, first, frozen = workers = [rigged.start(deployment, session_s=600) for _ in range(3)]
+    deployment.until_shared(workers)
+    frozen.process.send_signal(signal.SIGSTOP)
+    assert first.stop() == 0
+    wait_until(lambda: "sharing out" in leaver.get("/readyz")[1], "the rebalance")
+
+    assert leaver.stop() == 0
+
+    assert len(deployment.members()) == 1
 
 
 @pytest.mark.parametrize("step", ["inferred", "sent"])

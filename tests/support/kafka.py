@@ -107,6 +107,11 @@ class Deployment:
 
         self.read(is_shared, "the workers to share the partitions")
 
+    def members(self):
+        """Those of the workers' group, as the broker has them."""
+        admin = self.admin()
+        return admin.describe_consumer_groups([self.prefix])[self.prefix].result(PATIENCE_S).members
+
     def add_partitions(self, role, total):
         admin, topic = self.admin(), f"{self.prefix}.{role}"
         admin.create_partitions([NewPartitions(topic, total)])[topic].result(PATIENCE_S)

@@ -8,6 +8,7 @@ moves. Each piece makes up for something that the public interface does not offe
 - `close`: with the broker gone, stopping a client may hang, or leave its tasks running.
 - `connection_failures`: aiokafka logs why it could not connect, and raises an error that does not say.
 - `describe_topics`: aiokafka cannot ask for a topic's id, or ask about a topic without creating it.
+- `leave_group`: a consumer that stops in a rebalance waits for its end, and for Faust, before it leaves.
 - `faust_app`: Faust's settings cannot make it read only committed records, or hand over a fetch whole.
 """
 
@@ -33,6 +34,7 @@ from aiokafka.client import ConnectionGroup
 from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailed
 from aiokafka.protocol import api, metadata
+from aiokafka.protocol.group import LeaveGroupRequest
 from aiokafka.protocol.types import (
     Boolean,
     CompactArray,
@@ -210,6 +212,25 @@ def has_coordinator(consumer: AIOKafkaConsumer) -> bool:
     return consumer._coordinator.coordinator_id is not None
 
 
+async def leave_group(consumer: AIOKafkaConsumer) -> None:
+    """Leave at once and for good, or give up within seconds. It may be called from any event loop."""
+
+    async def leave() -> None:
+        member = consumer._coordinator
+        if member is None or member._closing.done():
+            return
+        member._closing.set_result(None)
+        await member._stop_heartbeat_task()  # it would find itself unknown, and have us join anew
+        if member.coordinator_id is not None:  # the group's own connection may be waiting in a rebalance
+            request = LeaveGroupRequest(member.group_id, member.member_id)
+            await _connections(consumer).send(member.coordinator_id, request, group=ConnectionGroup.DEFAULT)
+
+    if consumer._loop.is_running():
+        leaving = asyncio.run_coroutine_threadsafe(leave(), consumer._loop)
+        with suppress(TimeoutError, KafkaError):
+            await asyncio.wait_for(asyncio.wrap_future(leaving), _LEAVE_GROUP_S)
+
+
 Fetch = Mapping[TopicPartition, list[ConsumerRecord]]
 """The records in one of the broker's answers to a consumer."""
 
@@ -243,7 +264,7 @@ def faust_app(
 
         async def on_thread_stop(self) -> None:
             with suppress(TimeoutError, asyncio.CancelledError):
-                await asyncio.wait_for(super().on_thread_stop(), _LEAVE_GROUP_S)
+                await asyncio.wait_for(super().on_thread_stop(), _CLOSE_S)
             if self._consumer:
                 await _connections(self._consumer).close()
 

@@ -104,6 +104,8 @@ class GroupConsumer:
             raise BrokerError(f"the consumer failed: {cause!r}")
 
     async def stop(self) -> None:
+        if self._client:
+            await compat.leave_group(self._client)
         await self._app.stop()
 
     def _new_client(self) -> AIOKafkaConsumer:
