@@ -173,6 +173,29 @@ def test_a_word_said_twice_across_two_finals_is_kept_though_its_partial_misheard
     assert corrected(live) == "It fell to to much"
 
 
+@pytest.mark.parametrize(
+    ("last", "heard", "start", "length_s", "expected"),
+    [
+        ("of", "then the city", 0.65, 0.3, "End of the city"),
+        ("of", "then the city", 0.35, 0.3, "End of the city"),
+        ("no", "no the city", 0.35, 0.25, "End no no the city"),
+        ("no", "the city", 0.38, 0.24, "End no no the city"),
+    ],
+)
+def test_a_word_that_keeps_its_length_was_sent_again_and_one_that_does_not_was_said_again(
+    last, heard, start, length_s, expected
+):
+    second = [Word(last, start, round(start + length_s, 2)), *timed("the city", start + length_s)]
+    live = Live(Script()).push(final(timed(f"end {last}")), partial(heard)).flush().push(final(second))
+    assert corrected(live.close()) == expected
+
+
+def test_timed_partials_show_that_a_word_they_missed_was_said_twice():
+    said = timed("it is very very little this year")
+    live = Live(Script()).push(partial(said[:3]), final(said[:3]), partial(said[4:])).flush()
+    assert corrected(live.push(final(said[3:])).close()) == "It is very very little this year"
+
+
 @pytest.mark.parametrize("language", ["en", "fr"])
 @pytest.mark.parametrize("has_partials", [False, True])
 def test_a_later_segment_after_one_with_no_final_is_new_and_corrects_nothing(language, has_partials):

@@ -8,26 +8,25 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import dropwhile, groupby, product, takewhile
+from itertools import accumulate, dropwhile, groupby, product, takewhile
 from math import inf
-from operator import sub
-
-from rapidfuzz.distance import Indel, Levenshtein
+from operator import attrgetter, sub
 
 from virgule.core.clock import is_new_session
-from virgule.core.words import delay_between, midpoint, parse_words
+from virgule.core.revisions import shift_between
+from virgule.core.words import delay_between, midpoint, parse_words, texts_of
 from virgule.display import NumberPart, number_part
 from virgule.features.timing import SpokenWord
 from virgule.messages import Hypothesis
 
 _REMEMBERED_WORDS = 8
-_OPENING_WORDS = 4
 _DRIFT_S = 0.5
 """How far the times of several repeated words may have moved together."""
 _JITTER_S = 0.06
 """How far those of one word may have."""
 _ROUNDING_S = 0.01
 _SLACK_S = 0.001
+_TIMES = attrgetter("start", "end")
 
 
 def time_of(hypothesis: Hypothesis) -> float | None:
@@ -64,67 +63,62 @@ class LastFinal:
     """The last final's fingerprint."""
     words: list[SpokenWord] = field(default_factory=list)
     """The last few words of the finals on this clock."""
-    shift_s: float = 0.0
-    """How much later those words were in their final than in its partials."""
+    shift_s: float | None = None
+    """How much later those words were in their final than in its partials, if that could be told."""
 
-    def extend(self, words: Sequence[SpokenWord], repeated: int = 0, shift_s: float = 0.0) -> None:
+    def extend(self, words: Sequence[SpokenWord], repeated: int, shift_s: float | None = None) -> None:
         """Add a final's words, which take the place of these if some are `repeated` from before."""
         self.words = [*([] if repeated else self.words), *words[-_REMEMBERED_WORDS:]][-_REMEMBERED_WORDS:]
         self.shift_s = shift_s
 
     def forget_words(self) -> None:
-        self.words, self.shift_s = [], 0.0
+        self.words, self.shift_s = [], None
+
+    def may_be_repeated(self, first: SpokenWord) -> bool:
+        """Whether a hypothesis with this first word is worth `count_repeated`. Few are."""
+        if not self.words:
+            return False
+        if (end := self.words[-1].end) is None or first.start is None:
+            return any(word.text == first.text for word in self.words)
+        return first.start <= end + _DRIFT_S
 
     def count_repeated(
-        self, words: Sequence[SpokenWord], partial: Sequence[SpokenWord] = (), *, final: bool = True
+        self, words: Sequence[SpokenWord], heard: Sequence[SpokenWord], language: str, *, final: bool
     ) -> int:
         """How many words at the start of a hypothesis only repeat the last of these.
 
-        Spelling alone never shows that, since people do say "no, no". Either the times must show it, or the
-        `partial` before the hypothesis, by having started after those words.
+        Spelling alone never shows that, since people do say "no, no". So each count that spelling or times
+        allow is weighed by its times, and by whether the rest starts as the partials have `heard` since.
         """
-        if not self.words or not words:
+        if not words or not self.may_be_repeated(words[0]):
             return 0
-        return self._count_by_time(words, 0.0 if final else self.shift_s) or self._count_before(
-            words, partial
-        )
-
-    def count_repeated_in_final(
-        self, words: Sequence[SpokenWord], heard: Sequence[str], language: str
-    ) -> int:
-        """How many words at the start of a final are repeats, given the new words that its partials `heard`.
-
-        Each count that spelling or times allow is weighed by its times, and by how well the rest fits those.
-        """
-        texts, doubts = [word.text for word in words[: 2 * _REMEMBERED_WORDS]], {0: 0.0}
-        for count in range(1, min(len(self.words), len(words)) + 1):
-            if texts[:count] == [word.text for word in self.words[-count:]]:
-                doubts[count] = _doubt_of_repeat(self.words[-count:], words[:count])
-        if count := self._count_by_time(words, 0.0) if self.words and words else 0:
-            doubts[count] = min(doubts.get(count, 0.0), -0.5)
-        if len(doubts) == 1:
-            return 0
-        if (joined := "".join(heard[:2])) in texts:  # as `ice cream` becomes `icecream`
-            heard = [joined, *heard[2:]]
-        is_unfinished = len(heard) == 1 and texts[0].startswith(heard[0])
-        start = _numbers_folded(texts[:1] if is_unfinished else heard[: 2 * _REMEMBERED_WORDS], language)
-        for count in doubts:
-            said = _numbers_folded(texts[count:], language)[: max(doubts) - count + _OPENING_WORDS]
-            doubts[count] += _edit_cost(start[:_OPENING_WORDS], said)
-        return min(doubts, key=doubts.__getitem__)
-
-    def _count_by_time(self, words: Sequence[SpokenWord], shift_s: float) -> int:
-        last, first = self.words[-1], midpoint(words[0])
-        if last.end is None or first is None or first > last.end - shift_s:
-            return 0
-        if None not in (last.speaker, words[0].speaker) and last.speaker not in (
-            word.speaker for word in words
-        ):
+        texts, speakers = texts_of(words[: 2 * _REMEMBERED_WORDS]), {word.speaker for word in words}
+        if None not in (self.words[-1].speaker, words[0].speaker) and self.words[-1].speaker not in speakers:
             return 0  # another speaker, talking over the last
+        counts = [at for at in range(1, len(texts) + 1) if texts[:at] == texts_of(self.words[-at:])]
+        # Timed partials are a clock against which each final's times are measured.
+        own_s = shift_between(heard, words) if final and counts else 0.0
+        if heard and not own_s and words[0].end is not None and _TIMES(words[0]) == _TIMES(heard[0]):
+            return 0
+        shift_s = None if own_s is None or self.shift_s is None else own_s - self.shift_s
+        doubts = {at: _doubt_of_repeat(self.words[-at:], words, shift_s) for at in counts}
+        if count := self._count_respelled(words, shift_s or 0.0):
+            doubts[count] = min(doubts.get(count, 0.0), -0.5)
+        for count in doubts if heard else ():
+            lead = _lead_of_whole(texts_of(heard[: len(texts) + _REMEMBERED_WORDS]), texts, count, language)
+            is_unheard = words[0].end is not None and not texts[0].startswith(heard[0].text)
+            doubts[count] += lead or (-1 if is_unheard else 0.4)
+        return min((0, *doubts), key=lambda count: doubts.get(count, 0.0))
+
+    def _count_respelled(self, words: Sequence[SpokenWord], shift_s: float) -> int:
+        """How many words fill the time of these, if several of them are the same and have moved together."""
+        last, first = self.words[-1], midpoint(words[0])
+        if last.end is None or first is None or first > last.end + shift_s:
+            return 0
         early = list(takewhile(lambda word: (midpoint(word) or 0.0) <= (last.end or 0.0) + _DRIFT_S, words))
         for mine, theirs in product(self.words[:-4:-1], early):
             delay = delay_between(mine, theirs)
-            if mine.text != theirs.text or delay is None or abs(delay + shift_s) > _DRIFT_S:
+            if mine.text != theirs.text or delay is None or abs(delay - shift_s) > _DRIFT_S:
                 continue
             until = max(last.end - _SLACK_S, (midpoint(last) or 0.0) + _SLACK_S) + delay
             repeated = [word for word in early if (midpoint(word) or 0.0) < until]
@@ -133,56 +127,52 @@ class LastFinal:
                 for word, other in product(repeated[-2 * _REMEMBERED_WORDS :], self.words)
                 if word.text == other.text and abs((delay_between(other, word) or 0.0) - delay) <= _JITTER_S
             }
-            # One word alone may be two people agreeing, so its times must be nearly or exactly the same.
-            tolerance_s = _JITTER_S if len(words) > len(repeated) else _SLACK_S
-            lengths = [(word.end or 0.0) - (word.start or 0.0) for word in (mine, theirs)]
-            is_close = max(abs(delay + shift_s), abs(lengths[0] - lengths[1]) / 2) <= tolerance_s
-            distinct = min(len({word.text for word in repeated}), len(self.words))
-            if 2 * len(same) >= distinct and (len(same) > 1 or (is_close and distinct == 1)):
+            if 2 * len(same) >= max(3, min(len({word.text for word in repeated}), len(self.words))):
                 return len(repeated)
         return 0
 
-    def _count_before(self, words: Sequence[SpokenWord], partial: Sequence[SpokenWord]) -> int:
-        start = [word.text for word in partial[:2]]
-        if not start or _has_become(partial[0], words[0]):
-            return 0
-        said, texts = ([word.text for word in run] for run in (self.words, words[: len(self.words) + 2]))
-        counts = range(len(said), 0, -1)
-        return next((count for count in counts if texts[: count + len(start)] == said[-count:] + start), 0)
 
-
-def _doubt_of_repeat(first: Sequence[SpokenWord], second: Sequence[SpokenWord]) -> float:
-    """How far times speak against the same words having been sent twice, counted in misheard words.
+def _doubt_of_repeat(sent: Sequence[SpokenWord], words: Sequence[SpokenWord], shift_s: float | None) -> float:
+    """How far times speak against `words` starting with those `sent` before. A partial's word counts as 1.
 
     Words that are sent twice may move a little, but keep their lengths. Those of `no no` seldom do.
     """
-    delay = delay_between(first[-1], second[-1])
-    if delay is None:
+    again = words[: len(sent)]
+    if (delay := delay_between(sent[-1], again[-1])) is None:
         return 0.5
-    lengths = ([(word.end or 0.0) - (word.start or 0.0) for word in run] for run in (first, second))
-    stretch_s, is_phrase = max(map(abs, map(sub, *lengths))), len({word.text for word in first}) > 1
-    if abs(delay) > _DRIFT_S + _SLACK_S or stretch_s > _ROUNDING_S * is_phrase + _SLACK_S:
-        return 0.5 if abs(delay) <= 2 * _JITTER_S else inf
-    if is_phrase or abs(delay) <= _SLACK_S:
+    lengths = [[(word.end or 0.0) - (word.start or 0.0) for word in run] for run in (sent, again)]
+    stretch_s, delay = max(map(abs, map(sub, *lengths))), delay - (shift_s or 0.0)
+    is_phrase, moved_s = len(set(texts_of(sent))) > 1, abs(delay) + stretch_s / 2
+    if moved_s <= _SLACK_S:
         return -inf
-    return 0.75 if delay >= (first[-1].end or 0.0) - (first[0].start or 0.0) - _SLACK_S else -0.5
+    if len(words) == 1:  # two people may be agreeing
+        return inf
+    if stretch_s > _ROUNDING_S * is_phrase + _SLACK_S or abs(delay) > _DRIFT_S + _SLACK_S:
+        return -0.25 if moved_s <= _JITTER_S * (1 + is_phrase) else inf
+    if is_phrase:
+        return -inf
+    if delay < lengths[0][-1] - _SLACK_S:
+        return -0.5 * len(sent)
+    return 0.75 if shift_s is None else 1.5
+
+
+def _lead_of_whole(heard: list[str], texts: list[str], count: int, language: str) -> int:
+    """1 if all of `texts` agree longer with those `heard` than do those from `count` on, and -1 if less long.
+
+    It goes by letters, since a final may join words or split them.
+    """
+    said = texts[count:]
+    if any(number_part(text, language) is NumberPart.FIGURE for text in said[:2]):
+        heard, said = _numbers_folded(heard, language), _numbers_folded(said, language)
+    whole, rest = "".join(texts[:count] + said), "".join(said)
+    openings = [letters for letters in accumulate(heard) if len(letters) <= len(rest)]
+    return max(-1, min(1, sum(map(whole.startswith, openings)) - sum(map(rest.startswith, openings))))
 
 
 def _numbers_folded(texts: Sequence[str], language: str) -> list[str]:
     """The words with one `#` for each number, whether it is spoken or in digits."""
     runs = groupby(texts, lambda text: number_part(text, language) is not NumberPart.NONE)
     return [text for is_number, run in runs for text in (["#"] if is_number else run)]
-
-
-def _edit_cost(heard: Sequence[str], said: Sequence[str]) -> float:
-    """Edits between two runs. A word for a word counts one and a half, so that what matches tells most."""
-    return (Indel.distance(heard, said) + Levenshtein.distance(heard, said)) / 2
-
-
-def _has_become(old: SpokenWord, new: SpokenWord) -> bool:
-    """Whether `new` is the word `old` heard again: to its end, or otherwise but at the same time."""
-    delay = delay_between(old, new)
-    return new.text.startswith(old.text) or (delay is not None and abs(delay) <= _JITTER_S)
 
 
 @dataclass(slots=True)
@@ -205,7 +195,8 @@ class RepeatFilter:
             return hypothesis
         last, spoken = self._last_final, [word.spoken for word in words]
         digest, last.digest = last.digest, fingerprint(spoken)
-        repeated = len(words) if digest and digest == last.digest else last.count_repeated(spoken)
+        is_resent = digest and digest == last.digest
+        repeated = len(words) if is_resent else last.count_repeated(spoken, (), "", final=True)
         last.extend(spoken, repeated)
         if repeated == len(words):
             return replace(hypothesis, words=(), final=False, time=None)

@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from virgule.core.words import delay_between
+from virgule.core.words import delay_between, texts_of
 from virgule.display import NumberPart, number_part, rest_of
 from virgule.features.timing import SpokenWord
 
@@ -79,6 +79,11 @@ class CommittedPrefix:
     dropped: int = 0
     """By how many words the segment's partials have lowered the count."""
 
+    @property
+    def as_saved(self) -> list[SpokenWord]:
+        """The tail with no more times than a stream's state keeps."""
+        return [*map(SpokenWord, texts_of(self.tail[:-TIMED_TAIL_WORDS])), *self.tail[-TIMED_TAIL_WORDS:]]
+
 
 class Boundary(NamedTuple):
     """Where the committed words end in a hypothesis."""
@@ -118,8 +123,7 @@ def find_boundary(
         return Boundary(prefix.count)
     if prefix.tail and _starts_afresh([*prefix.tail, *pending], words):
         return Boundary(0, kept=len(pending), starts_afresh=True)
-    untimed = [SpokenWord(word.text) for word in prefix.tail[:-TIMED_TAIL_WORDS]]
-    old = [*untimed, *prefix.tail[-TIMED_TAIL_WORDS:], *pending[:_LONGEST_GROUP_WORDS]]
+    old = [*prefix.as_saved, *pending[:_LONGEST_GROUP_WORDS]]
     committed, forgotten = len(prefix.tail), prefix.count - len(prefix.tail)
 
     anchor = _last_anchor(old, committed, words, forgotten, must_be_near=prefix.restated is not Restated.OPEN)
@@ -147,22 +151,23 @@ def is_revision(prefix: CommittedPrefix, words: Sequence[SpokenWord], boundary: 
     stop = max(0, len(prefix.tail) - boundary.missing)
     shared = min(stop, boundary.at, TIMED_TAIL_WORDS)
     old, new = prefix.tail[stop - shared : stop], words[boundary.at - shared : boundary.at]
-    return old != new and _texts(old) != _texts(new)
+    return old != new and texts_of(old) != texts_of(new)
 
 
-def shift_between(old: Sequence[SpokenWord], new: Sequence[SpokenWord]) -> float:
-    """How much later the words that two hypotheses share are in the new one, or 0 if that cannot be told."""
-    if old == new[: len(old)]:
+def shift_between(
+    old: Sequence[SpokenWord], new: Sequence[SpokenWord], fewest: float = _ANCHOR_WORDS
+) -> float | None:
+    """How much later the words that two hypotheses share are in the new one, if the `fewest` show it."""
+    if old and old[-1].end is not None and old[: len(new)] == new[: len(old)]:
         return 0.0
-    blocks = Levenshtein.editops(_texts(old), _texts(new)).as_matching_blocks()
+    blocks = Levenshtein.editops(texts_of(old), texts_of(new)).as_matching_blocks()
     pairs = ((old[block.a + step], new[block.b + step]) for block in blocks for step in range(block.size))
     delays = [
         delay
         for pair in pairs
         if (delay := delay_between(*pair)) is not None and abs(delay) <= LONGEST_SHIFT_S
     ]
-    is_telling = len(delays) >= min(_ANCHOR_WORDS, max(1, min(len(old), len(new)) / 2))
-    return round(median(delays), 3) if is_telling else 0.0
+    return round(median(delays), 3) if len(delays) >= fewest or 0.0 in delays else None
 
 
 def _is_in_place(prefix: CommittedPrefix, words: Sequence[SpokenWord]) -> bool:
@@ -171,7 +176,7 @@ def _is_in_place(prefix: CommittedPrefix, words: Sequence[SpokenWord]) -> bool:
     same_place = words[prefix.count - len(tail) : prefix.count]
     if same_place == tail:
         return True
-    if (texts := _texts(tail)) != _texts(same_place):
+    if (texts := texts_of(tail)) != texts_of(same_place):
         return False
     # A partial that drops its oldest words moves `no no no` along by a word, and only the times show it.
     tolerance_s = LONGEST_SHIFT_S if len(set(texts)) >= _ANCHOR_WORDS else 0.05
@@ -182,7 +187,7 @@ def _starts_afresh(old: Sequence[SpokenWord], new: Sequence[SpokenWord]) -> bool
     """Whether a hypothesis lies wholly after the last. The same opening shows only other times."""
     is_later = (delay_between(old[-1], new[0]) or 0.0) > _NEW_SEGMENT_S
     return is_later and (
-        len(old) < _ANCHOR_WORDS or _texts(old[:_ANCHOR_WORDS]) != _texts(new[:_ANCHOR_WORDS])
+        len(old) < _ANCHOR_WORDS or texts_of(old[:_ANCHOR_WORDS]) != texts_of(new[:_ANCHOR_WORDS])
     )
 
 
@@ -193,7 +198,7 @@ def _last_anchor(
 
     `offset` is how much further on a word should be in `new`. Each anchor corrects it for the next.
     """
-    old_texts, new_texts = _texts(old), _texts(new)
+    old_texts, new_texts = texts_of(old), texts_of(new)
     places: dict[tuple[str, ...], list[int]] = {}
     for at, run in enumerate(zip(*(new_texts[step:] for step in range(_ANCHOR_WORDS)), strict=False)):
         places.setdefault(run, []).append(at)
@@ -241,8 +246,9 @@ class _Alignment:
     """The best way to pair up two short runs of words."""
 
     def __init__(self, old: Sequence[SpokenWord], new: Sequence[SpokenWord], language: str) -> None:
+        shift_s = shift_between(old, new, min(_ANCHOR_WORDS, max(1, min(len(old), len(new)) / 2)))
         self._language = language
-        self._old, self._new = _Side(old, 0.0, language), _Side(new, shift_between(old, new), language)
+        self._old, self._new = _Side(old, 0.0, language), _Side(new, shift_s or 0.0, language)
 
     def best(self, *, is_anchored: bool, may_drop: bool) -> list[_Pairing]:
         """Return the pairings, which go on until either run is used up.
@@ -339,7 +345,7 @@ class _Side:
     """One hypothesis's words, with what an alignment compares. `shift_s` is taken off their times."""
 
     def __init__(self, words: Sequence[SpokenWord], shift_s: float, language: str) -> None:
-        self.words, self.texts = words, _texts(words)
+        self.words, self.texts = words, texts_of(words)
         self.letters = ["".join(filter(str.isalnum, text)) or text for text in self.texts]
         self.parts = [number_part(text, language) for text in self.texts]
         self.spans: list[_Times] = []
@@ -411,7 +417,3 @@ def _overlap(first: _Times, second: _Times) -> float:
         return _ALIKE * (shared / whole if whole else 1.0)
     is_point = first[0] == first[1] or second[0] == second[1]
     return -_lateness(-shared + _JITTER_S) + (0.0 if is_point else _UNPAIRED)
-
-
-def _texts(words: Sequence[SpokenWord]) -> list[str]:
-    return [word.text for word in words]

@@ -31,11 +31,7 @@ from virgule.messages import Word
 _SWAYED_WORDS = 2
 """How far back a changed word can sway the model's choices."""
 
-_SHIFT_WORDS = 16
-"""How many of a final's last words show how far its times are from its partials'."""
-
 _SPOKEN, _MAY_BE_NOTE = attrgetter("spoken"), attrgetter("lexeme.may_be_note")
-_TIMES = attrgetter("start", "end")
 
 
 class Revision(Struct, gc=False):
@@ -49,6 +45,8 @@ class Revision(Struct, gc=False):
     shared: int
     """How many of the words are the last partial's own. That is either none, or all that are committed."""
     boundary: Boundary = Boundary(0)
+    repeated: Sequence[SpokenWord] = ()
+    """The words before these, which only said the last final's again."""
 
 
 class Segment:
@@ -76,35 +74,31 @@ class Segment:
         if shared and shared >= self.prefix.count:
             _, new = parse_words(sources[shared:], language, hide_fillers)
             spoken = [*last.spoken[:shared], *map(_SPOKEN, new)]
-            at = self.prefix.count or self.last_final.count_repeated(spoken, last.spoken, final=final)
-            if at == self.prefix.count and len(spoken) == len(sources):
-                return Revision(sources, "", last.words[:shared] + new, spoken, shared, Boundary(at))
+            is_new = self.prefix.count or not self._count_repeated(spoken, language, final=final)
+            if is_new and len(spoken) == len(sources):
+                words = last.words[:shared] + new
+                return Revision(sources, "", words, spoken, shared, Boundary(self.prefix.count))
         return self.aligned(read_afresh(sources, language, hide_fillers), language, final=final)
 
     def aligned(self, revision: Revision, language: str, *, final: bool) -> Revision:
-        """Give a revision that was read afresh its boundary."""
-        partial, words = [word.spoken for word in self._tape.pending if not word.final], revision.spoken
-        revision.boundary = boundary = find_boundary(self.prefix, partial, words, language, final=final)
-        if words and not boundary.at:
-            revision.boundary = boundary._replace(
-                at=self.last_final.count_repeated(words, partial, final=final)
-            )
+        """Take out what a revision that was read afresh repeats of the last final, and find its boundary."""
+        if count := not revision.repeated and self._count_repeated(revision.spoken, language, final=final):
+            revision.repeated, revision.spoken = revision.spoken[:count], revision.spoken[count:]
+            del revision.words[:count]
+        partial = [word.spoken for word in self._tape.pending if not word.final]
+        revision.boundary = find_boundary(self.prefix, partial, revision.spoken, language, final=final)
         return revision
 
-    def skip_repeats(self, final: Revision, heard: list[str], language: str) -> int:
-        """Put a final's boundary past the words that it repeats from the last one, and count those."""
-        words, prefix, partial = final.spoken, self.prefix, [*map(_SPOKEN, self.partial)]
-        opening = (prefix.tail + partial)[:_SHIFT_WORDS]
-        is_all_new = [word.text for word in opening] == heard[: len(opening)]  # the partials repeated nothing
-        is_timed = is_all_new and words and opening and prefix.count <= TIMED_TAIL_WORDS
-        is_in_place = is_timed and None not in (times := _TIMES(words[0])) and times == _TIMES(opening[0])
-        count = 0 if is_in_place else self.last_final.count_repeated_in_final(words, heard, language)
-        if final.shared or final.boundary.starts_afresh or not is_all_new:
-            return min(count, final.boundary.at)
-        if count or not prefix.count:
-            rest = find_boundary(prefix, partial, words[count:], language, final=True)
-            final.boundary = rest._replace(at=count + rest.at)
-        return count
+    def _count_repeated(self, words: list[SpokenWord], language: str, *, final: bool) -> int:
+        if not words or not self.last_final.may_be_repeated(words[0]):
+            return 0
+        # Where carried words start is itself a guess, which the partial that restates them puts right.
+        heard = self._heard() if final or self.prefix.restated is Restated.OPEN else []
+        return self.last_final.count_repeated(words, heard, language, final=final)
+
+    def _heard(self) -> list[SpokenWord]:
+        """The open segment's words."""
+        return [*self.prefix.as_saved, *map(_SPOKEN, self.partial)]
 
     def is_restated_with_times(self, words: Sequence[SpokenWord]) -> bool:
         """Whether the open segment has no times at all, and `words` start much as it does."""
@@ -126,7 +120,7 @@ class Segment:
         tape, words, spoken, boundary = self._tape, revision.words, revision.spoken, revision.boundary
         old, new, is_whole = self.partial, words[boundary.at :], not final
         if final and words:
-            self._note_final(spoken, old, boundary.at)
+            self._note_final(revision)
         if not revision.shared:
             self._restate(spoken, boundary, final=final)
             is_whole &= self.prefix.restated is Restated.OPEN and self.prefix.count == boundary.at
@@ -199,10 +193,12 @@ class Segment:
     def forget_last_partial(self) -> None:
         self.last_partial = _NO_PARTIAL
 
-    def _note_final(self, words: list[SpokenWord], old: list[PendingWord], at: int) -> None:
-        before = [*self.prefix.tail[-_SHIFT_WORDS:], *map(_SPOKEN, old[:_SHIFT_WORDS])]
-        after = words[max(0, at - _SHIFT_WORDS) :][: 2 * _SHIFT_WORDS]
-        self.last_final.extend(words, at, shift_between(before, after))
+    def _note_final(self, final: Revision) -> None:
+        is_unmoved = final.shared and final.spoken[0].end is not None
+        shift_s = 0.0 if is_unmoved else shift_between(self._heard(), final.spoken)
+        self.last_final.extend(
+            [*final.repeated, *final.spoken], len(final.repeated) + final.boundary.at, shift_s
+        )
 
     def _restate(self, words: list[SpokenWord], boundary: Boundary, *, final: bool) -> None:
         """Take over the recogniser's spelling of the committed words, so that a revision counts once."""

@@ -129,7 +129,7 @@ class Stream:
         may_restart = hypothesis.origin or (time is not None and time < clock.time)
         restarts = bool(may_restart) and self._restarts(hypothesis, time)
         revision = self._read(hypothesis, language, restarts=restarts)
-        digest = fingerprint(revision.spoken) if final else ""
+        digest = fingerprint([*revision.repeated, *revision.spoken]) if final else ""
         is_repeat = digest and digest == self.segment.last_final.digest
         if not is_repeat or clock.is_new_session(hypothesis.origin):
             if (new_words := len(revision.words) - revision.boundary.at) > limits.NEW_WORDS:
@@ -157,7 +157,7 @@ class Stream:
                     yield from self._take_final(revision)
                 else:
                     self.segment.revise(revision, clock.time, self.language, final=False)
-            if final and revision.spoken:
+            if final and (revision.spoken or revision.repeated):
                 self.segment.last_final.digest, self.final_until = digest, last_word_time(hypothesis) or 0.0
         self.offset, self.next_language, self.tag = offset, language, tag or self.tag
 
@@ -195,9 +195,8 @@ class Stream:
         tape, ends_sentence = self.tape, cause != "idle"
         self.closed = cause in ("close", "expired")
         if cause == "close" and self.segment.prefix.restated is Restated.CARRIED and not self.segment.partial:
-            yield from self._correct(
-                read_afresh([], self.language, False)
-            )  # they were not carried over, then
+            nothing = read_afresh([], self.language, False)  # they were not carried over, then
+            yield from self._correct(nothing)
         updates = yield from self._commit_all(cause, WindowEnd(LONG_SILENCE_S, True, ends_sentence))
         if ends_sentence:
             tape.sentence, self.corrector.broken_at = SentenceState(), tape.committed
@@ -231,17 +230,13 @@ class Stream:
     def _take_final(self, revision: Revision) -> Requests[None]:
         tape, corrector = self.tape, self.corrector
         if corrector.confirmed < tape.received:
-            heard = [word.spoken for word in corrector.unconfirmed(tape.committed)]
-            heard += (
-                word.spoken.text for word in tape.pending[max(0, corrector.confirmed - tape.committed) :]
-            )
-            yield from self._correct(revision, self.segment.skip_repeats(revision, heard, self.language))
+            yield from self._correct(revision)
         self.segment.revise(revision, self.clock.time, self.language, final=True)
         if self.segment.prefix.restated is not Restated.CARRIED:
             corrector.confirmed = tape.received
 
-    def _correct(self, revision: Revision, repeated: int = 0) -> Requests[None]:
-        """Draft the corrections that a final calls for. Its first words may be `repeated` from the last."""
+    def _correct(self, revision: Revision) -> Requests[None]:
+        """Draft the corrections that a final calls for."""
         tape, (at, missing, kept, completion, _) = self.tape, revision.boundary
         promised = [word for word in tape.pending if word.final] + (
             self.segment.partial[:kept] if kept else []
@@ -255,7 +250,7 @@ class Stream:
         edits, said = self.corrector.compare(
             tape.committed,
             [*(word.spoken.text for word in promised), *completion, *(word.spoken.text for word in rest)],
-            revision.words[repeated:at],
+            revision.words[:at],
             self.segment.prefix.dropped,
             [word.text for word in self.segment.prefix.tail[-missing:]] if is_short else [],
             self.language,

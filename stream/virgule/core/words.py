@@ -149,6 +149,10 @@ def describe(token: Token, text: str, kind: WordKind, language: str) -> Lexeme:
     )
 
 
+def texts_of(words: Sequence[SpokenWord]) -> list[str]:
+    return [word.text for word in words]
+
+
 def midpoint(word: SpokenWord) -> float | None:
     """The time that stands for a word when two hypotheses are compared."""
     if word.start is None or word.end is None:
