@@ -150,6 +150,16 @@ def test_another_name_a_negation_or_a_number_is_not_taken_for_the_scripts(typed,
     ).text == (story.format(said).capitalize() + ".")
 
 
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [("sutherland", "Sutherland"), ("sunder land", "Sunderland"), ("sunderlund", "Sunderland")],
+)
+def test_a_name_that_the_glossary_lists_is_not_taken_for_one_that_sounds_like_it(said, shown):
+    story = "Ministers will meet again in {} before the end of the summit."
+    speech, names = story.format(said).lower().rstrip("."), Glossary(["Sutherland", "Sunderland"])
+    assert heard(speech, story.format("Sunderland"), glossary=names).text == story.format(shown)
+
+
 def test_a_storys_rare_names_serve_the_interview_but_an_ordinary_word_stays_small():
     interview = "yes I knew young macateer well and he was always reading books"
     live = heard(

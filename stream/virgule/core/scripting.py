@@ -5,15 +5,19 @@ them. Cues follow from the words, the predictions and the place in the script, s
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from math import inf
 
 from virgule.core.choices import Requests
+from virgule.core.config import StreamConfig
 from virgule.core.policy import Policy, Waits
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.tape import Tape
 from virgule.core.words import NO_PREDICTION, Cue, PendingWord, Prediction
-from virgule.script import Follower, Hint, Script
+from virgule.script import Follower, Hint
+from virgule.script.typed import is_figure, key_of
 from virgule.text.casing import Case
+from virgule.text.glossary import Glossary, match_glossary
 from virgule.text.labels import Label, Opener
 
 _DECISIVE = 0.5
@@ -22,14 +26,14 @@ _AFTER_LONG_SILENCE = 0.3
 """The trust that the script's sentence goes on, when the speaker has stopped in the middle of it."""
 
 
-def predict_with_script(script: Script, tape: Tape, policy: Policy, waits: Waits) -> Requests[None]:
+def predict_with_script(config: StreamConfig, tape: Tape, policy: Policy, waits: Waits) -> Requests[None]:
     """Give the pending words their cues. The model runs only if the script leaves something to it."""
     is_needed = policy.is_needed(tape, waits)
     if policy.preset.max_wait_s == inf:  # many words are pending, so they are followed only when some may go
         drop_cues(tape)
         if not (is_needed or waits.count_ready(tape.pending)):
             return
-    hints = _hints(script, tape, policy.language, len(tape.read))
+    hints = _hints(config, tape, policy.language, len(tape.read))
     if (last := hints[-1]) and waits.silence_s >= LONG_SILENCE_S and not last.label.ends_sentence:
         hints[-1] = last._replace(trust=min(last.trust, _AFTER_LONG_SILENCE))
     if is_needed and not all(_needs_no_model(hints, tape.sentence.starts_sentence)):
@@ -39,9 +43,11 @@ def predict_with_script(script: Script, tape: Tape, policy: Policy, waits: Waits
         waits.due -= 1
 
 
-def cue_last(script: Script, tape: Tape, language: str, count: int, *, must_end: bool, closes: bool) -> None:
+def cue_last(
+    config: StreamConfig, tape: Tape, language: str, count: int, *, must_end: bool, closes: bool
+) -> None:
     """Give their cues to the first `count` words, which have their last predictions and all go out now."""
-    hints = _hints(script, tape, language, sum(word.lexeme.is_read for word in tape.pending[:count]))
+    hints = _hints(config, tape, language, sum(word.lexeme.is_read for word in tape.pending[:count]))
     if must_end and hints and (last := hints[-1]):
         if closes and last.ends_unmarked:  # nothing follows that a full stop would keep it apart from
             hints[-1] = last._replace(label=Label(), trust=1.0)
@@ -73,12 +79,33 @@ def spans_of(words: Sequence[PendingWord]) -> dict[int, tuple[int, str]]:
     return spans
 
 
-def _hints(script: Script, tape: Tape, language: str, count: int) -> list[Hint | None]:
-    follower = tape.follower
+def _hints(config: StreamConfig, tape: Tape, language: str, count: int) -> list[Hint | None]:
+    follower, script = tape.follower, config.script
+    assert script is not None
     if not follower or follower.script is not script or follower.language != language:
         committed = [word.text for word in tape.context.words[: tape.context.first]]
         follower = tape.follower = Follower(script, language, tape.place, committed)
-    return follower.hints([word.spoken.text for word in tape.read[:count]])
+    spoken = [word.spoken.text for word in tape.read[:count]]
+    hints = follower.hints(spoken)
+    if config.settings.glossary:
+        _keep_listed_names(hints, spoken, config.settings.glossary, language)
+    return hints
+
+
+def _keep_listed_names(
+    hints: list[Hint | None], spoken: list[str], glossary: Glossary, language: str
+) -> None:
+    """Words that the glossary lists were heard right, however like the script's name they sound."""
+    end = 0
+    for start, hint in enumerate(hints):
+        if start < end or not (hint and hint.display):
+            continue
+        end = start + 1 + len([*takewhile(lambda own: own and own.is_tied, hints[start:])])
+        is_other = not is_figure(hint.display) and key_of(hint.display) != key_of("".join(spoken[start:end]))
+        if is_other and match_glossary(glossary, spoken[start:], language).spellings:
+            hints[start:end] = [
+                own and own.without_name()._replace(is_tied=False) for own in hints[start:end]
+            ]
 
 
 def _needs_no_model(hints: Sequence[Hint | None], starts_sentence: bool) -> Iterator[bool]:
@@ -131,10 +158,7 @@ def _drop_doubtful_spans(tape: Tape, hints: list[Hint | None]) -> None:
             ):
                 hints[start:end] = [own._replace(display=None, is_tied=False) for _, own in tied]
             elif is_no_name:
-                hints[start:end] = [
-                    own._replace(spelling=None, display=None, is_followed=False) if own.if_name else own
-                    for _, own in tied
-                ]
+                hints[start:end] = [own.without_name() if own.if_name else own for _, own in tied]
         start = end
 
 

@@ -176,7 +176,7 @@ class Stream:
         if tape.pending:
             policy, typesetter, _ = config.stages_for(self.language)
             if tape.read and config.script is not None:
-                yield from scripting.predict_with_script(config.script, tape, policy, waits)
+                yield from scripting.predict_with_script(config, tape, policy, waits)
             elif tape.read and policy.is_needed(tape, waits):
                 yield from policy.predict(tape, waits)
             if ready := waits.count_ready(tape.pending):
@@ -319,9 +319,9 @@ class Stream:
         if count := len(tape.pending) - kept:
             policy, typesetter, _ = self.config.stages_for(self.language)
             yield from policy.predict_last(tape, count, end, following)
-            if (script := self.config.script) is not None:
+            if (config := self.config).script is not None:
                 closes = cause == "close"
-                scripting.cue_last(script, tape, self.language, count, must_end=end.must_end, closes=closes)
+                scripting.cue_last(config, tape, self.language, count, must_end=end.must_end, closes=closes)
             typeset = typesetter.write_all(tape.sentence, tape.pending[:count], end.must_end)
         tape.encoded, tape.silence_level = tape.committed + count, 0
         return self._commit(typeset, Readiness(count, count, count, True, end.must_end), cause)

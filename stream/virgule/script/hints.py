@@ -47,6 +47,10 @@ class Hint(NamedTuple):
     is_tied: bool = False
     """It counts as one word with the next, and is committed with that."""
 
+    def without_name(self) -> "Hint":
+        """The hint for a word that only stands where the typed name does."""
+        return self._replace(spelling=None, display=None, is_followed=False)
+
 
 @remembered
 def hint_at(script: Script, at: int, language: str) -> Hint:
