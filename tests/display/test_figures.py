@@ -340,6 +340,7 @@ UNCHANGED = {
         le pape Clément quatorze
     """,
     "es": """
+        escribió Barcelona trece (mil novecientos noventa y siete)
         mil gracias a un amigo en el metro
         entre treinta y cinco
         subió una décima
@@ -361,7 +362,8 @@ UNCHANGED = {
         dai cinquanta ai centomila euro
         venti a cento chilometri orari
     """,
-    "nl": "een van de twee\ntussen de vijf en twintig jaar\ntussen de twintig en dertigduizend\nhalf twaalf",
+    "nl": "een van de twee\ntussen de vijf en twintig jaar\ntussen de twintig en dertigduizend\nhalf twaalf\n"
+    "de zege drie zes zes één zes drie zeven zes\ntoen zes vier zes drie",
     "pt": """
         um homem e uma mulher
         os três reais motivos

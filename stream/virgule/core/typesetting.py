@@ -28,8 +28,6 @@ MAX_ENCLOSED_WORDS = 60
 _LOOKAHEAD_WORDS = MAX_PHRASE_WORDS + 4
 """How many of the following words can change how a word is written."""
 
-_TIME_ENDS = frozenset({"m", "am", "pm", "a.m", "p.m"})
-"""The last words of the times that a house style writes with a dot at their end."""
 _PAUSE_AFTER_TIME_S = 0.3
 
 _NO_MATCH = Match()
@@ -83,7 +81,9 @@ class Typesetter:
         self._has_model = language in model.language_ids
         self._spellings = model.spellings.get(language, {})
         self._has_word_rules = settings.keep_marks or settings.style == "speech" or not self._has_model
-        self._time_ends = _TIME_ENDS if settings.house_style and settings.house_style.figures else ()
+        has_figures = settings.house_style and settings.house_style.figures
+        time_ends = vocabulary_of(language).words["time_ends"] if has_figures else ()
+        self._time_ends = {phrase.rpartition("_")[2] for phrase in time_ends}
         self._closings = {label.after: write_closing("", label.after, language) for label in BASIC_LABELS}
         self._may_start_phrase = lru_cache(maxsize=1 << 14)(lambda spoken: any(self._look_up([spoken])))
 
@@ -480,8 +480,8 @@ def _ends_with_time(words: Sequence[PendingWord], at: int, silence_s: float, lan
     The model is seldom sure of it, since one dot serves for both in the text that it has learned from.
     """
     said, lists = [word.spoken.text for word in words[max(0, at - 2) : at + 1]], vocabulary_of(language).words
-    hour = said[:-2] if said[-2:] in (["a", "m"], ["p", "m"]) else said[:-1] * (said[-1] != "m")
-    if not (lists["after_times"] and hour and is_number_word(hour[-1], language)):
+    hours = (said[end - 1] for end in range(1, len(said)) if "_".join(said[end:]) in lists["time_ends"])
+    if not any(is_number_word(hour, language) for hour in hours):
         return False
     if not (following := next((word.spoken for word in _following(words, at) if word.lexeme.is_read), None)):
         return silence_s >= SILENCE_EDGES_S[0] or None

@@ -38,7 +38,7 @@ class Gap(IntEnum):
     MARK = 2
     """A comma or the like, with no pause."""
     BREAK = 3
-    """A mark and a pause together, or a long pause."""
+    """A mark and a pause together, a bracket, or a long pause."""
     DOUBTFUL_END = 4
     """A sentence ends with no pause, or a word was not recognised. No span crosses it."""
     END = 5
@@ -167,8 +167,8 @@ class Passage:
         if any(is_tag(word.text) or word.text.startswith("%") for word in hidden):
             return Gap.DOUBTFUL_END
         is_paused = silence_s >= PAUSE_S or bool(hidden)
-        if self._has_mark(at - 1) or self.parts[at].before:
-            return Gap.BREAK if is_paused else Gap.MARK
+        if (opening := self.parts[at].before) or self._has_mark(at - 1):
+            return Gap.BREAK if is_paused or "(" in opening else Gap.MARK
         if silence_s >= LONG_PAUSE_S:
             return Gap.BREAK
         return Gap.PAUSE if is_paused else Gap.NONE
