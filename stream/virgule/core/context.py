@@ -10,6 +10,8 @@ from virgule.features.timing import SpokenWord
 from virgule.features.windows import WordInputs, padded_length
 
 CONTEXT_WORDS = 64
+SHORTEST_TOKENS = 24
+"""A shorter window saves nothing: it takes a call of its own, since only equal lengths share a batch."""
 LONGEST_SLIDING_TOKENS = 48
 
 
@@ -51,14 +53,14 @@ class Context:
         start = at - WORDS_BEFORE if at > WORDS_BEFORE else 0
         return GateWindow(self.inputs.tokens[start:], self.inputs.timings[start:], at - start, language)
 
-    def runs(self, model: Model, before: int, fewest: int, shortest_tokens: int) -> list[range]:
+    def runs(self, model: Model, before: int, fewest: int) -> list[range]:
         """The runs of words for the encoder: one with so many `before` the pending words, if they fit.
 
         If not even the `fewest` do, there are several.
         """
         inputs, first = self.inputs, self.first
         wanted = padded_length(1 + inputs.edges[-1] - inputs.edges[first - before if first > before else 0])
-        run = inputs.reach_back(min(max(wanted, shortest_tokens), LONGEST_SLIDING_TOKENS, model.max_tokens))
+        run = inputs.reach_back(min(max(wanted, SHORTEST_TOKENS), LONGEST_SLIDING_TOKENS, model.max_tokens))
         return inputs.cover(first, model.max_tokens) if run.start and run.start > first - fewest else [run]
 
     def blend(self, runs: Sequence[range], scores: Scores) -> Scores:

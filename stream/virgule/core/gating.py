@@ -11,6 +11,9 @@ a sentence does not wait so long, since a caption cannot go out without it. In t
 short, unless there is such a word: the sentence's start tells a question from a statement.
 
 What the encoder has said of a word stands. If it was not sure, the gate may confirm it but not change it.
+
+These are plain thresholds, and no fitted estimate of what a run would gain. The gate's own probabilities
+foretell that gain as well as a fitted layer does, and pricing each run by it trades F1 for tokens no better.
 """
 
 from typing import NamedTuple
@@ -52,7 +55,6 @@ PHRASE_WORDS = 4
 
 SHORT_WINDOW_LANGUAGES = frozenset({"en"})
 """Elsewhere a comma depends on more of its sentence: short windows cost Polish and French a point of F1."""
-WORDS_BEFORE_UNDECIDED = 9
 LONGEST_REACH_WORDS = 20
 
 
@@ -86,14 +88,11 @@ class GatedPolicy(Policy):
             self.take(tape, start, judgements)
             return
 
+        before = tape.sentence.sentence_words + LEAD_WORDS
         if care is TIMED and self.language in SHORT_WINDOW_LANGUAGES:
             reach = min(tape.sentence.sentence_words + 2, LONGEST_REACH_WORDS)
-            before = max(
-                3, WORDS_BEFORE_UNDECIDED - min(undecided), reach * any(map(_may_end, undecided.values()))
-            )
-            reading = yield from self.read(tape.context, before, shortest_tokens=0)
-        else:
-            reading = yield from self.read(tape.context, tape.sentence.sentence_words + LEAD_WORDS)
+            before = max(LEAD_WORDS, reach * any(map(_may_end, undecided.values())))
+        reading = yield from self.read(tape.context, before)
         judgements = self.predictor.judge(tape, range(len(words)), reading, end, needed)
         for judgement, earlier in zip(judgements, predictions, strict=True):
             choice = judgement.prediction

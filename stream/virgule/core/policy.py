@@ -33,7 +33,6 @@ UNTIMED_CONFIDENCE = 0.95
 With no pauses to go by, the next words correct the model more often.
 """
 
-SHORTEST_WINDOW_TOKENS = 24
 LEAD_WORDS = 6
 """A window reaches this far past its sentence's start, which question marks depend on."""
 
@@ -171,12 +170,10 @@ class Policy:
             needed = self._needed_untimed
         self.take(tape, 0, self.predictor.judge(tape, range(count), reading, end, needed))
 
-    def read(
-        self, context: Context, before: int, shortest_tokens: int = SHORTEST_WINDOW_TOKENS
-    ) -> Requests[Reading]:
+    def read(self, context: Context, before: int) -> Requests[Reading]:
         """Ask the encoder about the pending words, with so many committed words `before` them."""
         model, inputs, language = self.model, context.inputs, self.model.language_ids[self.language]
-        runs = context.runs(model, before, min(before, LEAD_WORDS), shortest_tokens)
+        runs = context.runs(model, before, min(before, LEAD_WORDS))
         if len(runs) == 1:
             return (yield ScoreRequest(model, [inputs.window(language, runs[0], context.first)]))
         reading = yield ScoreRequest(model, [inputs.window(language, run) for run in runs])
