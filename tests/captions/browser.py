@@ -50,3 +50,9 @@ def record_text(page):
 
 def transcript_of(page):
     return "".join(page.locator("#transcript .committed").all_text_contents()).strip()
+
+
+def wait_for_transcript(page, text):
+    is_shown = """text => [...document.querySelectorAll("#transcript .committed")]
+        .map(node => node.textContent).join("").trim() === text"""
+    page.wait_for_function(is_shown, arg=text)

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from broker import free_port
 from captions.browser import chromium, page  # noqa: F401
 from captions.running import Captions, StandIn
 
@@ -30,7 +31,7 @@ def start(tmp_path):
 @pytest.fixture
 def live(start):
     """A running command that serves the live page."""
-    return start("--web-port", 0)
+    return start("--web-port", free_port())
 
 
 @pytest.fixture

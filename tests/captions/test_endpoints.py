@@ -39,7 +39,7 @@ def test_after_an_outage_late_captions_are_dropped_and_counted_and_files_keep_th
     start, stand_in, tmp_path, option
 ):
     endpoint, run = stand_in(*[503] * 1000), Run()
-    live = start(option, f"news={endpoint.file}", "--max-age", 1, "--out", tmp_path, "--web-port", 0)
+    live = start(option, f"news={endpoint.file}", "--max-age", 5, "--out", tmp_path, "--web-port", 0)
     live.send(run.update(said(NEWS), cause="break"))
     live.until(lambda: live.metric("output_dropped_words_total", output=option[2:]), "the captions to age")
 

@@ -163,7 +163,7 @@ def test_an_encoder_that_stalls_drops_and_returns_holds_up_nothing_and_gets_no_s
     start, encoder, node, tmp_path
 ):
     links = ["--encoder", f"news={encoder.address}", "--ebu-tt-live", f"news=ws://127.0.0.1:{node.port}/"]
-    live, run = start(*links, "--max-age", 2, "--out", tmp_path, "--web-port", 0), Run()
+    live, run = start(*links, "--max-age", 4, "--out", tmp_path, "--web-port", 0), Run()
     labels = {"output": "encoder", "stream": "news", "target": encoder.address}
     live.until(lambda: node.paths and encoder.is_connected, "the connections")
     live.send(run.update(said("Before."))).until(lambda: encoder.text == "Before.", "the first word")

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from broker import free_port
 from captions.browser import record_text, transcript_of
 from captions.speech import Run, said
 
@@ -111,7 +112,7 @@ def test_a_long_address_and_capitals_stay_title_safe(live, page, rows, address, 
 def test_updates_that_the_file_skips_after_a_restart_are_not_shown_again(start, page, tmp_path):
     run, options = Run(), ("--out", tmp_path / "captions", "--web-port")
     updates, transcript = run.whole(said("Good evening.")), page.context.new_page()
-    first = start(*options, 0).send(*updates)
+    first = start(*options, free_port()).send(*updates)
     transcript.goto(address := first.address)
     expect(transcript.locator("#state")).to_have_text("ended")
     assert first.finish() == 0

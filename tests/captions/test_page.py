@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from captions.browser import record_text, transcript_of
+from captions.browser import record_text, transcript_of, wait_for_transcript
 from captions.speech import AWKWARD, NEWS, Run, cues_of, plain, rendered, said, styled
 from virgule import RunningText
 from virgule.captions.page.model import KEPT_WORDS
@@ -20,8 +20,6 @@ from virgule.messages import Correction
 pytestmark = pytest.mark.slow
 
 GAP = "Some words were missed here"
-TRANSCRIPT_IS = """text => [...document.querySelectorAll("#transcript .committed")]
-    .map(node => node.textContent).join("").trim() === text"""
 
 
 def style(locator, name):
@@ -186,13 +184,13 @@ def test_a_reload_or_a_visit_to_another_stream_loses_no_word(live, page):
     run, text = Run(), " ".join([NEWS] * 30)
     live.send(*run.word_by_word(said(text)), Run("sport").update(said("Goal.")))
     page.goto(f"{live.address}?stream=news")
-    page.wait_for_function(TRANSCRIPT_IS, arg=plain(text))
+    wait_for_transcript(page, plain(text))
 
     page.reload()
-    page.wait_for_function(TRANSCRIPT_IS, arg=plain(text))
+    wait_for_transcript(page, plain(text))
     for name, shown in (("sport", "Goal."), ("news", plain(text))):
         page.get_by_role("link", name=name).click()
-        page.wait_for_function(TRANSCRIPT_IS, arg=shown)
+        wait_for_transcript(page, shown)
     assert run.index > 1000
     assert page.locator(".earlier").count() == 0
 
@@ -292,6 +290,7 @@ def test_a_view_never_changes_stream_by_itself(live, start, page):
     waiting.goto(f"{address}?stream=later")
     expect(waiting.locator("#state")).to_have_text("not begun")
     waiting.get_by_text("Overlay").click()
+    waiting.wait_for_url(f"{address}overlay?stream=later")
     expect(page.locator("h1")).to_have_text("news")
     expect(overlay).to_have_url(f"{address}overlay?stream=news")
 
@@ -348,7 +347,7 @@ def test_the_transcript_takes_corrections_in_place_and_the_overlay_shows_the_phr
     for update in updates:
         live.send(update)
         text.add(update)
-        page.wait_for_function(TRANSCRIPT_IS, arg=text.corrected)
+        wait_for_transcript(page, text.corrected)
 
     paragraphs = ["<b>So</b> He will not resign. Today.", "51 men are well known here now."]
     expect(overlay.locator("#rows")).to_contain_text("not resign --")

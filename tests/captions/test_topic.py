@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from broker import free_port
 from captions.browser import transcript_of
 from captions.speech import NEWS, Run, plain, said
 from virgule.wire import update_to_json
@@ -70,7 +71,7 @@ def test_a_restart_goes_on_from_where_it_was_killed(deployment, topic, start, tm
 def test_a_page_fed_from_kafka_has_every_word_once_across_a_restart(deployment, topic, start, tmp_path, page):
     updates, options = Run().whole(said(NEWS)), [*deployment.options, "--out", tmp_path / "out", "--web-port"]
     topic.create()
-    live = start(*options, 0)
+    live = start(*options, free_port())
     live.until(lambda: live.get("readyz")[0] == 200, "the start")
     topic.send(Run("quiet").update(said("Hush.")))
     live.until((tmp_path / "out" / "quiet.vtt").exists, "the quiet stream")
@@ -123,7 +124,7 @@ def test_it_waits_for_a_topic_that_is_not_there_yet(deployment, topic, start, tm
 def test_a_page_shows_once_the_programmes_that_a_restart_reads_again(deployment, topic, start, page):
     older, options = Run(run="0"), (*deployment.options, "--web-port")
     topic.create().send(older.close(said("Before the page.")), age_s=60)
-    live = start(*options, 0)
+    live = start(*options, free_port())
     live.until(lambda: live.get("readyz")[0] == 200, "the start")
     topic.send(*Run().whole(said("Good evening.")))
     page.goto(address := live.address)

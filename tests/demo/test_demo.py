@@ -6,12 +6,12 @@ import socket
 import subprocess
 import urllib.request
 from functools import partial
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from captions.browser import transcript_of
+from broker import free_port
+from captions.browser import wait_for_transcript
 from support.commands import PATIENCE_S, VIRGULE, environment, virgule
 
 
@@ -32,7 +32,7 @@ def test_the_page_shows_the_bulletin_as_it_plays(route, page):
 
     assert demo.returncode == 0
     assert text.startswith("Good evening")
-    assert transcript_of(page) == text
+    wait_for_transcript(page, text)
     assert "Heavy snow has closed" in "".join(page.locator("#transcript .scripted").all_text_contents())
 
 
@@ -42,13 +42,13 @@ def test_a_tab_that_is_left_open_shows_each_demo(page):
         command = [*VIRGULE, "demo", "--speed", "5", "--threads", "1", "--web-port", str(port)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment())
 
-    with start(0) as demo:
-        page.goto(address := demo.stdout.readline().removeprefix("Live page: "))
+    with start(port := free_port()) as demo:
+        page.goto(demo.stdout.readline().removeprefix("Live page: "))
         text = demo.communicate(timeout=PATIENCE_S)[0].splitlines()[-1]
-    with start(urlsplit(address).port) as demo:
+    with start(port) as demo:
         demo.communicate(timeout=PATIENCE_S)
 
-    assert transcript_of(page) == f"{text} {text}"
+    wait_for_transcript(page, f"{text} {text}")
     assert page.locator(".gap").count() == 0
 
 

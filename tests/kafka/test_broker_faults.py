@@ -90,6 +90,7 @@ def test_new_topics_are_durable_even_with_a_broker_down_and_doctor_names_those_t
         admin.create_topics([NewTopic(cluster.topics.rejected, 1, 1)])[cluster.topics.rejected].result()
         wait_until(lambda: cluster.topics.rejected in admin.list_topics().topics, "the topic")
         deployment.create_topics()
+        wait_until(lambda: cluster.topics.state in admin.list_topics().topics, "the other topics")
         [only] = asyncio.run(survey(cluster)).risks
         assert only.startswith(f"{cluster.topics.rejected} has one replica")
         assert len(admin.list_topics().topics[cluster.topics.state].partitions[0].replicas) == 3

@@ -276,4 +276,5 @@ def test_no_request_is_larger_than_event_hubs_takes(deployment, monkeypatch):
     asyncio.run(write())
 
     assert max(sizes) < 1_046_528 < 5 * len(value) < sum(sizes)
-    assert [len(deployment.stored(role)) for role in ("state", "updates", "rejected")] == [2, 2, 1]
+    roles = ("state", "updates", "rejected")
+    wait_until(lambda: [len(deployment.stored(role)) for role in roles] == [2, 2, 1], "the records")

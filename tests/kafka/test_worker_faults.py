@@ -83,7 +83,8 @@ def test_a_clean_stop_leaves_the_group_with_its_offsets_committed(deployment, st
     assert worker.stop() == 0
 
     assert deployment.members() == []
-    assert sum(deployment.committed_offsets()) == sum(map(len, studio.sent.values()))
+    sent = sum(map(len, studio.sent.values()))
+    wait_until(lambda: sum(deployment.committed_offsets()) == sent, "the broker to show the offsets")
 
 
 def test_a_worker_that_is_stopped_in_a_rebalance_leaves_the_group(deployment):

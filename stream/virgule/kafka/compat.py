@@ -220,10 +220,12 @@ async def leave_group(consumer: AIOKafkaConsumer) -> None:
         if member is None or member._closing.done():
             return
         member._closing.set_result(None)
-        await member._stop_heartbeat_task()  # it would find itself unknown, and have us join anew
-        if member.coordinator_id is not None:  # the group's own connection may be waiting in a rebalance
+        node, member.coordinator_id = member.coordinator_id, None  # so that it sends nothing more itself
+        with suppress(asyncio.CancelledError):  # a task that has not yet begun ends so
+            await member._stop_heartbeat_task()  # it would find itself unknown, and have us join anew
+        if node is not None:  # the group's own connection may be waiting in a rebalance
             request = LeaveGroupRequest(member.group_id, member.member_id)
-            await _connections(consumer).send(member.coordinator_id, request, group=ConnectionGroup.DEFAULT)
+            await _connections(consumer).send(node, request, group=ConnectionGroup.DEFAULT)
 
     if consumer._loop.is_running():
         leaving = asyncio.run_coroutine_threadsafe(leave(), consumer._loop)

@@ -31,9 +31,12 @@ class StateStore:
         """The names of the records that could not be read."""
 
     def save(self, name: str, record: object) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
         content = msgspec.json.encode({"version": FORMAT_VERSION, "state": record})
-        replace_file(self._folder / f"{name}.json", content)
+        try:
+            replace_file(self._folder / f"{name}.json", content)
+        except FileNotFoundError:  # the folder is new, or somebody has just cleared it
+            self._folder.mkdir(parents=True, exist_ok=True)
+            replace_file(self._folder / f"{name}.json", content)
 
     def load(
         self, name: str, kind: type[Record], upgrade: Callable[[Any, int], Any] = lambda state, version: state
