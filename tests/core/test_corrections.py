@@ -39,6 +39,12 @@ def corrected(live):
         ("snow in whales today", "snow in wales today", [(2, 1, ["Wales"], None)]),
         ("up three percent today", "up 3% today", []),
         ("on the twenty first we", "on the 21st we", []),
+        ("it was minus five today", "it was -5 today", []),
+        (
+            "it was five degrees",
+            "it was minus five degrees",
+            [(2, 2, ["minus", "five", "degrees"], "-- it was -5 degrees --")],
+        ),
         ("nothing changes here", "nothing changes here", []),
     ],
 )
@@ -222,6 +228,28 @@ def test_a_number_that_a_flush_cut_is_given_whole(aired, said, phrase):
     assert [display for *_, display in corrections(live)] == [phrase]
     assert "dollars million" not in live.spoken
     assert "twenty one" not in live.spoken
+
+
+@pytest.mark.parametrize(
+    ("aired", "said", "expected"),
+    [
+        ("it was minus", "it was minus five degrees today", "It was -5 degrees today."),
+        ("it was twenty", "it was twenty five degrees today", "It was 25 degrees today."),
+        ("it cost two", "it cost two and a half million pounds in all", "It cost £2.5 million in all."),
+    ],
+)
+def test_the_corrected_text_has_a_cut_number_whole_with_its_unit(aired, said, expected):
+    assert (
+        corrected(revised(aired, said, Script(twenty=". ", two=". ", minus=". "), display="news")) == expected
+    )
+
+
+def test_a_phrase_is_shown_only_after_its_last_word_so_that_none_airs_again():
+    live = Live(Script(), display="news").push(partial("some fifteen")).flush()
+    live.push(final("some fifty people"))
+    assert (live.pending, corrections(live)) == ("people", [])
+    live.reload().push(final("came to see the show"))
+    assert corrections(live) == [(1, 1, ["fifty"], "-- some 50 people --")]
 
 
 def test_two_numbers_with_a_pause_between_them_are_left_apart():

@@ -14,6 +14,9 @@ from virgule.text.languages import CONVENTIONS, SHIPPED_LANGUAGES
 
 WRITTEN = {
     "en": """
+        one point five to two million dollars       | 1.5 to $2 million
+        England won nineteen eighteen               | England won 19-18
+        we ended twenty nineteen well               | we ended 2019 well
         a million and a half pounds                 | £1.5 million
         nine pounds, ninety nine a month            | £9.99 a month
         a five hundred pound bomb                   | a 500 pound bomb
@@ -126,6 +129,7 @@ WRITTEN = {
         oh three hundred one two three four five six seven | 03001234567
     """,
     "fr": """
+        à huit heures deux hommes                   | à 8 h deux hommes
         à dix-neuf heures trente                    | à 19 h 30
         le premier mars et le trois mai             | le 1er mars et le 3 mai
         le pape Léon quatorze                       | le pape Léon XIV
@@ -158,6 +162,7 @@ WRITTEN = {
         vingt et un candidats                       | 21 candidats
     """,
     "es": """
+        visite elpais punto es o rtve punto es      | visite elpais.es o rtve.es
         el tres de marzo a las ocho y media         | el 3 de marzo a las 8:30
         el dos con ocho por ciento                  | el 2,8 %
         el rey Alfonso trece, del siglo veinte      | el rey Alfonso XIII, del siglo XX
@@ -184,6 +189,8 @@ WRITTEN = {
         un metro ochenta y cinco de altura          | 1,85 m de altura
     """,
     "de": """
+        um acht uhr zwei Männer                     | um 8 Uhr zwei Männer
+        um acht uhr zwanzig Ortszeit                | um 8:20 Uhr Ortszeit
         am dritten märz um achtzehn uhr dreißig     | am 3. März um 18:30 Uhr
         ihren zwei hundert fünfzigsten Geburtstag   | ihren 250. Geburtstag
         eine hundert Jahre alte Eiche               | eine 100 Jahre alte Eiche
@@ -222,6 +229,7 @@ WRITTEN = {
         finisce due zero per la Roma                | finisce 2-0 per la Roma
     """,
     "nl": """
+        om acht uur twee mannen                     | om 8 uur twee mannen
         op drie maart om acht uur dertig            | op 3 maart om 8.30 uur
         de v v d op de a twee                       | de VVD op de A2
         won met drie één de twaalfde keer           | won met 3-1 de 12e keer
@@ -234,6 +242,7 @@ WRITTEN = {
         een vijfentwintig jarige vrouw              | een 25-jarige vrouw
     """,
     "pt": """
+        acesse globo ponto com hoje                 | acesse globo.com hoje
         dois ponto cinco por cento                  | 2,5%
         cinco de março às onze e trinta             | 5 de março às 11:30
         no século vinte e um                        | no século XXI
@@ -268,6 +277,8 @@ WRITTEN = {
         doce barcos                                 | 12 barcos
     """,
     "pl": """
+        o drugiej trzydzieści                       | o 2:30
+        jako pierwsza dwadzieścia pięć firm         | jako pierwsza 25 firm
         piątego maja o osiemnastej trzydzieści      | 5 maja o 18:30
         dwa i pół miliona złotych                   | 2,5 miliona złotych
         cztery złote trzydzieści dwa grosze         | 4,32 zł
@@ -289,6 +300,10 @@ WRITTEN = {
 
 UNCHANGED = {
     "en": """
+        at one point forty percent of homes
+        in twenty twenty two thirds of voters
+        in nineteen eighty / four the war
+        ages seventeen eighteen
         no one knows which one of them took the second one at one point
         three people were hurt and hundreds of homes lost power
         wait a second
@@ -340,6 +355,8 @@ UNCHANGED = {
         le pape Clément quatorze
     """,
     "es": """
+        el primer punto es que
+        a las ocho veinte policías
         escribió Barcelona trece (mil novecientos noventa y siete)
         mil gracias a un amigo en el metro
         entre treinta y cinco
@@ -350,6 +367,7 @@ UNCHANGED = {
         un siglo dos guerras
     """,
     "de": """
+        im Jahr zweitausend drei Viertel
         ein Mann gab acht
         mehrere hunderttausend Leute
         zwischen acht und zwanzig Grad
@@ -357,6 +375,8 @@ UNCHANGED = {
         dreieinhalb tausend Euro
     """,
     "it": """
+        un centesimo di euro
+        papa Leone secondo fonti vaticane
         sei tu che temi i venti forti
         tu sei cento volte
         dai cinquanta ai centomila euro
@@ -365,6 +385,9 @@ UNCHANGED = {
     "nl": "een van de twee\ntussen de vijf en twintig jaar\ntussen de twintig en dertigduizend\nhalf twaalf\n"
     "de zege drie zes zes één zes drie zeven zes\ntoen zes vier zes drie",
     "pt": """
+        um grande ponto com a equipa
+        o rei Carlos sexta feira
+        em dois mil e vinte e dois mil e vinte e um
         um homem e uma mulher
         os três reais motivos
         um milhão e duzentos
@@ -384,6 +407,8 @@ UNCHANGED = {
         en dous mil e quince por cento e vinte millóns
     """,
     "pl": """
+        dwa złote i trzy srebrne medale
+        król Karol pierwszy raz
         kilka tysięcy osób
         pół miliona złotych
         trzy złote medale

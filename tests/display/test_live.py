@@ -169,6 +169,8 @@ def test_a_word_is_masked_while_pending_and_when_spelled_or_compounded():
         ("en", "quelle merde", "Quelle m****."),
         ("und", "what the fuck", "what the f***"),
         ("en", "drug traffickers", "Drug traffickers."),
+        ("en", "a mishit by that sonofabitch", "A mishit by that s**********."),
+        ("en", "cabron riesenarschloch", "C***** r**************."),
         ("nl", "we huren", "we huren"),
         ("nl", "de joden", "de joden"),
         ("en", "foden and dikshit", "Foden and dikshit."),

@@ -115,6 +115,18 @@ def test_values_are_compared_however_they_are_written(language, first, second, v
         en | will resign     | will not resign   | changed
         en | can             | can't             | changed
         en | fifteen dead    | fifty dead        | changed
+        en | we can          | we cant           | changed
+        en | it is legal     | it is illegal     | changed
+        pl | jest winny      | jest niewinny     | changed
+        de | einen fehler    | keinerlei fehler  | changed
+        en | millions        | billions          | changed
+        en | a million       | half a million    | changed
+        en | five percent    | .5%               | changed
+        en | fifty pence     | £50               | changed
+        en | six a m         | 6pm               | changed
+        en | six a m         | 6am               | same
+        en | two and a half  | 2.5               | same
+        en | to the house    | into the house    | same
         en | will not        | won't             | same
         en | the two men     | a 2 man           | same
         fr | il est là       | il n'est pas là   | changed

@@ -80,12 +80,16 @@ def finish_correction(
     blocks = Levenshtein.editops([word.spoken for word in old], spoken).as_matching_blocks()
     places = {block.b + step: block.a + step for block in blocks for step in range(block.size)}
     starts = not before or ends_sentence(before, language)
-    words = []
+    words, in_number = [], [number_part(word, language).value for word in spoken]
     for at, word in enumerate(draft.words):
         place, is_last = places.get(at), at + 1 == len(draft.words)
         opening, stem, closing = ("", word.text, "") if place is None else tokens[place]
         if place == 0 and at:  # its marks and any capital are now the first word's
             opening, stem = "", word.text
+        if place is not None and at and in_number[at - 1] and in_number[at] and old[place - 1].was_last:
+            stem = word.text
+        if place is not None and not is_last and in_number[at] and in_number[at + 1] and old[place].was_last:
+            closing = ""  # the number was ended for want of more
         if starts:
             stem = respell(stem, stem, language, starts_sentence=True)
         if tokens and not at:

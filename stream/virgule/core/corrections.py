@@ -10,7 +10,8 @@ A correction may take in words that are still pending. It is then owed until the
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from dataclasses import replace
+from itertools import takewhile, zip_longest
 
 from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
@@ -18,7 +19,7 @@ from rapidfuzz.distance import Levenshtein
 from virgule.core.words import PendingWord, lexeme_of
 from virgule.display import NumberPart, changes_meaning, continues_number, number_part, same_value
 from virgule.display.passage import PAUSE_S
-from virgule.messages import Correction
+from virgule.messages import Correction, RestoredWord
 from virgule.text.labels import Label
 
 AIRED_WORDS = 500
@@ -27,7 +28,9 @@ AIRED_WORDS = 500
 _LONGEST_WITHDRAWAL = 6
 """Partials that lose more committed words than this have not withdrawn them, but keep only their latest."""
 
-_LEAD_WORDS = 2
+_LEAD_WORDS, _NUMBER_WORDS = 2, 4
+_BREAK = "stop"
+"""A word that is part of no number."""
 _distance = Levenshtein.distance
 
 
@@ -106,7 +109,7 @@ class Corrector:
         edits = []
         for mine, theirs in _differences(old, said, aired, language, is_mid_sentence=bool(lead)):
             before, after = old[mine.start : mine.stop], new[theirs.start : theirs.stop]
-            is_cut = _is_cut_number(aired[mine.start : mine.stop], before, language)
+            is_cut = any(_cuts_number(aired, old, at, language) for at in mine[:-1] if at < len(aired))
             if is_cut or (before != after and not _is_rewritten(before, after, language)):
                 # No phrase could put right a whole sentence that was never said.
                 is_gone = (
@@ -127,10 +130,27 @@ class Corrector:
         broken = max(0, self.broken_at - first)
         return broken if _distance(old[broken:], new) <= _distance(old, new) else 0
 
-    def take_due(self, committed: int) -> Iterator[tuple[Correction, list[AiredWord], AiredWord | None]]:
+    def take_in_spans(self, index: int, words: Sequence[RestoredWord]) -> None:
+        """Widen each owed correction that ends inside a span of the words just committed from `index` on."""
+        for at, (own, following) in enumerate(zip_longest(self.owed, self.owed[1:])):
+            start, stop = own.index + own.replaces - index, following and following.index - index
+            tail = takewhile(lambda word: word.display == "", words[start:stop] if start > 0 else ())
+            more = [replace(word, display=None) for word in tail]
+            self.owed[at] = replace(own, replaces=own.replaces + len(more), words=[*own.words, *more])
+
+    def take_due(
+        self, committed: int, *, has_pending: bool
+    ) -> Iterator[tuple[Correction, list[AiredWord], AiredWord | None]]:
         """Yield each correction whose words are all on air, with those words and the one before them."""
-        while self.owed and self.owed[0].index + self.owed[0].replaces <= committed:
-            correction = self.owed.pop(0)
+        while self.owed:
+            correction = self.owed[0]
+            # A phrase that is shown ends with the next word, which would otherwise air again after it.
+            if (
+                correction.index + correction.replaces + (has_pending and bool(correction.display))
+                > committed
+            ):
+                return
+            del self.owed[0]
             at = len(self.aired) - (committed - correction.index)
             yield (
                 correction,
@@ -156,7 +176,7 @@ def _differences(
             continue
         # The same words differ too, if a number was ended for want of more and the final has it run on.
         for at, place in zip(range(mine.start, min(mine.stop - 1, len(aired))), theirs, strict=False):
-            is_cut = aired[at].was_last and _is_cut_number(aired[at : at + 2], old[at : at + 2], language)
+            is_cut = aired[at].was_last and _cuts_number(aired, old, at, language)
             if is_cut and (said[place + 1].spoken.start or 0.0) - (said[place].spoken.end or 0.0) < PAUSE_S:
                 steps.append((range(at, at + 1), range(place, place + 1)))
     hidden = {at for at, word in enumerate(aired) if word.display == ""}
@@ -197,15 +217,16 @@ def _is_rewritten(old: list[str], new: list[str], language: str) -> bool:
     return has_digits and next(others) == next(others) and same_value(old, new, language)
 
 
-def _is_cut_number(aired: Sequence[AiredWord], spoken: list[str], language: str) -> bool:
-    """Whether a number went out in pieces that read as another, as `two. Hundred` and `70 four` do."""
-    inner = zip(aired, spoken[1:], strict=False)
-    return any(
-        (word.display is not None or ends_sentence(word, language))
-        and (at + 1 == len(aired) or aired[at + 1].display != "")
-        and continues_number(word.spoken, following, language)
-        for at, (word, following) in enumerate(inner)
-    )
+def _cuts_number(aired: Sequence[AiredWord], spoken: list[str], at: int, language: str) -> bool:
+    """Whether a number was cut after a word, so that its pieces read as another: `two. Hundred`, `70 four`."""
+    word, left, right = aired[at], spoken[: at + 1][-_NUMBER_WORDS:], spoken[at + 1 :][:_NUMBER_WORDS]
+    is_in_span = at + 1 < len(aired) and aired[at + 1].display == ""
+    if is_in_span or (word.display is None and not ends_sentence(word, language)):
+        return False
+    if number_part(word.spoken, language) is NumberPart.LINK and _is_numeric(right[:1], language):
+        return True  # as in `half. A million`
+    is_other = not same_value([*left, _BREAK, *right], left + right, language)
+    return is_other or continues_number(word.spoken, right[0], language)
 
 
 def ends_sentence(word: AiredWord, language: str) -> bool:

@@ -349,6 +349,8 @@ class Stream:
             clock.cover(words)
             corrector.aired += map(_aired, words, committed)
             corrector.aired[-1].was_last = not tape.pending and not words[-1].final
+            if corrector.owed:
+                corrector.take_in_spans(index, committed)
         corrections = self._take_corrections() if corrector.owed else ()
         if count:
             corrector.forget_confirmed(tape.committed)
@@ -378,7 +380,8 @@ class Stream:
         return updates
 
     def _take_corrections(self) -> tuple[Correction, ...]:
-        due, renderer = self.corrector.take_due(self.tape.committed), self._renderer()
+        due = self.corrector.take_due(self.tape.committed, has_pending=bool(self.tape.pending))
+        renderer = self._renderer()
         return tuple(finish_correction(*owed, self.language, renderer) for owed in due)
 
     def _renderer(self) -> Renderer | None:

@@ -36,7 +36,7 @@ _GAPS = {
 def _read_word(passage: Passage, at: int) -> Reading:
     before, stem, _, _ = passage.parts[at]
     kinds = ["plain"] * stem.isalnum() + ["elided"] * before.endswith(("'", "’"))
-    kinds += ["plural"] * (len(stem) > 3 and stem[-1] in "sx")
+    kinds += ["plural"] * (len(stem) > 3 and stem.endswith(tuple(passage.vocabulary.words["plurals"])))
     is_capital = stem[:1].isupper() and at > 0 and passage.gap(at) < Gap.DOUBTFUL_END
     return Reading(at + 1, stem, 0, frozenset(kinds + ["capital"] * is_capital))
 

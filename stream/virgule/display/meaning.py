@@ -23,6 +23,7 @@ _PIECE = re.compile(r"^−|\d+(?:[.,]\d+|[\s’']\d{3}\b)*|[%$£€¥₹]|[^\W\d
 _SIGNS = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR"}
 _SCALES = {"×k": 10**3, "tys": 10**3, "×m": 10**6, "mn": 10**6, "mln": 10**6, "mio": 10**6}
 _SCALES |= {"bn": 10**9, "mld": 10**9, "mrd": 10**9, "tn": 10**12}
+_LINKS = ("points", "indefinite", "zeros", "cent_links", "minus", "amounts")
 
 
 class NumberPart(Enum):
@@ -61,7 +62,7 @@ def _units_and_links(vocabulary: Vocabulary) -> tuple[set[str], set[str]]:
     phrases += [rule.replace("?", "").split() for rule in re.findall("(.+) =>", vocabulary.rules["symbol"])]
     units = {word for phrase in phrases for word in phrase[-1].split("|")}
     links = {word for phrase in phrases for words in phrase for word in words.split("|")}
-    links = links.union(*(vocabulary.words[name] for name in ("points", "indefinite", "zeros", "cent_links")))
+    links = links.union(*(vocabulary.words[name] for name in _LINKS))
     return units | vocabulary.words["cents"] | vocabulary.currencies.keys(), links
 
 
@@ -94,11 +95,15 @@ def is_negation(spoken: str, language: str) -> bool:
 
 
 def changes_meaning(before: Sequence[str], after: Sequence[str], language: str) -> bool:
-    """Whether a negation came or went, or a number's value is another."""
+    """Whether a negation came or went, as a word or a prefix, or a number's value is another."""
     counts = [sum(is_negation(word, language) for word in words) for words in (before, after)]
     if "negative-concord" in vocabulary_of(language).features:
         counts = [min(1, count) for count in counts]
-    return counts[0] != counts[1] or not same_value(before, after, language)
+    lists, changed = vocabulary_of(language).words, {*before} ^ {*after}
+    if any(prefix + word in changed for word in changed for prefix in lists["negative_prefixes"] if word[3:]):
+        return True
+    is_vague = changed & lists["amounts"] and not re.search(r"\d", "".join(changed))
+    return counts[0] != counts[1] or bool(is_vague) or not same_value(before, after, language)
 
 
 def same_value(first: Sequence[str], second: Sequence[str], language: str) -> bool:
@@ -233,8 +238,8 @@ def _read(spoken: Sequence[str], language: str) -> tuple[list[_Number], set[str]
             if at == cents_at and len(digits) <= 2 and "article" not in found.kinds:
                 digits = f"{numbers.pop().digits}.{digits:0>2}"
             numbers.append(_Number(digits, "written" in found.kinds, "article" in found.kinds))
-        elif found := grammar.longest("percent", passage, at):
-            units.add("%")
+        elif found := grammar.longest("sign", passage, at):
+            units.add(found.text or "")
         elif unit := _SIGNS.get(pieces[at]) or vocabulary.currencies.get(pieces[at]):
             units.add(unit)
             if pieces[at] not in _SIGNS and numbers and numbers[-1].digits.isdecimal():
@@ -245,7 +250,9 @@ def _read(spoken: Sequence[str], language: str) -> tuple[list[_Number], set[str]
 
 def _pieces(word: str) -> list[str]:
     """Take `£2.5m` or `17:45` apart. A letter that stands for a scale is marked, since `100m` is a length."""
-    pieces = _PIECE.findall(re.sub(r"^-(?=\d)", "−", word.replace("o'clock", "")))
+    pieces = _PIECE.findall(
+        re.sub(r"(?<!\w)\.(?=\d)", "0.", re.sub(r"^-(?=[\d.])", "−", word.replace("o'clock", "")))
+    )
     is_short = len(pieces) > 1 and pieces[-2][0].isdecimal() and (pieces[-1] != "m" or pieces[0] in _SIGNS)
     pieces[-1:] = [f"×{last}" if is_short and f"×{last}" in _SCALES else last for last in pieces[-1:]]
     return [re.sub(r"[\s’']", "", piece) for piece in pieces]

@@ -36,7 +36,7 @@ def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
         if not signs:
             return False
         spare -= signs
-    ending = [number_part(word, language) for word in words[max(signs, default=len(words)) + 1 :][-2:]]
+    ending = [number_part(word, language) for word in words[min(signs, default=len(words)) + 1 :][-2:]]
     if len(ending) == 2 and ending[0] in NUMBERS and ending[1] is NumberPart.UNIT:
         spare.discard(len(words) - 1)  # the cents
     if any(is_negation(words[at], language) for at in spare):
