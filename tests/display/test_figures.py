@@ -9,7 +9,9 @@ import pytest
 
 from support.messages import Live, final, timed
 from support.models import Script
-from virgule.display import continues_number, is_number_word
+from virgule.display import continues_number
+from virgule.display.numerals import is_number
+from virgule.display.vocabulary import vocabulary_of
 from virgule.text.languages import CONVENTIONS, SHIPPED_LANGUAGES
 
 WRITTEN = {
@@ -477,5 +479,5 @@ def test_captions_can_tell_where_a_spoken_number_goes_on():
     words = "a two point five billion pound package and one man".split()
     joined = [pair for pair in pairwise(words) if continues_number(*pair, "en")]
     assert [first for first, _ in joined] == ["two", "point", "five", "billion"]
-    assert is_number_word("dreihundertzwei", "de")
-    assert not is_number_word("und", "de")
+    assert is_number("dreihundertzwei", vocabulary_of("de"))
+    assert not is_number("und", vocabulary_of("de"))

@@ -1,5 +1,7 @@
 """What viewers see of a stream that has a script. The model here gives no marks or capitals of its own."""
 
+import re
+
 import pytest
 
 from support import models
@@ -141,13 +143,89 @@ def test_a_misheard_name_is_shown_as_typed(name):
 
 @pytest.mark.parametrize(
     ("typed", "said"),
-    [("Iran", "iraq"), ("Monday", "sunday"), ("Smith", "jones"), ("Nott", "not"), ("Fortey", "forty")],
+    [
+        *(("Iran", "iraq"), ("Monday", "sunday"), ("Smith", "jones"), ("Nott", "not"), ("Fortey", "forty")),
+        *(("Iranian", "iraqi"), ("North", "south"), ("Labour", "liberal"), ("EU", "un"), ("CBI", "fbi")),
+        *(("Britain", "britain's"), ("Britain's", "britain"), ("Legal", "illegal")),
+    ],
 )
 def test_another_name_a_negation_or_a_number_is_not_taken_for_the_scripts(typed, said):
     story = "ministers will meet again to discuss {} before the end of the summit"
     assert heard(
         story.format(said), story.format(typed).capitalize().replace(typed.lower(), typed) + "."
     ).text == (story.format(said).capitalize() + ".")
+
+
+def test_a_name_of_two_words_is_not_taken_for_one_that_shares_a_word_with_it():
+    story = "Ministers will meet again in {} Yorkshire before the end of the summit."
+    speech = story.format("east").lower().rstrip(".")
+    assert heard(speech, story.format("West")).text == story.format("east")
+
+
+@pytest.mark.parametrize(
+    ("language", "story", "typed", "said"),
+    [
+        ("de", "Der Mann hat vor dem Gericht seine {} noch einmal beteuert.", "Schuld", "unschuld"),
+        ("de", "Am Morgen hat sich auch unser {} dazu noch einmal geäußert.", "Ministerin", "minister"),
+        ("fr", "Les ministres ont discuté du gouvernement {} avant la fin du sommet.", "d'Iran", "d'irak"),
+        ("pl", "Ministrowie rozmawiali dzisiaj o sytuacji w {} przed końcem szczytu.", "Iranie", "iraku"),
+        ("en", "The last train leaves the station at {} and is likely to be full.", "10:05", "ten to five"),
+        (
+            "en",
+            "The last train leaves the station at {} and is likely to be full.",
+            "19:45",
+            "seven forty five a m",
+        ),
+        (
+            "en",
+            "Prices in the shops have risen by {} since the start of the year.",
+            "5%",
+            "point five percent",
+        ),
+    ],
+)
+def test_words_that_say_something_else_than_the_typed_ones_are_shown_as_heard(language, story, typed, said):
+    speech = story.format(said).lower().rstrip(".")
+    assert said in heard(speech, story.format(typed), models.SpanishScript(), language=language).text
+
+
+@pytest.mark.parametrize(
+    ("script", "shown"),
+    [
+        (
+            "The storm has passed over the city. Is the harbour bridge open tonight? Drivers face delays.",
+            "The storm has passed over the city. The harbour bridge is open tonight. Drivers face delays.",
+        ),
+        (
+            "They were asked if the plan would work, and said it would. Unions want talks next week.",
+            "They were asked if the plan would work, and said it would not. Unions want talks next week.",
+        ),
+        (
+            "The number of people who died has risen to 40. Five firefighters are still in hospital.",
+            "The number of people who died has risen to fifty. Five firefighters are still in hospital.",
+        ),
+        (
+            "The government says that it has no plan B. Ministers will meet again next week.",
+            "The government says that it has no plan B. Ministers will meet again next week.",
+        ),
+        (
+            "Storm shuts the harbour bridge\nHospital waiting lists grow again\nGood evening to you all.",
+            "Storm shuts the harbour bridge. Hospital waiting lists grow again. Good evening to you all.",
+        ),
+        (
+            "The police have made two arrests in 's-Hertogenbosch after a robbery. Both are still held.",
+            "The police have made two arrests in 's-Hertogenbosch after a robbery. Both are still held.",
+        ),
+    ],
+)
+def test_a_sentence_ends_where_and_as_it_was_said(script, shown):
+    speech = re.sub("[.,]", "", shown.lower())
+    assert heard(speech, script, models.Script(certainty=0.6)).text == shown
+
+
+def test_a_story_that_is_left_in_mid_sentence_ends_at_a_long_pause():
+    speech = f"the harbour bridge is closed tonight after a lorry / / / / / {OPENING} callum mcateer"
+    assert "after a lorry. A man" in heard(speech, model=models.Script(lorry=". ", certainty=0.6)).text
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,20 @@ def test_a_folder_gives_its_text_and_subtitle_files(tmp_path):
     assert len(script.openings) == 3
 
 
+def test_the_marks_that_only_join_or_part_cues_are_not_read(tmp_path):
+    cues = ["The bridge is...", "...closed tonight.", "- Is it?\n- It is, at -2."]
+    text = "".join(f"{at}\n00:00:0{at},000 --> 00:00:0{at},900\n{cue}\n\n" for at, cue in enumerate(cues, 1))
+    save(tmp_path / "a.srt", text)
+    assert words_of(ScriptFiles(tmp_path).script) == "The bridge is closed tonight. Is it? It is, at -2."
+
+
+def test_a_last_story_may_be_deleted_from_under_a_headline(tmp_path):
+    save(path := tmp_path / "a.txt", "Storm shuts bridge\n\nRain is due.")
+    files = ScriptFiles(path)
+    save(path, "Storm shuts bridge\n")
+    assert (files.refresh(), words_of(files.script)) == ([], "Storm shuts bridge")
+
+
 @pytest.mark.parametrize(
     ("content", "reason"),
     [

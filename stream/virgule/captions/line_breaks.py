@@ -12,7 +12,9 @@ from itertools import accumulate, pairwise
 
 from virgule.captions.cues import NOTE_SIGNS, TimedWord
 from virgule.captions.profiles import CaptionProfile
-from virgule.display import continues_number, is_number_word
+from virgule.display import continues_number
+from virgule.display.numerals import is_number
+from virgule.display.vocabulary import vocabulary_of
 from virgule.text.languages import conventions
 
 _NEVER = 1000.0
@@ -181,11 +183,13 @@ def _break_cost(previous: TimedWord | None, word: TimedWord, following: TimedWor
 @lru_cache(maxsize=4096)  # the same words are weighed again for as long as they wait for their cue
 def _is_inside_number(before: str, key: str, after: str | None, language: str) -> bool:
     if after is None:
-        return is_number_word(key, language)
+        return is_number(key, vocabulary_of(language))
     if continues_number(key, after := after.rstrip(_CLOSERS), language):
         return True
     # The `and` of `two hundred and fifty` is known only by the words on both sides of it.
-    return bool(before) and is_number_word(after, language) and continues_number(before, key, language)
+    return (
+        bool(before) and is_number(after, vocabulary_of(language)) and continues_number(before, key, language)
+    )
 
 
 def _key(text: str) -> str:

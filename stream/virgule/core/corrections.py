@@ -133,7 +133,7 @@ class Corrector:
     def take_in_spans(self, index: int, words: Sequence[RestoredWord]) -> None:
         """Widen each owed correction that ends inside a span of the words just committed from `index` on."""
         for at, (own, following) in enumerate(zip_longest(self.owed, self.owed[1:])):
-            start, stop = own.index + own.replaces - index, following and following.index - index
+            start, stop = own.index + own.replaces - index, following.index - index if following else None
             tail = takewhile(lambda word: word.display == "", words[start:stop] if start > 0 else ())
             more = [replace(word, display=None) for word in tail]
             self.owed[at] = replace(own, replaces=own.replaces + len(more), words=[*own.words, *more])
@@ -218,7 +218,7 @@ def _is_rewritten(old: list[str], new: list[str], language: str) -> bool:
 
 
 def _cuts_number(aired: Sequence[AiredWord], spoken: list[str], at: int, language: str) -> bool:
-    """Whether a number was cut after a word, so that its pieces read as another: `two. Hundred`, `70 four`."""
+    """Whether a number was cut after a word, and so reads as another: `two. Hundred`, `70 four`."""
     word, left, right = aired[at], spoken[: at + 1][-_NUMBER_WORDS:], spoken[at + 1 :][:_NUMBER_WORDS]
     is_in_span = at + 1 < len(aired) and aired[at + 1].display == ""
     if is_in_span or (word.display is None and not ends_sentence(word, language)):

@@ -22,8 +22,6 @@ from virgule.text.labels import Label, Opener
 
 _DECISIVE = 0.5
 """With this much trust the script's mark wins, whatever the model says."""
-_AFTER_LONG_SILENCE = 0.3
-"""The trust that the script's sentence goes on, when the speaker has stopped in the middle of it."""
 
 
 def predict_with_script(config: StreamConfig, tape: Tape, policy: Policy, waits: Waits) -> Requests[None]:
@@ -35,7 +33,7 @@ def predict_with_script(config: StreamConfig, tape: Tape, policy: Policy, waits:
             return
     hints = _hints(config, tape, policy.language, len(tape.read))
     if (last := hints[-1]) and waits.silence_s >= LONG_SILENCE_S and not last.label.ends_sentence:
-        hints[-1] = last._replace(trust=min(last.trust, _AFTER_LONG_SILENCE))
+        hints[-1] = last._replace(trust=0.0)
     if is_needed and not all(_needs_no_model(hints, tape.sentence.starts_sentence)):
         yield from policy.predict(tape, waits)
     _give_cues(tape, hints, is_silent=waits.silence_level > 0)
@@ -87,6 +85,11 @@ def _hints(config: StreamConfig, tape: Tape, language: str, count: int) -> list[
         follower = tape.follower = Follower(script, language, tape.place, committed)
     spoken = [word.spoken.text for word in tape.read[:count]]
     hints = follower.hints(spoken)
+    for at, hint in enumerate(hints[:-1]):  # a speaker who stops beside a slip may have left the sentence
+        if hint and 0 < hint.trust < 1 and not hint.label.ends_sentence:
+            end, start = tape.read[at].spoken.end, tape.read[at + 1].spoken.start
+            if end is not None and start is not None and start - end >= LONG_SILENCE_S:
+                hints[at] = hint._replace(trust=0.0)
     if config.settings.glossary:
         _keep_listed_names(hints, spoken, config.settings.glossary, language)
     return hints

@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 
 from virgule.core.model import Model
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, PendingWord, Prediction, WordKind
-from virgule.display import NumberPart, is_number_word, number_part
+from virgule.display import NumberPart, number_part
+from virgule.display.numerals import is_number
 from virgule.display.vocabulary import vocabulary_of
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
@@ -481,7 +482,7 @@ def _ends_with_time(words: Sequence[PendingWord], at: int, silence_s: float, lan
     """
     said, lists = [word.spoken.text for word in words[max(0, at - 2) : at + 1]], vocabulary_of(language).words
     hours = (said[end - 1] for end in range(1, len(said)) if "_".join(said[end:]) in lists["time_ends"])
-    if not any(is_number_word(hour, language) for hour in hours):
+    if not any(is_number(hour, vocabulary_of(language)) for hour in hours):
         return False
     if not (following := next((word.spoken for word in _following(words, at) if word.lexeme.is_read), None)):
         return silence_s >= SILENCE_EDGES_S[0] or None

@@ -66,11 +66,6 @@ def _units_and_links(vocabulary: Vocabulary) -> tuple[set[str], set[str]]:
     return units | vocabulary.words["cents"] | vocabulary.currencies.keys(), links
 
 
-def is_number_word(spoken: str, language: str) -> bool:
-    """Whether a word is all or part of a cardinal number: `two`, `hundred`, `quarante-deux` or `12`."""
-    return is_number(spoken, vocabulary_of(language))
-
-
 def continues_number(before: str, after: str, language: str) -> bool:
     """Whether two neighbouring words seem to be parts of one spoken number, or a number and its unit."""
     vocabulary = vocabulary_of(language)

@@ -1,5 +1,6 @@
 """A script on disk: a text or subtitle file, or a folder of them that changes all through a programme."""
 
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from virgule.text.labels import Label
 
 _SUFFIXES = (".txt", ".text", ".srt", ".vtt")
 _SUBTITLES = ("srt", "vtt")
+_CUE_MARKS = re.compile(r"(?:\.\.\.|…) (?:\.\.\.|…|(?=[a-z]))| (?:\.\.\.|…)(?=\w)|(?<=[.?!…]) [-–](?!\d)")
+"""The dots that carry a sentence into the next cue, and the dashes of a dialogue."""
 _LONGEST_FILE_CHARACTERS = 40 * limits.SCRIPT_WORDS
 _LISTING_S, _LONGEST_HOLD_S = 0.25, 0.03
 
@@ -127,10 +130,12 @@ def _read_text(path: Path) -> str:
     if not format:
         return text
     cues = usable(read_recording(blocks, "script", format))
-    return " ".join(word.word for cue in cues for word in cue.words)
+    return _CUE_MARKS.sub(" ", " ".join(word.word for cue in cues for word in cue.words))
 
 
 def _is_half_saved(text: str, earlier: str) -> bool:
-    """Whether a text is the start of an earlier one, and stops short of a sentence's end."""
+    """Whether a text is the start of an earlier one, and stops short of a sentence's or story's end."""
     text = text.rstrip()
-    return text != earlier.rstrip() and earlier.startswith(text) and not Label(text[-2:]).ends_sentence
+    ends_story = text and re.match(r"\s*\Z|[^\S\n]*\n\s*\n", earlier[len(text) :])
+    is_cut = earlier.startswith(text) and bool(earlier.strip())
+    return is_cut and not (ends_story or Label(text[-2:]).ends_sentence)

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from virgule.display import NumberPart, continues_number, is_negation, number_part, same_value
+from virgule.display.vocabulary import vocabulary_of
 from virgule.script.typed import key_of
 
 NUMBERS = (NumberPart.NUMERAL, NumberPart.FIGURE)
@@ -12,6 +13,8 @@ _LETTERS = re.compile(r"(\d?)([^\W\d_]+)")
 _PIECE = re.compile(r"^-[\d.,]*\d|[^\W\d_]+|[\d.,]*\d|[^\w\s.,'’:/()-]")
 _SEPARATOR = re.compile(r"(?<=\d)[-–:.,](?=\d)|[/&°]")
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
+_SMALL_MINUTES = re.compile(r"\d\d?[:.](?:0\d|1[0-2])(?!\d)")
+_METRIC = re.compile("(?:(?:k|qu|ch)ilo|[cz]enti|mill?i(?![oa])|mega|giga)(.)|mi[ck]ro")
 _LONG_WORD_LETTERS = 12
 _SCALES = ("celsius", "centigrade", "fahrenheit")
 _ABBREVIATION = re.compile("[^aeiou]{1,3}")
@@ -32,7 +35,7 @@ def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
     if spare is None or not same_value(words, written.split(), language):
         return False
     signs = _places_of_signs(words, language)
-    if _has_sign(written.split(), language):
+    if has_sign(written.split(), language):
         if not signs:
             return False
         spare -= signs
@@ -57,8 +60,13 @@ def says_figure(heard: tuple[str, ...], written: str, language: str) -> bool:
         if not is_zero:
             return False
     # One word may stand for each separator, as in `five for thirty two` and `drei zu zwei`.
+    lists = vocabulary_of(language).words
+    if _SMALL_MINUTES.match(written) and {words[at] for at in spare} & (
+        lists["clock_links"] | lists["range_words"]
+    ):
+        return False  # `ten to five` is not 10:05
     links = [words[at] for at in spare if number_part(words[at], language) is not NumberPart.LINK]
-    return len(links) <= len(_SEPARATOR.findall(spelled)) and not _has_sign(["1", *links], language)
+    return len(links) <= len(_SEPARATOR.findall(spelled)) and not has_sign(["1", *links], language)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -96,6 +104,8 @@ def _without_letters(words: list[str], written: str, language: str) -> set[int] 
         said = next((span for span in spans if "".join(keys[span.start : span.stop]) == run), None)
         for at in sorted(spare - {0}) if _ABBREVIATION.fullmatch(run) else ():
             is_unit = len(run) > 1 or parts[at] is not NumberPart.NONE or run == "h" or keys[at] in _SCALES
+            if metric := _METRIC.match(keys[at]):  # `kilograms` has the letters of `km`
+                is_unit = run[1:2] == (metric[1] or "c")
             is_short_for = is_unit and re.match(".*".join(map(re.escape, run)), keys[at])
             if not said and (
                 is_short_for or (run == "h" and at == len(words) - 1 and parts[at] is NumberPart.UNIT)
@@ -110,13 +120,13 @@ def _without_letters(words: list[str], written: str, language: str) -> set[int] 
 
 def _places_of_signs(words: list[str], language: str) -> set[int]:
     """The places of the words that say a percent sign or a currency, in one word or two."""
-    places = {at for at, word in enumerate(words) if _has_sign(["1", word], language)}
+    places = {at for at, word in enumerate(words) if has_sign(["1", word], language)}
     for at in range(len(words) - 1):
-        if places.isdisjoint((at, at + 1)) and _has_sign(["1", *words[at : at + 2]], language):
+        if places.isdisjoint((at, at + 1)) and has_sign(["1", *words[at : at + 2]], language):
             places |= {at, at + 1}
     return places
 
 
-def _has_sign(words: list[str], language: str) -> bool:
-    """Whether there is a percent sign or a currency, since only then can other ones make a difference."""
+def has_sign(words: list[str], language: str) -> bool:
+    """Whether there is a sign such as `%`, `£` or `p.m.`, since only then can another one matter."""
     return not same_value(words, [*words, "¥", "₹"], language)

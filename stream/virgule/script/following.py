@@ -1,11 +1,11 @@
 """What the script says of each pending word of a stream. The same words always give the same hints."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from virgule.display import NumberPart, continues_number, number_part
-from virgule.script.figures import NUMBERS
+from virgule.display import NumberPart, changes_meaning, continues_number, is_negation, number_part
+from virgule.script.figures import NUMBERS, has_sign
 from virgule.script.hints import Hint, hint_at, hint_for, spelled_like, written
 from virgule.script.index import Script
 from virgule.script.names import name_heard
@@ -122,6 +122,8 @@ class Follower:
                 hints[pair.start : pair.end] = self._hints_of(pair, pairs)
             if not (following and pair.meets(following)):
                 self._hint_gap(hints, pair, following, room.stop, run.trust)
+            if (last := hints[pair.end - 1]) and "?" in last.label.after and self._was_stated(pair):
+                hints[pair.end - 1] = last._replace(label=Label(last.label.after.replace("?", ".")))
         at = pairs[0].start - 1
         while at and words[at] in conventions(self.language).fillers:
             at -= 1
@@ -133,6 +135,16 @@ class Follower:
         elif run.is_open and len(words) - lined_up[-1].end < (_WAIT_WORDS if run.trust == 1 else 2):
             self._hint_waits(hints, run, pairs)
         return max(pairs[-1].end, self._first)
+
+    def _was_stated(self, last: Pair) -> bool:
+        """Whether a question's first word, such as `is` or `do`, was left out of its place."""
+        script, heard = self.script, self._keys[max(0, last.end - _CONTEXT_WORDS) : last.end]
+        places = range(last.first, max(-1, last.first - LONGEST_GAP_WORDS), -1)
+        start = next(filter(script.starts_sentence, places), last.first)
+        if not 0 < start < last.first or script.keys[start] not in conventions(self.language).function_words:
+            return False
+        before, first, second = script.keys[start - 1 : start + 2]
+        return (before, second) in pairwise(heard) and (first, second) not in pairwise(heard)
 
     def _hints_of(self, pair: Pair, pairs: list[Pair]) -> list[Hint]:
         script, language = self.script, self.language
@@ -192,7 +204,11 @@ class Follower:
         is_in_step = any(pair.meets(figure) or figure.meets(pair) for pair in pairs)
         if end - figure.start == 1 and not is_in_step:  # a lone `one` or `first` is too common to tell by
             return False
-        if end in around and end not in paired and number_part(words[end], language) is NumberPart.UNIT:
+        is_unit = end in around and number_part(words[end], language) is NumberPart.UNIT
+        if end not in paired and (is_unit or has_sign(["1", *words[end : end + 2]], language)):
+            return False
+        is_led = (before := figure.start - 1) in around and before not in paired  # as by `point` or `half`
+        if is_led and changes_meaning(words[before:end], words[before + 1 : end], language):
             return False
         return all(at in paired or number_part(words[at], language) not in NUMBERS for at in around)
 
@@ -226,6 +242,10 @@ class Follower:
             self._hint_other_number(hints, pair, end, scale)
         elif not following and label.ends_sentence:
             trust, scale = trust * _BESIDE_ANCHOR, max(scale, _BESIDE_ANCHOR)
+        if heard and label.ends_sentence and is_negation(self._words[heard[0]], language):
+            trust = 0.0  # it is likelier to end this sentence than to begin the next, but the model may know
+            if following and not typed and len(heard) == 1:
+                hints[heard[0]] = Hint(label, _INSIDE_GAP * scale)
         if hint := hints[pair.end - 1]:
             hints[pair.end - 1] = hint._replace(label=label, trust=trust * scale)
 
@@ -269,7 +289,10 @@ class Follower:
             goes_on = any(number_part(word, language) is not NumberPart.LINK for word in rest[:3])
             is_link = number_part(words[at], language) is NumberPart.LINK and not hint.is_followed
             is_inside = is_link or continues_number(words[at], words[at + 1], language)
-            if goes_on and is_inside and not (hint.is_followed and following.is_followed):
+            is_own = following.is_followed and (
+                hint.is_followed or (hint.label.ends_sentence and not is_link)
+            )
+            if goes_on and is_inside and not is_own:
                 hints[at] = hint._replace(label=Label(), trust=_BESIDE_ANCHOR)
                 if not following.is_followed:
                     hints[at + 1] = following._replace(label=hint.label, trust=hint.trust)

@@ -17,6 +17,7 @@ _DOUBTFUL = 0.3
 _UNIT_IN_CAPITALS = re.compile(r"[^\W\d_]{3,}|(?<=\d)[^\W\d_]{2}|(?<=\d)[HMP]|^[^\W\d_]+(?:/H)?$")
 _LONGEST_ACRONYM = 4
 _QUOTED_WORDS = 100
+_HEADLINE_WORDS = range(4, 16)
 
 
 class Hint(NamedTuple):
@@ -61,7 +62,11 @@ def hint_at(script: Script, at: int, language: str) -> Hint:
     label, trust = label_of(word, following, language, cased=False), 1.0
     if "…" in label.after and not typed.is_cased:  # a prompter's pause
         label, trust = Label(label.after.replace("…", "."), label.opens), _DOUBTFUL
-    elif typed.ends_line and not label.mark and (not following or _opens_sentence(script, at + 1)):
+    elif (
+        typed.ends_line
+        and not label.mark
+        and (not following or (_opens_sentence(script, at + 1) and not is_small(key, language)))
+    ):
         label, trust = Label(label.after + "."), _DOUBTFUL
     opens = ""
     if typed.before:
@@ -70,7 +75,8 @@ def hint_at(script: Script, at: int, language: str) -> Hint:
         )
 
     is_date = conventions(language).ordinal_dot and at > story.start and script.keys[at - 1].isdecimal()
-    spelling = typed.word if script.shows_case(at) or (typed.is_cased and is_date) else None
+    is_initial = at > story.start and len(script.keys[at - 1]) == 1 and script.keys[at - 1].isalpha()
+    spelling = typed.word if script.shows_case(at) or (typed.is_cased and (is_date or is_initial)) else None
     if (
         typed.is_cased
         and not spelling
@@ -128,8 +134,15 @@ def _is_in_quotation(script: Script, at: int) -> bool:
 
 
 def _opens_sentence(script: Script, at: int) -> bool:
-    """Whether a word at a line's start has a capital that no name accounts for."""
-    return script.words[at].is_cased and script.words[at].word.istitle() and script.keys[at] in script.common
+    """Whether a word at a line's start has a capital that no name accounts for, or follows a headline."""
+    if not (script.words[at].is_cased and script.words[at].word.istitle()):
+        return False
+    places = range(at - 1, max(script.stories[at].start, at - _HEADLINE_WORDS.stop) - 1, -1)
+    start = next((own for own in places if not own or script.words[own - 1].ends_line), at)
+    is_headline = at - start in _HEADLINE_WORDS and script.words[start].word[0].isupper()
+    return script.keys[at] in script.common or (
+        is_headline and not any(own.after for own in script.words[start:at])
+    )
 
 
 def _with_its_dot(typed: TypedWord, language: str) -> WrittenWord:

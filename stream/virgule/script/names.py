@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 
 from babel import Locale, UnknownLocaleError
 from rapidfuzz.distance import Indel
 
-from virgule.display import is_negation, number_part
+from virgule.display import changes_meaning, is_negation, number_part
+from virgule.display.vocabulary import vocabulary_of
 from virgule.script.figures import NUMBERS
 from virgule.script.index import Script, remembered
 from virgule.script.typed import is_small, key_of
+from virgule.text.casing import split_elision
+from virgule.text.languages import conventions
 
 ALIKE_ANYWHERE = 0.8
 """Words that are this like a name need no place in the script to be taken for it."""
@@ -18,7 +22,7 @@ ALIKE_ANYWHERE = 0.8
 ALIKE_WORDS = 0.6
 """Words that are this like the ones that are due were most likely those, misheard."""
 
-_RARE_LETTERS = 5
+_ENDING_LETTERS, _STEM_LETTERS, _RARE_LETTERS = 3, 4, 5
 _NEAR_WORDS = 100
 _SOUNDS = [
     (re.compile(letters), sound)
@@ -39,6 +43,7 @@ _SOUNDS = [
     }.items()
 ]
 """Letters that recognisers confuse, in any of the languages, become one."""
+_POSSESSIVE = re.compile("['’]s$", re.IGNORECASE)
 _SAID_SIGN = re.compile(r"\s*[&@/]\s*|(?<=\w\w)\.(?=\w\w)")
 
 
@@ -74,7 +79,8 @@ def is_spelled_out(keys: Sequence[str], written: str) -> bool:
 def is_misheard(heard: Sequence[str], places: range, script: Script, language: str) -> bool:
     """Whether words that sound like a typed name can be taken for it, and not for something else.
 
-    A number or a negation is never replaced. Nor is a small word, or a name in its own right, such as `Iraq`.
+    A number or a negation is never replaced. Nor is a small word, a name in its own right, such as `Iraq`, or
+    another form of the typed one, such as `Britain's` or `Unschuld`.
     """
     if any(is_negation(word, language) or number_part(word, language) in NUMBERS for word in heard):
         return False
@@ -82,11 +88,23 @@ def is_misheard(heard: Sequence[str], places: range, script: Script, language: s
     typed = script.words[places.start]
     if key != name and not typed.is_cased and typed.word.isascii() and not "".join(heard).isascii():
         return False  # a prompter's `MUENCHEN` is no better than the `münchen` that was heard
-    if is_small(key, language) or (key != name and key.removesuffix("s") in _well_known(language)):
+    if (
+        is_small(key, language)
+        or len(key) < 2
+        or is_negation(name, language)
+        or number_part(name, language) in NUMBERS
+    ):
         return False
-    if is_negation(name, language) or number_part(name, language) in NUMBERS:
+    if key == name:
+        return True
+    stems = (_well_known_stem(key_of(split_elision(word, language)[1]), language) for word in heard)
+    if any(stem not in name for stem in stems) or key in _well_known(language):
         return False
-    return key not in script.names or sound_of(key) == sound_of(name)
+    owners = {key_of(_POSSESSIVE.sub("", word)) for word in (heard[0], typed.word)}
+    if (len(owners) == len(places) == 1) or changes_meaning([key], [name], language):
+        return False
+    is_noun = conventions(language).capital_nouns and (key in name or name in key) and len(heard) == 1
+    return sound_of(key) == sound_of(name) or not (is_noun or key in script.names)
 
 
 def name_heard(heard: Sequence[str], script: Script, near: int, language: str) -> tuple[int, int] | None:
@@ -120,15 +138,19 @@ def _rare_names(script: Script, near: int, language: str) -> dict[str, int]:
     }
 
 
+def _well_known_stem(key: str, language: str) -> str:
+    """The well-known name, if any, that a word is made from by a short ending, as `iraqi` is."""
+    stems = (key[:length] for length in range(max(_STEM_LETTERS, len(key) - _ENDING_LETTERS), len(key) + 1))
+    return next((stem for stem in stems if stem in _well_known(language)), "")
+
+
 @cache
 def _well_known(language: str) -> frozenset[str]:
-    """The keys of countries, peoples' languages, months and days, which no recogniser gives by mistake."""
-    try:
+    """The keys of countries, languages, months and the like, which no recogniser gives by mistake."""
+    names = [*conventions(language).name_words, *vocabulary_of(language).words["initialisms"]]
+    with suppress(UnknownLocaleError):
         locale = Locale(language)
-    except UnknownLocaleError:
-        return frozenset()
-    languages = (name for code, name in locale.languages.items() if len(code) == 2)
-    dates = (*locale.months["format"]["wide"].values(), *locale.days["format"]["wide"].values())
-    return frozenset(
-        key_of(name).removesuffix("s") for name in (*locale.territories.values(), *languages, *dates)
-    )
+        names += (name for code, name in locale.languages.items() if len(code) == 2)
+        names += (*locale.months["format"]["wide"].values(), *locale.days["format"]["wide"].values())
+        names += locale.territories.values()
+    return frozenset(map(key_of, names))

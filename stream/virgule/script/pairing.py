@@ -162,6 +162,8 @@ def _names(
                 likeness(said, "".join(own)) for own in (parts[1:], parts[:-1])
             ):
                 continue  # a word of the name was not said
+            if len(parts) > 1 and (said[0] == parts[0] or said[-1] == parts[-1]):
+                continue  # the word that differs must be alike by itself
             if alike >= _ALIKE_IN_PLACE and is_misheard(
                 heard[start:end], range(places.start, stop), script, language
             ):

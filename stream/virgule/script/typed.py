@@ -26,6 +26,8 @@ _LAYOUT = re.compile(
     r"|(?<!\S)([*_])(\w[^*_]{0,80})\1(?!\w)"
 )
 _RUN_ON = re.compile(r"(\.{2,}|…|--+|—)(?=\w)")
+_PROCLITIC, _APOSTROPHE = re.compile(r"(?<!\S)['’‘](?=[stnkm][- ])"), "ʼ"
+"""The apostrophe of `'s-Hertogenbosch` is read as a letter, or it would open a quotation."""
 _TITLES = frozenset[str]().union(*(known.titles for known in CONVENTIONS.values()))
 _NOT_A_LETTER = re.compile("[^a-z]")
 
@@ -65,13 +67,17 @@ def _read_story(story: str) -> list[TypedWord]:
             is_set_apart = rest[:1].isupper() and not _is_in_capitals(rest)
             if (starts or is_set_apart) if slug[2] else (starts and is_set_apart and slug[1][-1] != "."):
                 line = line[slug.end() :]
-        tokens += _RUN_ON.sub(r"\1 ", line).split()
+        tokens += _PROCLITIC.sub(_APOSTROPHE, _RUN_ON.sub(r"\1 ", line)).split()
         is_cased += [not _is_in_capitals(line)] * (len(tokens) - len(is_cased))
         line_ends.add(len(tokens) - 1)
     has_capitals = not story.islower()
     return [
         TypedWord(
-            word.before, word.word, word.after, has_capitals and is_cased[word.at], word.at in line_ends
+            word.before,
+            word.word.replace(_APOSTROPHE, "'"),
+            word.after,
+            has_capitals and is_cased[word.at],
+            word.at in line_ends,
         )
         for word in written_words(tokens, "")
     ]

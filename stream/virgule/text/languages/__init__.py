@@ -58,6 +58,8 @@ class Conventions:
     """Other abbreviations written with a dot. Those that are also ordinary words are left out."""
     sentence_openers: WordList = frozenset()
     """Words whose capital shows that a dot before them ended a sentence: `U.S. The`, but not `U.S. Army`."""
+    name_words: WordList = frozenset()
+    """Common parts of names, such as `South` and `Queen`, which a script's like name never replaces."""
 
     fillers: WordList = frozenset()
     """Filled pauses."""
