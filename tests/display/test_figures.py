@@ -385,7 +385,8 @@ UNCHANGED = {
         venti a cento chilometri orari
     """,
     "nl": "een van de twee\ntussen de vijf en twintig jaar\ntussen de twintig en dertigduizend\nhalf twaalf\n"
-    "de zege drie zes zes één zes drie zeven zes\ntoen zes vier zes drie",
+    "de zege drie zes zes één zes drie zeven zes\ntoen zes vier zes drie\n"
+    "nummer zeven was het drie zes zes één zes drie zeven zes",
     "pt": """
         um grande ponto com a equipa
         o rei Carlos sexta feira
