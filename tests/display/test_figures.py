@@ -177,6 +177,7 @@ WRITTEN = {
         treinta y cinco mil personas                | 35.000 personas
         en mil novecientos noventa y ocho un hombre | en 1998 un hombre
         veintiún euros con cincuenta por día        | 21,50 € por día
+        a las veinte treinta horas                  | a las 20:30 horas
         el uno uno dos                              | el 112
         del uno al cinco de junio                   | del 1 al 5 de junio
         a las veinte horas treinta                  | a las 20:30
@@ -252,6 +253,7 @@ WRITTEN = {
         em mil novecentos e noventa e nove          | em 1999
         vinte e cinco vírgula três por cento        | 25,3%
         cinquenta reais                             | R$ 50
+        às vinte e trinta horas                     | às 20:30 horas
         um nove dois                                | 192
         de dois a cinco de junho                    | de 2 a 5 de junho
         às vinte horas e trinta, ao meio-dia e quinze | às 20:30, ao 12:15
