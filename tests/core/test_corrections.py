@@ -143,7 +143,7 @@ def test_a_long_correction_is_cut_into_updates_that_fit(monkeypatch):
     assert corrected(live).lower().split() == [word.word for word in new]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), 7364])
 @pytest.mark.parametrize("timed_partials", [True, False])
 def test_the_corrected_text_is_the_finals_whatever_the_partials_said(seed, timed_partials):
     habits = Habits(timed_partials, mishears=0.05, cuts_numbers=0.15)

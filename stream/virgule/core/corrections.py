@@ -133,8 +133,11 @@ class Corrector:
     def take_in_spans(self, index: int, words: Sequence[RestoredWord]) -> None:
         """Widen each owed correction that ends inside a span of the words just committed from `index` on."""
         for at, (own, following) in enumerate(zip_longest(self.owed, self.owed[1:])):
-            start, stop = own.index + own.replaces - index, following.index - index if following else None
-            tail = takewhile(lambda word: word.display == "", words[start:stop] if start > 0 else ())
+            # Words that no final has vouched for may yet have a correction of their own.
+            start, stop = own.index + own.replaces - index, following.index if following else self.confirmed
+            tail = takewhile(
+                lambda word: word.display == "", words[start : max(0, stop - index)] if start > 0 else ()
+            )
             more = [replace(word, display=None) for word in tail]
             self.owed[at] = replace(own, replaces=own.replaces + len(more), words=[*own.words, *more])
 
