@@ -12,7 +12,7 @@ from virgule.errors import InputError
 from virgule_training.data.archive import Archive
 from virgule_training.data.corpus import read_documents
 from virgule_training.data.document import Document
-from virgule_training.data.recognised import as_recognised, heard_times
+from virgule_training.data.recognised import aligned, as_recognised, heard_times
 from virgule_training.recipe import Source
 
 SRT = """1
@@ -178,7 +178,8 @@ def test_hypotheses_that_cannot_time_the_text_are_refused(messages, problem, tmp
     ids=["a lone mark", "a misheard word", "words left out are no pause", "a word not heard"],
 )
 def test_alignment(written, heard, starts):
-    times, _ = heard_times(Document.from_text(written), timed(heard), "en")
+    transcript = Document.from_text(written)
+    times = heard_times(transcript, aligned(transcript, timed(heard), "en"))
     assert [start for start, _ in times] == starts
 
 
@@ -194,7 +195,8 @@ def test_alignment(written, heard, starts):
     ids=["misheard", "a sentence's last word unheard", "a filler unheard", "a word added", "lone marks"],
 )
 def test_a_recognisers_words_take_the_transcripts_marks(written, heard, expected):
-    [document] = as_recognised(Document.from_text(written), timed(heard), "en")
+    transcript = Document.from_text(written)
+    [document] = as_recognised(transcript, aligned(transcript, timed(heard), "en"), "en")
     assert [
         "*" * (at in document.misheard) + token for at, token in enumerate(document.tokens)
     ] == expected.split()
@@ -204,10 +206,9 @@ def test_a_recognisers_words_take_the_transcripts_marks(written, heard, expected
 def test_speech_that_the_transcript_leaves_out_is_not_learnt_from():
     advert = " ".join(f"buy{at}" for at in range(20))
     transcript = Document.from_text("The minister has resigned.\nNobody knows why.")
+    heard = timed(f"the minster has resigned {advert} nobody knows why")
 
-    first, second = as_recognised(
-        transcript, timed(f"the minster has resigned {advert} nobody knows why"), "en"
-    )
+    first, second = as_recognised(transcript, aligned(transcript, heard, "en"), "en")
 
     assert (first.tokens, second.tokens) == (
         ["The", "minster", "has", "resigned."],

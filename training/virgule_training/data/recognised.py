@@ -4,7 +4,7 @@ The transcript can take the recogniser's times. Or the recogniser's own words ca
 and capitals, so that a model that learns from them meets the errors that it will meet on air.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +50,14 @@ class _TranscriptWord(NamedTuple):
     starts_line: bool
 
 
+class AlignedRun(NamedTuple):
+    """A run of the transcript, and the bare words that were heard for it."""
+
+    written: list[_TranscriptWord]
+    heard: list[Word]
+    matches: bool
+
+
 def join_recording(
     documents: Sequence[Document], path: Path, source: Source, encoding: str | None
 ) -> list[Document]:
@@ -67,25 +75,25 @@ def join_recording(
         if (heard := streams.get(document.id)) is None:
             joined.append(document)
             continue
-        times, matched = heard_times(document, heard, source.language)
-        if matched < _LEAST_MATCHED:
-            raise InputError(f"{path} has only {matched:.0%} of the text's words; is it the same programme?")
+        runs = aligned(document, heard, source.language)
+        matched = sum(len(run.written) for run in runs if run.matches)
+        if (share := matched / max(1, sum(len(run.written) for run in runs))) < _LEAST_MATCHED:
+            raise InputError(f"{path} has only {share:.0%} of the text's words; is it the same programme?")
         if source.words == "recognised":
-            joined += as_recognised(document, heard, source.language)
+            joined += as_recognised(document, runs, source.language)
         else:
-            joined.append(replace(document, times=times))
+            joined.append(replace(document, times=heard_times(document, runs)))
     return joined
 
 
-def heard_times(document: Document, heard: Sequence[Word], language: str) -> tuple[list[Span], float]:
-    """Find each token's times, and the share of the words that were heard as they are written.
+def heard_times(document: Document, runs: Sequence[AlignedRun]) -> list[Span]:
+    """Find each token's times.
 
     Subtitles leave words out. The time that those took is no pause, so the word before them gets no times.
     """
     times: list[Span] = [(None, None)] * len(document.tokens)
-    matched = total = 0
     last_at = left_out_after = None
-    for written, timed, matches in _aligned(document, heard, language):
+    for written, timed, matches in runs:
         if not written:
             left_out_after = last_at
             continue
@@ -94,14 +102,14 @@ def heard_times(document: Document, heard: Sequence[Word], language: str) -> tup
         if matches or len(written) == len(timed) == 1:
             for word, other in zip(written, timed, strict=True):
                 times[word.at] = other.start, other.end
-        matched, total, last_at = matched + matches * len(written), total + len(written), written[-1].at
-    return times, matched / max(1, total)
+        last_at = written[-1].at
+    return times
 
 
-def as_recognised(document: Document, heard: Sequence[Word], language: str) -> list[RecognisedDocument]:
+def as_recognised(document: Document, runs: Sequence[AlignedRun], language: str) -> list[RecognisedDocument]:
     """Return what was heard, in one document for each stretch that the transcript follows closely."""
     stretches = [_Stretch(document, language)]
-    for written, timed, matches in _aligned(document, heard, language):
+    for written, timed, matches in runs:
         if matches:
             stretches[-1].add_matching(written, timed)
         elif max(len(written), len(timed)) > _LONGEST_MISMATCH_WORDS:
@@ -111,10 +119,7 @@ def as_recognised(document: Document, heard: Sequence[Word], language: str) -> l
     return [stretch.document() for stretch in stretches if stretch.tokens]
 
 
-def _aligned(
-    document: Document, heard: Sequence[Word], language: str
-) -> Iterator[tuple[list[_TranscriptWord], list[Word], bool]]:
-    """Yield each run of the transcript with the bare words that were heard for it, and whether they match."""
+def aligned(document: Document, heard: Sequence[Word], language: str) -> list[AlignedRun]:
     written, starts_line = [], True
     for word in written_words(document.tokens, language, line_starts=document.line_starts):
         token = Token(word.before.replace(" ", ""), word.word, "".join(word.runs).replace(" ", ""))
@@ -123,7 +128,7 @@ def _aligned(
     bare = written_words([word.word for word in heard], language)
     timed = [replace(heard[word.at], word=word.word) for word in bare]
     keys = [spoken_form(word.token.word) for word in written], [spoken_form(word.word) for word in bare]
-    return ((written[ours], timed[theirs], matches) for ours, theirs, matches in blocks(*keys))
+    return [AlignedRun(written[ours], timed[theirs], matches) for ours, theirs, matches in blocks(*keys)]
 
 
 class _Stretch:
