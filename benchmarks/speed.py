@@ -49,6 +49,15 @@ class Trial:
         assert self.other
         return through_pipe(self.hypotheses, self._options, self.other)
 
+    def news(self) -> Result:
+        """Virgule, with `--display news`"""
+        return through_pipe(self.hypotheses, [*self._options, "--display", "news"])
+
+    def against_news(self) -> Result:
+        """The other checkout, with `--display news`"""
+        assert self.other
+        return through_pipe(self.hypotheses, [*self._options, "--display", "news"], self.other)
+
     def peer(self) -> Result:
         """ONNX Runtime, int8, batched, a window for each word"""
         if not (exported := self.folder / "peer.onnx").exists():
