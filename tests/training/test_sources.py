@@ -12,7 +12,7 @@ from virgule.errors import InputError
 from virgule_training.data.archive import Archive
 from virgule_training.data.corpus import read_documents
 from virgule_training.data.document import Document
-from virgule_training.data.recognised import aligned, as_recognised, heard_times
+from virgule_training.data.recognised import align_with_recording, as_recognised, heard_times
 from virgule_training.recipe import Source
 
 SRT = """1
@@ -179,7 +179,7 @@ def test_hypotheses_that_cannot_time_the_text_are_refused(messages, problem, tmp
 )
 def test_alignment(written, heard, starts):
     transcript = Document.from_text(written)
-    times = heard_times(transcript, aligned(transcript, timed(heard), "en"))
+    times = heard_times(transcript, align_with_recording(transcript, timed(heard), "en"))
     assert [start for start, _ in times] == starts
 
 
@@ -196,7 +196,7 @@ def test_alignment(written, heard, starts):
 )
 def test_a_recognisers_words_take_the_transcripts_marks(written, heard, expected):
     transcript = Document.from_text(written)
-    [document] = as_recognised(transcript, aligned(transcript, timed(heard), "en"), "en")
+    [document] = as_recognised(transcript, align_with_recording(transcript, timed(heard), "en"), "en")
     assert [
         "*" * (at in document.misheard) + token for at, token in enumerate(document.tokens)
     ] == expected.split()
@@ -208,7 +208,7 @@ def test_speech_that_the_transcript_leaves_out_is_not_learnt_from():
     transcript = Document.from_text("The minister has resigned.\nNobody knows why.")
     heard = timed(f"the minster has resigned {advert} nobody knows why")
 
-    first, second = as_recognised(transcript, aligned(transcript, heard, "en"), "en")
+    first, second = as_recognised(transcript, align_with_recording(transcript, heard, "en"), "en")
 
     assert (first.tokens, second.tokens) == (
         ["The", "minster", "has", "resigned."],

@@ -59,7 +59,7 @@ def main(
     except ModuleNotFoundError as error:
         raise ModelError(f"training needs {error.name}; install Virgule with its [train] extra") from None
 
-    gc.set_threshold(50_000, 20, 100)  # or reading the corpora is half spent on searching them for cycles
+    gc.set_threshold(50_000, 20, 100)  # or half of reading a recording goes on searching for cycles
     bundle = run_recipe(
         recipe,
         corpora,

@@ -75,7 +75,7 @@ def join_recording(
         if (heard := streams.get(document.id)) is None:
             joined.append(document)
             continue
-        runs = aligned(document, heard, source.language)
+        runs = align_with_recording(document, heard, source.language)
         matched = sum(len(run.written) for run in runs if run.matches)
         if (share := matched / max(1, sum(len(run.written) for run in runs))) < _LEAST_MATCHED:
             raise InputError(f"{path} has only {share:.0%} of the text's words; is it the same programme?")
@@ -119,7 +119,8 @@ def as_recognised(document: Document, runs: Sequence[AlignedRun], language: str)
     return [stretch.document() for stretch in stretches if stretch.tokens]
 
 
-def aligned(document: Document, heard: Sequence[Word], language: str) -> list[AlignedRun]:
+def align_with_recording(document: Document, heard: Sequence[Word], language: str) -> list[AlignedRun]:
+    """Pair the transcript's words with those that were heard, run by run."""
     written, starts_line = [], True
     for word in written_words(document.tokens, language, line_starts=document.line_starts):
         token = Token(word.before.replace(" ", ""), word.word, "".join(word.runs).replace(" ", ""))
