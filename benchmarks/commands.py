@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import orjson
+import psutil
 
 from virgule.wire import dump_json, update_to_json
 
@@ -29,20 +30,24 @@ class Cost(NamedTuple):
 
 
 class Meter:
-    """Measures what a running process uses from the moment that the meter is made."""
+    """Measures what a running process and its children use from the moment that the meter is made."""
 
     def __init__(self, pid: int) -> None:
-        self._folder = Path(f"/proc/{pid}")
+        process = psutil.Process(pid)
+        self._processes = [process, *process.children(recursive=True)]
         self._cpu_s, self._wall_s = self._used_s(), time.monotonic()
 
     def read(self) -> Cost:
-        status = dict(line.split(":", 1) for line in (self._folder / "status").read_text().splitlines())
-        peak_mb = int(status.get("VmHWM", status["VmRSS"]).split()[0]) * 1024 / 1e6
+        peak_mb = sum(_peak_mb(process.pid) for process in self._processes)
         return Cost(self._used_s() - self._cpu_s, time.monotonic() - self._wall_s, peak_mb)
 
     def _used_s(self) -> float:
-        user, system = (self._folder / "stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return sum(sum(process.cpu_times()[:2]) for process in self._processes)
+
+
+def _peak_mb(pid: int) -> float:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(status.get("VmHWM", status["VmRSS"]).split()[0]) * 1024 / 1e6
 
 
 def importing_from(checkout: Path) -> dict[str, str]:
@@ -94,7 +99,7 @@ def through_kafka(
     hypotheses: Sequence[bytes], options: Sequence[str], checkout: Path = ROOT
 ) -> tuple[Cost, list[bytes]]:
     """The same through a worker that may skip no inference. VIRGULE_TEST_BROKER names a broker to use."""
-    from harness import deployed  # it needs the test tools, which the pipe's figures can do without
+    from harness import deployed  # it needs Kafka's client, which the pipe's figures can do without
 
     messages = list(map(orjson.loads, hypotheses))
     streams = {message["stream"] for message in messages}

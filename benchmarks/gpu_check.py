@@ -52,6 +52,7 @@ class Check:
     device: Device
     streams: int
     words: int
+    processes: int
 
     def start(self) -> Iterator[str]:
         started = time.monotonic()
@@ -71,7 +72,7 @@ class Check:
     def worker(self) -> Iterator[str]:
         if not os.environ.get("VIRGULE_TEST_BROKER") and not shutil.which("java"):
             raise SkippedError("there is no broker: install Java and Maven, or set VIRGULE_TEST_BROKER")
-        yield from self._measure(through_kafka)
+        yield from self._measure(through_kafka, f"--processes={self.processes}")
 
     def benchmark(self) -> Iterator[str]:
         import torch
@@ -166,9 +167,9 @@ class Check:
         arrays = np.zeros((count, encoder.max_tokens), np.int32), np.full(count, encoder.max_tokens, np.int32)
         return encoder.batcher.network.forward_batch(*map(ctranslate2.StorageView.from_array, arrays))
 
-    def _measure(self, run: Callable[..., tuple[Cost, list[bytes]]]) -> Iterator[str]:
+    def _measure(self, run: Callable[..., tuple[Cost, list[bytes]]], *options: str) -> Iterator[str]:
         workload = Workload.of_bulletin(self.streams, self.words)
-        cost, updates = run(workload.lines(), ["--model", self.model, "--device", self.device])
+        cost, updates = run(workload.lines(), ["--model", self.model, "--device", self.device, *options])
         committed: dict[str, list[dict[str, str]]] = {name: [] for name in workload.streams}
         for update in map(orjson.loads, updates):
             committed[update["stream"]] += update["committed"]
@@ -229,8 +230,9 @@ def _versions(device: Device) -> Iterator[str]:
 @click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), help="[default: all]")
 @click.option("--streams", default=128, show_default=True)
 @click.option("--words", default=300, show_default=True, help="In each stream.")
-def main(model: str, device: Device, parts: Sequence[str], streams: int, words: int) -> None:
-    check = Check(model, device, streams, words)
+@click.option("--processes", default=1, show_default=True, help="Of the worker.")
+def main(model: str, device: Device, parts: Sequence[str], streams: int, words: int, processes: int) -> None:
+    check = Check(model, device, streams, words, processes)
     summary, has_failed = [], False
     for part in parts or PARTS:
         started, findings = time.monotonic(), []

@@ -33,7 +33,7 @@ class TrainingBatch(NamedTuple):
     words_after: Tensor
 
     def to(self, device: torch.device) -> "TrainingBatch":
-        return TrainingBatch(*(tensor.to(device) for tensor in self))
+        return TrainingBatch(*(sent(tensor, device) for tensor in self))
 
 
 class SoftTargets(NamedTuple):
@@ -46,6 +46,11 @@ class SoftTargets(NamedTuple):
     groups: Tensor
     """Takes the student's probabilities to the shared labels."""
     weight: float
+
+
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """The tensor on `device`. From pinned memory, a copy need not wait for a GPU to finish its last step."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def stack(examples: Sequence[TrainingExample]) -> TrainingBatch:

@@ -3,7 +3,9 @@
 A batch depends only on the seed and the step's number, so it does not matter who makes it.
 """
 
+import gc
 import multiprocessing
+import pickle
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, count, islice
@@ -37,15 +39,17 @@ class Feed(Dataset[TrainingStep | VirguleError]):
     def steps(self, first: int, workers: int) -> Iterator[TrainingStep]:
         """Every step from `first` on. Workers are forked to share the corpora, so some systems have none."""
         forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
+        if forks:
+            gc.freeze()  # or each worker's collector would go through the corpora, and so copy them
         loader = DataLoader(
             self,
             batch_size=None,
-            collate_fn=lambda step: step,
+            collate_fn=pickle.dumps,  # a shared tensor is handed over only when its busy worker has a moment
             sampler=count(first),
             num_workers=workers if forks else 0,
             multiprocessing_context="fork" if forks else None,
         )
-        for step in loader:
+        for step in map(pickle.loads, loader):
             if isinstance(step, VirguleError):
                 raise step
             yield step

@@ -4,14 +4,17 @@ A step's batch and dropout depend only on the seed and the step's number, so a r
 steps ends with the same weights however often it was killed and resumed.
 """
 
+import math
 import sys
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from virgule.errors import InputError, ModelError
@@ -122,7 +125,7 @@ def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: tor
     redraw_s = 0.5 if sys.stderr.isatty() else 60
     with tqdm(desc=recipe.name, total=1.0, initial=spent, bar_format=_BAR, mininterval=redraw_s) as bar:
         while spent < 1:
-            losses.append(_step(run, steps, teacher, optimizer, device))
+            losses += _stretch(run, steps, teacher, optimizer, device)
             spent = _spent(recipe.training, progress)
             bar.set_postfix_str(f"step {progress.step}, loss {fmean(losses[-50:]):.3f}", refresh=False)
             bar.update(spent - bar.n)
@@ -182,16 +185,42 @@ def _before_and_after(progress: RunProgress) -> str:
     return "\n".join(lines) or "to see the scores before and after, start a run with a [[dev]] source"
 
 
-def _step(
+def _stretch(
     run: Checkpoint,
     steps: Iterator[TrainingStep],
     teacher: AnyTeacher[Any] | None,
     optimizer: torch.optim.Optimizer,
     device: torch.device,
-) -> float:
-    started = time.monotonic()
+) -> list[float]:
+    """Take the steps that the device can be given at once, up to the next report, and return their losses."""
+    started, settings, progress = time.monotonic(), run.recipe.training, run.progress
+    pending = []
+    for step in islice(steps, _steps_at_once(device)):
+        pending.append(_step(run, step, teacher, optimizer, device))
+        if progress.step % settings.dev_every_steps == 0 or _spent(settings, progress) == 1:
+            break
+    losses: list[float] = torch.stack(pending).tolist()
+    progress.seconds += time.monotonic() - started
+    for number, loss in enumerate(losses, progress.step - len(losses) + 1):
+        if not math.isfinite(loss):  # stop before such weights replace the last good checkpoint
+            raise ModelError(f"the loss is {loss} at step {number}; lower the learning rates")
+    return losses
+
+
+def _steps_at_once(device: torch.device) -> int:
+    """To read a loss is to wait until the device is idle, which only a CPU is anyway."""
+    return 20 if device.type == "cuda" else 1
+
+
+def _step(
+    run: Checkpoint,
+    step: TrainingStep,
+    teacher: AnyTeacher[Any] | None,
+    optimizer: torch.optim.Optimizer,
+    device: torch.device,
+) -> Tensor:
     settings, progress, tagger = run.recipe.training, run.progress, run.student.tagger
-    dropout_seed, batch, teacher_batch = next(steps)
+    dropout_seed, batch, teacher_batch = step
     torch.manual_seed(dropout_seed)
 
     scale = _rate_scale(settings, _spent(settings, progress))
@@ -200,8 +229,6 @@ def _step(
         group["lr"] = rate * scale
     soft_targets = teacher.soft_targets(teacher_batch) if teacher and teacher_batch else None
     loss = loss_of(tagger, batch.to(device), soft_targets)
-    if not loss.isfinite():  # stop before such weights replace the last good checkpoint
-        raise ModelError(f"the loss is {loss.item()} at step {progress.step + 1}; lower the learning rates")
     loss.backward()
     trained = [weight for group in optimizer.param_groups for weight in group["params"]]
     torch.nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
@@ -210,8 +237,7 @@ def _step(
 
     progress.step += 1
     progress.tokens += int(batch.mask.sum())
-    progress.seconds += time.monotonic() - started
-    return loss.item()
+    return loss.detach()
 
 
 def _optimizer(tagger: Tagger, adapters: Adapters | None) -> torch.optim.Optimizer:

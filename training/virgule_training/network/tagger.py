@@ -11,6 +11,7 @@ from virgule.features.timing import PAUSES, STRETCHES, TURNS
 from virgule.text.casing import Case
 from virgule.text.labels import Opener
 from virgule_training.data.schemes import JOINT_CLASSES
+from virgule_training.network import fused
 from virgule_training.network.encoders import POSITIONS, TYPES, WORDS, Pretrained
 
 _NEW_LABEL_LOGIT = -4.0
@@ -66,7 +67,10 @@ class Tagger(nn.Module):
         language = self.language[tokens[:, :1] - words.num_embeddings]
         embedded = torch.cat([language, words(tokens[:, 1:])], dim=1)
         embedded = embedded + nn.functional.embedding(timings, self._timing_offsets())
-        hidden = self.bert(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
+        if fused.suits(tokens):
+            hidden = fused.encode(self.bert, embedded, mask)
+        else:
+            hidden = self.bert(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
         with torch.autocast(hidden.device.type, enabled=False):
             logits = self.head(hidden.float())
             joint = self.joint(hidden.float()) if self.joint else None
