@@ -88,17 +88,19 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_later_ones_start_small(en
         sizes.append(len(batch.windows))
         if len(batch.windows) > 3:
             raise RuntimeError("CUDA failed with error out of memory")
+        if sizes[-2:-1] > [3]:  # on an H100, so does the call after one that ran out
+            raise RuntimeError("parallel_for failed: cudaErrorInvalidDevice: invalid device ordinal")
         return forward(batch)
 
     padded.forward = cramped
     assert_close(padded.score(windows[:12]), encoder.score(windows[:12]))
-    assert sizes[:3] == [12, 6, 3]
+    assert sizes[:5] == [12, 1, 6, 1, 3]
     sizes.clear()
     padded.score(windows[:12])
     assert max(sizes) <= 3
 
 
-@pytest.mark.parametrize(("error", "calls"), [("out of memory", 3), ("an illegal memory access", 1)])
+@pytest.mark.parametrize(("error", "calls"), [("out of memory", 5), ("an illegal memory access", 1)])
 def test_a_failure_that_halving_cannot_cure_is_reported(padded, windows, error, calls):
     padded.forward = Mock(side_effect=RuntimeError(f"CUDA failed with error {error}"))
     with pytest.raises(ModelError, match=error):

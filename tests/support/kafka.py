@@ -143,9 +143,8 @@ class Deployment:
         return {key: entry.value for key, entry in entries.items()}
 
     def producer(self, **settings):
-        return Producer(
-            self._clients | {"partitioner": "murmur2_random", "enable.idempotence": True} | settings
-        )
+        own = {"partitioner": "murmur2_random", "enable.idempotence": True, "queue.buffering.max.messages": 0}
+        return Producer(self._clients | own | settings)
 
     def send(self, *messages):
         """Send hypotheses as dicts, keyed by their stream."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple, Self
 
@@ -135,6 +136,8 @@ class PaddedBatcher(Batcher):
         except RuntimeError as error:
             if len(batch.windows) == 1 or not any(sign in str(error) for sign in _OUT_OF_MEMORY):
                 raise ModelError(f"the model failed on {self.network.device}: {error}") from None
+        with suppress(RuntimeError):  # CUDA keeps the error, and the thread's next call fails on it
+            self.forward(PaddedBatch.of(batch.windows[:1], self.max_tokens))
         half = len(batch.windows) // 2
         self.batch_tokens = min(self.batch_tokens, batch.ids[:half].size)
         halves = (

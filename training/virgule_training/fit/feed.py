@@ -39,8 +39,6 @@ class Feed(Dataset[TrainingStep | VirguleError]):
     def steps(self, first: int, workers: int) -> Iterator[TrainingStep]:
         """Every step from `first` on. Workers are forked to share the corpora, so some systems have none."""
         forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
-        if forks:
-            gc.freeze()  # or each worker's collector would go through the corpora, and so copy them
         loader = DataLoader(
             self,
             batch_size=None,
@@ -48,6 +46,7 @@ class Feed(Dataset[TrainingStep | VirguleError]):
             sampler=count(first),
             num_workers=workers if forks else 0,
             multiprocessing_context="fork" if forks else None,
+            worker_init_fn=lambda _: gc.freeze(),  # a collector that went through the corpora would copy them
         )
         for step in map(pickle.loads, loader):
             if isinstance(step, VirguleError):

@@ -27,7 +27,8 @@ def suits(tokens: Tensor) -> bool:
 def encode(bert: BertModel, embedded: Tensor, mask: Tensor) -> Tensor:
     """The last hidden state that `bert` gives for these embeddings."""
     (rows, width), heads = mask.shape, bert.config.num_attention_heads
-    hidden = narrow = bert.embeddings(inputs_embeds=embedded).flatten(0, 1)
+    hidden: Tensor = bert.embeddings(inputs_embeds=embedded).flatten(0, 1)
+    narrow = hidden
     layers: Any = bert.encoder.layer
     # A machine with no C compiler runs the same function as it is written.
     with sdpa_kernel(_KERNELS), torch._dynamo.config.patch(suppress_errors=True):
