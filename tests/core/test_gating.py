@@ -83,6 +83,14 @@ def test_only_a_likely_sentence_end_is_judged_early_and_from_the_start_of_its_se
     assert [len(window.tokens) for window in model.windows] == [24]
 
 
+def test_a_word_that_might_end_a_sentence_waits_its_turn_but_is_read_from_the_sentences_start():
+    text = "are " + "very " * 18 + "ready a b c d e"
+    model = gated(Script(ready="? "), ready=(0.85, 0, 0.15))
+    assert (speak(model, text).text[-9:], model.windows) == ("very very", [])
+    assert "ready? A b" in speak(model, f"{text} f").text
+    assert [window.tokens[1] for window in model.windows] == [token_of("are")]
+
+
 def test_outside_english_every_window_reaches_the_start_of_its_sentence():
     model = gated(Script(prêts=", "), prêts=UNSURE)
     assert "prêts, a" in speak(model, "ils " + "sont " * 20 + "prêts a b c d e f", language="fr").text
@@ -96,8 +104,8 @@ def test_words_with_no_times_need_a_surer_gate_and_get_their_whole_sentence():
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
 
-@pytest.mark.parametrize(("sure", "expected"), [(0.93, "Ready, a b c d e"), (0.94, "Ready a b c d e")])
-def test_the_gate_may_have_a_quarter_more_doubt_than_its_bundle_allows(sure, expected):
+@pytest.mark.parametrize(("sure", "expected"), [(0.97, "Ready, a b c d e"), (0.975, "Ready a b c d e")])
+def test_the_gate_may_have_about_half_the_doubt_of_a_mark_that_its_bundle_allows(sure, expected):
     model = gated(Script(ready=", "), ready=(sure, 1 - sure, 0))
     assert speak(model, "ready a b c d e f").text == expected
 

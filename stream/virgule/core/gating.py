@@ -43,7 +43,8 @@ class Care(NamedTuple):
     """Its choice is final if it has read so many after the word."""
 
 
-TIMED = Care(1.25, 2.25, 6, 3)
+TIMED = Care(0.55, 2.25, 6, 3)
+"""Calls would bear more doubt of a mark, but speech with short pauses loses by it. Less adds delay."""
 UNTIMED = Care(0.35, 1.0, 4, 5)
 """With no pause to show where a sentence ends, both models need the words that follow."""
 
@@ -56,6 +57,8 @@ PHRASE_WORDS = 4
 SHORT_WINDOW_LANGUAGES = frozenset({"en"})
 """Elsewhere a comma depends on more of its sentence: short windows cost Polish and French a point of F1."""
 LONGEST_REACH_WORDS = 20
+REACH_END = 0.1
+"""From this probability that an undecided word ends its sentence, a short window reaches to its start."""
 
 
 class GatedPolicy(Policy):
@@ -91,7 +94,7 @@ class GatedPolicy(Policy):
         before = tape.sentence.sentence_words + LEAD_WORDS
         if care is TIMED and self.language in SHORT_WINDOW_LANGUAGES:
             reach = min(tape.sentence.sentence_words + 2, LONGEST_REACH_WORDS)
-            before = max(LEAD_WORDS, reach * any(map(_may_end, undecided.values())))
+            before = max(LEAD_WORDS, reach * any(_may_end(own, REACH_END) for own in undecided.values()))
         reading = yield from self.read(tape.context, before)
         judgements = self.predictor.judge(tape, range(len(words)), reading, end, needed)
         for judgement, earlier in zip(judgements, predictions, strict=True):
@@ -178,8 +181,8 @@ def _has_waited(
     return False
 
 
-def _may_end(prediction: Prediction) -> bool:
-    return prediction.end_chance >= POSSIBLE_END or prediction.label.ends_sentence
+def _may_end(prediction: Prediction, chance: float = POSSIBLE_END) -> bool:
+    return prediction.end_chance >= chance or prediction.label.ends_sentence
 
 
 def _agree(first: Prediction, second: Prediction) -> bool:
