@@ -131,6 +131,14 @@ def test_a_file_that_is_there_is_left_alone(tmp_path):
 
 
 @pytest.mark.usefixtures("news")
+def test_a_mirrors_warning_is_not_given_as_the_cause_of_a_failure(host):
+    config = host.folder / "config"
+    config.write_text(config.read_text().replace("allowFilter = true", "allowFilter = false"))
+    host.table.write_text(host.table.read_text().replace('commit = "', f'commit = "{"1" * 40}" #'))
+    assert "not our ref" in build("corpora", "en/").stderr
+
+
+@pytest.mark.usefixtures("news")
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -44,6 +44,7 @@ class Repository:
         except FileNotFoundError:
             raise InputError("downloading needs git; install it") from None
         if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            lines = done.stderr.decode(errors="replace").strip().splitlines()
+            cause = next((line.strip() for line in lines if not line.startswith("warning:")), "")
             raise InputError(f"cannot fetch {self._url} ({cause}); try again, or leave its sources out")
         return done.stdout
