@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -149,8 +150,11 @@ def describe(token: Token, text: str, kind: WordKind, language: str) -> Lexeme:
     )
 
 
+_TEXT = attrgetter("text")
+
+
 def texts_of(words: Sequence[SpokenWord]) -> list[str]:
-    return [word.text for word in words]
+    return [*map(_TEXT, words)]
 
 
 def midpoint(word: SpokenWord) -> float | None:
