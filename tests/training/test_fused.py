@@ -28,7 +28,7 @@ def test_the_fused_layers_give_the_plain_ones_logits_and_gradients(has_adapters,
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")  # no integer products
     plain = outcome(tagger, trained)
 
-    monkeypatch.setattr(fused, "suits", lambda _: True)
+    monkeypatch.setattr(fused, "is_large_gpu_batch", lambda _: True)
     monkeypatch.setattr(tagger.bert, "forward", None)
     with torch.compiler.set_stance("force_eager"):
         torch.testing.assert_close(outcome(tagger, trained), plain, rtol=1e-3, atol=1e-4)

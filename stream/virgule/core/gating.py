@@ -57,7 +57,7 @@ PHRASE_WORDS = 4
 SHORT_WINDOW_LANGUAGES = frozenset({"en"})
 """Elsewhere a comma depends on more of its sentence: short windows cost Polish and French a point of F1."""
 LONGEST_REACH_WORDS = 20
-REACH_END = 0.1
+LONG_WINDOW_END_CHANCE = 0.1
 """From this probability that an undecided word ends its sentence, a short window reaches to its start."""
 
 
@@ -94,7 +94,9 @@ class GatedPolicy(Policy):
         before = tape.sentence.sentence_words + LEAD_WORDS
         if care is TIMED and self.language in SHORT_WINDOW_LANGUAGES:
             reach = min(tape.sentence.sentence_words + 2, LONGEST_REACH_WORDS)
-            before = max(LEAD_WORDS, reach * any(_may_end(own, REACH_END) for own in undecided.values()))
+            before = max(
+                LEAD_WORDS, reach * any(_may_end(own, LONG_WINDOW_END_CHANCE) for own in undecided.values())
+            )
         reading = yield from self.read(tape.context, before)
         judgements = self.predictor.judge(tape, range(len(words)), reading, end, needed)
         for judgement, earlier in zip(judgements, predictions, strict=True):

@@ -13,7 +13,7 @@ from virgule.core.config import StreamConfig
 from virgule.core.policy import Policy, Waits
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.tape import Tape
-from virgule.core.words import NO_PREDICTION, Cue, PendingWord, Prediction
+from virgule.core.words import NO_PREDICTION, Cue, PendingWord, Prediction, texts_of
 from virgule.script import Follower, Hint
 from virgule.script.typed import is_figure, key_of
 from virgule.text.casing import Case
@@ -81,7 +81,7 @@ def _hints(config: StreamConfig, tape: Tape, language: str, count: int) -> list[
     follower, script = tape.follower, config.script
     assert script is not None
     if not follower or follower.script is not script or follower.language != language:
-        committed = [word.text for word in tape.context.words[: tape.context.first]]
+        committed = texts_of(tape.context.words[: tape.context.first])
         follower = tape.follower = Follower(script, language, tape.place, committed)
     spoken = [word.spoken.text for word in tape.read[:count]]
     hints = follower.hints(spoken)

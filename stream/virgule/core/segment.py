@@ -24,7 +24,15 @@ from virgule.core.revisions import (
     shift_between,
 )
 from virgule.core.tape import Tape
-from virgule.core.words import PendingWord, attach_marks, mark_tags, midpoint, number_turns, parse_words
+from virgule.core.words import (
+    PendingWord,
+    attach_marks,
+    mark_tags,
+    midpoint,
+    number_turns,
+    parse_words,
+    texts_of,
+)
 from virgule.features.timing import SpokenWord
 from virgule.messages import Word
 
@@ -107,7 +115,7 @@ class Segment:
         if self.prefix.restated is not Restated.OPEN or any(midpoint(word) is not None for word in segment):
             return False
         same_place = words[self.prefix.count - len(tail) :][: len(segment)]
-        wrong = Levenshtein.distance([word.text for word in segment], [word.text for word in same_place])
+        wrong = Levenshtein.distance(texts_of(segment), texts_of(same_place))
         return bool(segment) and 2 * wrong <= len(segment)
 
     def start(self) -> float | None:

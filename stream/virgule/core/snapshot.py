@@ -11,7 +11,7 @@ from virgule.core.corrections import AiredWord
 from virgule.core.revisions import TIMED_TAIL_WORDS, CommittedPrefix, Restated
 from virgule.core.stream import Stream
 from virgule.core.typesetting import SentenceState
-from virgule.core.words import PendingWord, Prediction, WordKind, describe
+from virgule.core.words import PendingWord, Prediction, WordKind, describe, texts_of
 from virgule.errors import InputError
 from virgule.features.timing import SpokenWord
 from virgule.messages import RestoredWord
@@ -55,7 +55,7 @@ def save_state(stream: Stream, **more: object) -> bytes:
 
 def _fields_of(stream: Stream) -> Json:
     tape, prefix, corrector = stream.tape, stream.segment.prefix, stream.corrector
-    untimed = [word.text for word in prefix.tail[:-TIMED_TAIL_WORDS]]
+    untimed = texts_of(prefix.tail[:-TIMED_TAIL_WORDS])
     return {
         "version": FORMAT_VERSION,
         "stream": stream.name,

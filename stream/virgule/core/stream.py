@@ -43,7 +43,7 @@ from virgule.core.segment import Revision, Segment, read_afresh
 from virgule.core.sentence_ends import LONG_SILENCE_S
 from virgule.core.tape import Tape
 from virgule.core.typesetting import SentenceState, Typeset
-from virgule.core.words import PendingWord, WordKind, midpoint
+from virgule.core.words import PendingWord, WordKind, midpoint, texts_of
 from virgule.display import number_part
 from virgule.display.passage import Readiness
 from virgule.display.rendering import RECENT_WORDS, Renderer, renderer_for
@@ -252,7 +252,7 @@ class Stream:
             [*(word.spoken.text for word in promised), *completion, *(word.spoken.text for word in rest)],
             revision.words[:at],
             self.segment.prefix.dropped,
-            [word.text for word in self.segment.prefix.tail[-missing:]] if is_short else [],
+            texts_of(self.segment.prefix.tail[-missing:]) if is_short else [],
             self.language,
         )
         for edit in edits:

@@ -33,7 +33,7 @@ class TrainingBatch(NamedTuple):
     words_after: Tensor
 
     def to(self, device: torch.device) -> "TrainingBatch":
-        return TrainingBatch(*(sent(tensor, device) for tensor in self))
+        return TrainingBatch(*(to_device(tensor, device) for tensor in self))
 
 
 class SoftTargets(NamedTuple):
@@ -48,7 +48,7 @@ class SoftTargets(NamedTuple):
     weight: float
 
 
-def sent(tensor: Tensor, device: torch.device) -> Tensor:
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     """The tensor on `device`. From pinned memory, a copy need not wait for a GPU to finish its last step."""
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 

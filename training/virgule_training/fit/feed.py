@@ -38,17 +38,19 @@ class Feed(Dataset[TrainingStep | VirguleError]):
 
     def steps(self, first: int, workers: int) -> Iterator[TrainingStep]:
         """Every step from `first` on. Workers are forked to share the corpora, so some systems have none."""
-        forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
-        loader = DataLoader(
-            self,
-            batch_size=None,
-            collate_fn=pickle.dumps,  # a shared tensor is handed over only when its busy worker has a moment
-            sampler=count(first),
-            num_workers=workers if forks else 0,
-            multiprocessing_context="fork" if forks else None,
-            worker_init_fn=lambda _: gc.freeze(),  # a collector that went through the corpora would copy them
-        )
-        for step in map(pickle.loads, loader):
+        steps: Iterator[TrainingStep | VirguleError] = map(self.__getitem__, count(first))
+        if workers > 0 and "fork" in multiprocessing.get_all_start_methods():
+            loader = DataLoader(
+                self,
+                batch_size=None,
+                collate_fn=pickle.dumps,  # a busy worker is slow to hand over a shared tensor
+                sampler=count(first),
+                num_workers=workers,
+                multiprocessing_context="fork",
+                worker_init_fn=lambda _: gc.freeze(),  # collecting would copy the corpora into each worker
+            )
+            steps = map(pickle.loads, loader)
+        for step in steps:
             if isinstance(step, VirguleError):
                 raise step
             yield step

@@ -125,7 +125,7 @@ def _fit(run: Checkpoint, sampler: Sampler, dev: DevSet, work: Path, device: tor
     redraw_s = 0.5 if sys.stderr.isatty() else 60
     with tqdm(desc=recipe.name, total=1.0, initial=spent, bar_format=_BAR, mininterval=redraw_s) as bar:
         while spent < 1:
-            losses += _stretch(run, steps, teacher, optimizer, device)
+            losses += _take_steps(run, steps, teacher, optimizer, device)
             spent = _spent(recipe.training, progress)
             bar.set_postfix_str(f"step {progress.step}, loss {fmean(losses[-50:]):.3f}", refresh=False)
             bar.update(spent - bar.n)
@@ -185,7 +185,7 @@ def _before_and_after(progress: RunProgress) -> str:
     return "\n".join(lines) or "to see the scores before and after, start a run with a [[dev]] source"
 
 
-def _stretch(
+def _take_steps(
     run: Checkpoint,
     steps: Iterator[TrainingStep],
     teacher: AnyTeacher[Any] | None,

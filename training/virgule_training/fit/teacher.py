@@ -25,7 +25,7 @@ from virgule.text.labels import Label
 from virgule_training.data.labelling import nearest_label, repaired
 from virgule_training.fit.answers import Answer, Answers, Identity
 from virgule_training.fit.averaging import averaged
-from virgule_training.fit.batches import SoftTargets, TrainingBatch, predict, sent, stack
+from virgule_training.fit.batches import SoftTargets, TrainingBatch, predict, stack, to_device
 from virgule_training.fit.checkpoint import FILE_NAME, Checkpoint
 from virgule_training.fit.examples import TrainingExample, inputs_of, make_example
 from virgule_training.fit.sampling import Excerpt
@@ -112,7 +112,10 @@ class Teacher(AnyTeacher[TeacherBatch]):
 
     @torch.no_grad()
     def soft_targets(self, asked: TeacherBatch) -> SoftTargets:
-        own_rows, rows = sent(asked.teacher_rows, self._device), sent(asked.student_rows, self._device)
+        own_rows, rows = (
+            to_device(asked.teacher_rows, self._device),
+            to_device(asked.student_rows, self._device),
+        )
         predicted = predict(self._model.tagger, asked.batch.to(self._device))
         return self._targets(rows, predicted.marks[own_rows].exp(), predicted.cases[own_rows].exp())
 

@@ -20,7 +20,7 @@ _FEWEST_TOKENS = 4096
 _KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-def suits(tokens: Tensor) -> bool:
+def is_large_gpu_batch(tokens: Tensor) -> bool:
     return tokens.is_cuda and tokens.numel() >= _FEWEST_TOKENS
 
 

@@ -67,7 +67,7 @@ class Tagger(nn.Module):
         language = self.language[tokens[:, :1] - words.num_embeddings]
         embedded = torch.cat([language, words(tokens[:, 1:])], dim=1)
         embedded = embedded + nn.functional.embedding(timings, self._timing_offsets())
-        if fused.suits(tokens):
+        if fused.is_large_gpu_batch(tokens):
             hidden = fused.encode(self.bert, embedded, mask)
         else:
             hidden = self.bert(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
