@@ -13,7 +13,7 @@ from captions.parsers import by_pycaption, by_ttconv
 from captions.speech import AWKWARD, BBC, NEWS, Run, cues_of, plain, rendered, said
 from virgule import SettingsError
 from virgule.captions.files import CAPTION_FORMATS
-from virgule.captions.timecode import StartTimecode, drop_frame_timecode
+from virgule.captions.timecode import drop_frame_timecode, start_timecode_ms
 
 WORD_JOINER = "\u2060"
 
@@ -128,7 +128,7 @@ def test_the_second_speaker_is_yellow(format, yellow):
     ],
 )
 def test_a_file_counts_from_its_start_timecode(timecode, format, first_time):
-    profile = replace(BBC, start=StartTimecode.parse(timecode))
+    profile = replace(BBC, start_ms=start_timecode_ms(timecode))
 
     assert first_time in rendered(Run().whole(said("Hello.", 2)), format, profile)
 

@@ -29,7 +29,7 @@ def render(updates: Iterable[Update], format: str, profile: CaptionProfile) -> I
         raise SettingsError(f"there is no format {quoted(format)}; choose from: {', '.join(WRITERS)}")
     writer, updates = WRITERS[format](), corrected(updates)
     first = next(updates, None)
-    yield writer.head(first.language if first else "", profile)
+    yield writer.head(first.language if first else "")
     if first:
         captioner = Captioner(first.stream, profile, CaptionerState(), makes_cues=writer.takes_cues)
         for update in chain([first], updates):

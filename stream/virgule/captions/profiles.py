@@ -1,9 +1,8 @@
 """House rules for captions. docs/captions.md says which figures are the guides' and which are ours."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from virgule.captions.timecode import StartTimecode
 from virgule.errors import SettingsError
 
 
@@ -25,7 +24,8 @@ class CaptionProfile:
     """A blank screen for less than this would flicker, so the earlier cue stays instead."""
     speaker_mark: str = "- "
     colours_speakers: bool = False
-    start: StartTimecode = field(default_factory=StartTimecode)
+    start_ms: int = 0
+    """What a file's times read at audio time 0."""
 
     def __post_init__(self) -> None:
         _check("--line-length", self.line_length, 10, 200)

@@ -1,8 +1,6 @@
 """SMPTE timecodes: the one at which a programme starts, and the drop-frame ones of an SCC file."""
 
 import re
-from dataclasses import dataclass
-from typing import Self
 
 from virgule.errors import SettingsError, quoted
 
@@ -11,26 +9,19 @@ _FRAMES_IN_MINUTE = 30 * 60 - 2
 _FRAMES_IN_TEN_MINUTES = 10 * _FRAMES_IN_MINUTE + 2
 
 
-@dataclass(frozen=True, slots=True)
-class StartTimecode:
-    """What a file's times read at audio time 0."""
+def start_timecode_ms(text: str) -> int:
+    """Frames after a colon are counted at 25 a second, and after a semicolon at 29.97."""
+    if not (match := _TIMECODE.fullmatch(text.strip())):
+        forms = "10:00:00:00 (25 frames a second), 01:00:00;00 (29.97, drop-frame) or 10:00:00.000"
+        raise SettingsError(f"--start-timecode cannot be {quoted(text)}; write it as {forms}")
+    hours, minutes, seconds, at_25, at_30, ms = (int(part or 0) for part in match.groups())
+    return ((hours * 60 + minutes) * 60 + seconds) * 1000 + at_25 * 40 + round(at_30 * 100 / 3) + ms
 
-    ms: int = 0
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """Frames after a colon are counted at 25 a second, and after a semicolon at 29.97."""
-        if not (match := _TIMECODE.fullmatch(text.strip())):
-            forms = "10:00:00:00 (25 frames a second), 01:00:00;00 (29.97, drop-frame) or 10:00:00.000"
-            raise SettingsError(f"--start-timecode cannot be {quoted(text)}; write it as {forms}")
-        hours, minutes, seconds, at_25, at_30, ms = (int(part or 0) for part in match.groups())
-        return cls(((hours * 60 + minutes) * 60 + seconds) * 1000 + at_25 * 40 + round(at_30 * 100 / 3) + ms)
-
-    @property
-    def frame(self) -> int:
-        """The number of the frame whose drop-frame timecode reads this time."""
-        minutes = self.ms // 60_000
-        return round(self.ms * 3 / 100) - 2 * (minutes - minutes // 10)
+def frame_reading(ms: int) -> int:
+    """The number of the frame whose drop-frame timecode reads this time."""
+    minutes = ms // 60_000
+    return round(ms * 3 / 100) - 2 * (minutes - minutes // 10)
 
 
 def frames_in(ms: int) -> int:

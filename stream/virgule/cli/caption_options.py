@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from virgule.captions.profiles import PROFILES, CaptionProfile
-from virgule.captions.timecode import StartTimecode
+from virgule.captions.timecode import start_timecode_ms
 from virgule.cli.options import option_group
 
 
@@ -14,7 +14,7 @@ def _profile(profile: str, start_timecode: str | None, **limits: Any) -> Caption
     given = {name: value for name, value in limits.items() if value is not None}
     if given.keys() & {"max_wpm", "max_cps"}:  # a given speed replaces the profile's, whatever its unit
         given = {"max_wpm": None, "max_cps": None} | given
-    return replace(PROFILES[profile], start=StartTimecode.parse(start_timecode or "00:00:00"), **given)
+    return replace(PROFILES[profile], start_ms=start_timecode_ms(start_timecode or "00:00:00"), **given)
 
 
 caption_options = option_group(

@@ -60,7 +60,7 @@ class GrowingFile:
             path, wanted = unused_path(self.stem, state.writer.suffix), f"{self.stem}{state.writer.suffix}"
             if str(path) != wanted:
                 log.warning("%s is there already, so these captions go to %s", wanted, path.name)
-            state.name, state.head = path.name, state.writer.head(words[0].language, self.profile)
+            state.name, state.head = path.name, state.writer.head(words[0].language)
         if state.name and (captions.cues or not state.writer.takes_cues):
             state.unwritten += state.writer.body(captions, self.profile)
             self._taken.append(captions)
@@ -95,7 +95,7 @@ class GrowingFile:
         if self._taken:  # so that the file has its own first cue number, paragraph heading or row
             state.writer = type(state.writer)()
             language = _leading_words(self._taken, state.writer)[0].language
-            state.head = state.writer.head(language, self.profile)
+            state.head = state.writer.head(language)
             state.unwritten = "".join(state.writer.body(captions, self.profile) for captions in self._taken)
         self.save()
 
@@ -127,7 +127,7 @@ class StandardOutput:
     def publish(self, *, is_last: bool = False) -> None:
         writer, words, text = self._writer, _leading_words(self._taken, self._writer), ""
         if not self._has_begun and (words or is_last):
-            text, self._has_begun = writer.head(words[0].language if words else "", self._profile), True
+            text, self._has_begun = writer.head(words[0].language if words else ""), True
         text += "".join(writer.body(captions, self._profile) for captions in self._taken)
         with naming_path("standard output"):
             sys.stdout.buffer.write((text + writer.foot() if is_last else text).encode())

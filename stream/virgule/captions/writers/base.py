@@ -19,7 +19,7 @@ class Writer(ABC):
     has_reading_speed: ClassVar[bool] = False
     """Its cues come and go, so the operator is told of those that are too fast to read."""
 
-    def head(self, language: str, profile: CaptionProfile) -> str:
+    def head(self, language: str) -> str:
         return ""
 
     @abstractmethod
@@ -38,7 +38,7 @@ class CueWriter(Writer):
     has_reading_speed = True
 
     def body(self, captions: Captions, profile: CaptionProfile) -> str:
-        offset = profile.start.ms
+        offset = profile.start_ms
         shifted = (replace(cue, start=cue.start + offset, end=cue.end + offset) for cue in captions.cues)
         return "".join(map(self.cue, shifted))
 

@@ -23,7 +23,7 @@ class ParagraphWriter(Writer):
 
     def body(self, captions: Captions, profile: CaptionProfile) -> str:
         words = (word for cue in captions.cues for word in cue.words)
-        return "".join(self._lead_in(word, profile.start.ms) + word.text for word in words)
+        return "".join(self._lead_in(word, profile.start_ms) + word.text for word in words)
 
     def foot(self) -> str:
         return "\n" if self.last else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from virgule.captions.cues import Captions
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import LINGER_S, RowLayout
-from virgule.captions.timecode import drop_frame_timecode, frames_in
+from virgule.captions.timecode import drop_frame_timecode, frame_reading, frames_in
 from virgule.captions.writers import cea608
 from virgule.captions.writers.base import Writer
 
@@ -30,11 +30,11 @@ class SccWriter(Writer):
     replaced: dict[str, str] = field(default_factory=dict)
     """The letters that have been transliterated, and so warned of."""
 
-    def head(self, language: str, profile: CaptionProfile) -> str:
+    def head(self, language: str) -> str:
         return "Scenarist_SCC V1.0\n\n"
 
     def body(self, captions: Captions, profile: CaptionProfile) -> str:
-        text, self.first_frame = "", profile.start.frame
+        text, self.first_frame = "", frame_reading(profile.start_ms)
         columns = min(profile.line_length, cea608.COLUMNS)
         for word, following in cea608.respelt(captions, self.replaced).pairs():
             if self.shown_until is not None and (word.after_break or word.start >= self.shown_until):

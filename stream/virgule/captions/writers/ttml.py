@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from html import escape
 
 from virgule.captions.cues import COLOURS, WHITE, Cue, timestamp
-from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers.base import CueWriter
 from virgule.messages import is_language_tag
 
@@ -37,7 +36,7 @@ class TtmlWriter(CueWriter):
     count: int = 0
     language: str = ""
 
-    def head(self, language: str, profile: CaptionProfile) -> str:
+    def head(self, language: str) -> str:
         self.language = xml_language(language)
         return _HEAD.format(language=self.language)
 

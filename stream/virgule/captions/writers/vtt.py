@@ -6,7 +6,6 @@ from html import escape
 from itertools import zip_longest
 
 from virgule.captions.cues import WHITE, Cue, timestamp
-from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers.base import CueWriter
 
 
@@ -16,7 +15,7 @@ class VttWriter(CueWriter):
 
     suffix = ".vtt"
 
-    def head(self, language: str, profile: CaptionProfile) -> str:
+    def head(self, language: str) -> str:
         return "WEBVTT\n\n"
 
     def cue(self, cue: Cue) -> str:
