@@ -23,7 +23,7 @@ from support.models import Script
 from virgule import RestoredWord, Word
 from virgule.archive.reading import FileReader
 from virgule.archive.restoring import restore
-from virgule.archive.side_files import SpeakerTurn, SpeakerTurns
+from virgule.archive.side_files import SpeakerTurn, SpeakerTurns, read_segments, read_speakers
 from virgule.archive.writing import Output
 from virgule.captions.profiles import PROFILES
 from virgule.config import Profiles
@@ -307,6 +307,14 @@ def test_segments_join_utterances_in_order_of_time(punctuate, tmp_path):
 def test_a_bad_side_file_is_refused_by_line(punctuate, tmp_path, option):
     write(tmp_path, {"side": "\nSPEAKER news 1\n"})
     assert error_line(punctuate(option, "side", stdin=ctm())).startswith("Error: side line 2: not ")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["unpacked", "gzip"])
+def test_a_side_files_content_tells_its_compression_and_its_suffix_does_not(tmp_path, pack):
+    write(tmp_path, {"who.rttm.gz": pack(RTTM.encode()), "segments.xz": pack(b"anna-1 news 2.5 4\n")})
+
+    assert read_speakers(tmp_path / "who.rttm.gz")["news"].label(Word("hi", 3, 4)).speaker == "ben"
+    assert read_segments(tmp_path / "segments.xz") == {"anna-1": ("news", 2.5)}
 
 
 def restored(path, model):

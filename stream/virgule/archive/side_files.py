@@ -1,26 +1,27 @@
-"""The files that go beside a recogniser's output: a diariser's RTTM, and Kaldi's `segments`."""
+"""The files that go beside a recogniser's output: a diariser's RTTM, and Kaldi's `segments`.
+
+One bad row stops the run, since it would spoil any recording that relies on it.
+"""
 
 import pickle
 import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from virgule import limits
 from virgule.errors import InputError, quoted
 from virgule.formats.clocks import Clock
 from virgule.formats.fields import plus, seconds
-from virgule.formats.files import read_lines
+from virgule.formats.files import Line, opened_lines
 from virgule.messages import Hypothesis, Word
 from virgule.records import DecodedRecord, Record
-
-Row = TypeVar("Row")
 
 _OTHER_TYPES = """
     SPKR-INFO LEXEME NON-LEX NON-SPEECH SEGMENT NOSCORE NO_RT_METADATA FILLER EDIT IP SU CB A/P
@@ -59,21 +60,17 @@ class SpeakerTurns:
 def read_speakers(path: Path, encoding: str | None = None) -> dict[str, SpeakerTurns]:
     """Read each recording's turns from an RTTM file."""
     turns = defaultdict(list)
-    for recording, turn in filter(None, _read_table(path, encoding, _rttm_row)):
-        turns[recording].append(turn)
+    with opened_lines(path, encoding) as lines:
+        for fields in _rows(lines):
+            if fields[0].upper() == "SPEAKER" and len(fields) >= 8:
+                start = _time_field(fields[3])
+                turns[fields[1]].append(SpeakerTurn(start, start + _time_field(fields[4]), fields[7]))
+            elif fields[0].upper() not in _OTHER_TYPES:
+                shape = "SPEAKER recording channel start duration <NA> <NA> name"
+                raise InputError(f"not RTTM ({shape}): {quoted(' '.join(fields))}")
     if not turns:
         raise InputError(f"{path} has no SPEAKER lines; give --speakers a diariser's RTTM file")
     return {recording: SpeakerTurns(own) for recording, own in turns.items()}
-
-
-def _rttm_row(fields: list[str]) -> tuple[str, SpeakerTurn] | None:
-    if fields[0].upper() in _OTHER_TYPES:
-        return None
-    if fields[0].upper() != "SPEAKER" or len(fields) < 8:
-        shape = "SPEAKER recording channel start duration <NA> <NA> name"
-        raise InputError(f"not RTTM ({shape}): {quoted(' '.join(fields))}")
-    start = _time_field(fields[3])
-    return fields[1], SpeakerTurn(start, start + _time_field(fields[4]), fields[7])
 
 
 class KaldiSegment(NamedTuple):
@@ -83,13 +80,14 @@ class KaldiSegment(NamedTuple):
 
 def read_segments(path: Path, encoding: str | None = None) -> dict[str, KaldiSegment]:
     """Read where each utterance lies in its recording."""
-    return dict(_read_table(path, encoding, _segment_row))
-
-
-def _segment_row(fields: list[str]) -> tuple[str, KaldiSegment]:
-    if len(fields) not in (4, 5):
-        raise InputError(f"not a segment (utterance, recording, start, end): {quoted(' '.join(fields))}")
-    return fields[0], KaldiSegment(fields[1], _time_field(fields[2]))
+    segments = {}
+    with opened_lines(path, encoding) as lines:
+        for fields in _rows(lines):
+            if len(fields) not in (4, 5):
+                shape = "utterance, recording, start, end"
+                raise InputError(f"not a segment ({shape}): {quoted(' '.join(fields))}")
+            segments[fields[0]] = KaldiSegment(fields[1], _time_field(fields[2]))
+    return segments
 
 
 def join_utterances(
@@ -116,9 +114,7 @@ def join_utterances(
             "SELECT recording, start, line, content FROM finals ORDER BY recording, start, utterance, rowid"
         )
         for recording, own in groupby(rows, itemgetter(0)):
-            yield from _recording(
-                recording, ((start, line, pickle.loads(blob)) for _, start, line, blob in own)
-            )
+            yield from _recording(recording, own)
 
 
 @contextmanager
@@ -130,29 +126,22 @@ def _scratch_database() -> Iterator[sqlite3.Connection]:
         raise InputError(f"cannot sort its utterances in TMPDIR, or else /var/tmp: {error}") from None
 
 
-def _recording(name: str, finals: Iterable[tuple[float, int, Hypothesis]]) -> Iterator[DecodedRecord]:
+def _recording(name: str, rows: Iterable[tuple[str, float, int, bytes]]) -> Iterator[DecodedRecord]:
     clock, line = Clock(), 0
-    for offset, line, hypothesis in finals:
+    for _, offset, line, content in rows:
+        final = pickle.loads(content)
         words = [
-            replace(word, start=plus(word.start, offset), end=plus(word.end, offset))
-            for word in hypothesis.words
+            replace(word, start=plus(word.start, offset), end=plus(word.end, offset)) for word in final.words
         ]
         time = clock.time_of(words, offset)  # utterances may overlap
-        yield Record(line, Hypothesis(words, time=time, stream=name, language=hypothesis.language))
+        yield Record(line, Hypothesis(words, time=time, stream=name, language=final.language))
     yield Record(line, Hypothesis(stream=name, close=True))
 
 
-def _read_table(path: Path, encoding: str | None, parse: Callable[[list[str]], Row]) -> Iterator[Row]:
-    """One bad row stops the run, since it would spoil any recording that relies on it."""
-    place = f"{path}"
-    try:
-        with path.open("rb") as file:
-            for line in read_lines(file, encoding):
-                place = f"{path} line {line.number}"
-                if (fields := line.text.split()) and not fields[0].startswith((";;", "#")):
-                    yield parse(fields)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+def _rows(lines: Iterable[Line]) -> Iterator[list[str]]:
+    for line in lines:
+        if (fields := line.text.split()) and not fields[0].startswith((";;", "#")):
+            yield fields
 
 
 def _time_field(field: str) -> float:

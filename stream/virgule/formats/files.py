@@ -6,7 +6,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import count
+from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
@@ -90,6 +91,24 @@ def read_lines(source: BinaryIO, encoding: str | None = None) -> Iterator[Line]:
     return split_lines(read_blocks(source, encoding))
 
 
+@contextmanager
+def opened_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[Line]]:
+    """Give a file's lines. An `InputError` inside the block gets its name and the line last read."""
+    place = str(path)
+
+    def lines(file: BinaryIO) -> Iterator[Line]:
+        nonlocal place
+        for line in read_lines(file, encoding):
+            place = f"{path} line {line.number}"
+            yield line
+
+    try:
+        with open_input(path) as file:
+            yield lines(file)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 def split_lines(blocks: Iterable[Line]) -> Iterator[Line]:
     for block in blocks:
         yield from [block] if block.fault else map(Line, count(block.number), block.raw.split("\n"))
@@ -105,25 +124,26 @@ def read_blocks(
     """
     packed = source if hasattr(source, "peek") else io.BufferedReader(cast(io.RawIOBase, source))
     data = cast(io.BufferedReader, xopen(packed, "rb", threads=0))
-    number, line, is_too_long = 1, bytearray(), False
-    for piece in _as_utf8(data, encoding):
-        end_of_line, line_end, rest = piece.partition(b"\n")
-        if not is_too_long and (is_too_long := len(line) + len(end_of_line) > longest):
-            line.clear()
+    pieces = _as_utf8(data, encoding)
+    number, held = 1, bytearray()
+    for piece in pieces:
+        if len(held) + len(piece.partition(b"\n")[0]) > longest:
+            held.clear()
             is_last = longest > limits.RECORD_BYTES or data is not packed
             yield too_long(number, "line", longest, is_last=is_last)
             if is_last:
                 return
-        if not is_too_long:
-            line += piece
-        elif line_end:
-            number, line, is_too_long = number + 1, bytearray(rest), False
-        if line_end and (end := line.rfind(b"\n")) >= 0:
-            block, line = str(memoryview(line)[:end], errors="surrogateescape"), line[end + 1 :]
-            yield Line(number, _cleaned(block))
+            ending = next((later for later in chain([piece], pieces) if b"\n" in later), b"")
+            number, piece = number + 1, ending.partition(b"\n")[2]
+        whole, line_end, rest = piece.rpartition(b"\n")
+        held += whole
+        if line_end:
+            block, held = _text(held), bytearray()
+            yield Line(number, block)
             number += block.count("\n") + 1
-    if line:
-        yield Line(number, _cleaned(line.decode(errors="surrogateescape")))
+        held += rest
+    if held:
+        yield Line(number, _text(held))
 
 
 def too_long(number: int, what: str, longest: int, *, is_last: bool) -> Line:
@@ -150,6 +170,7 @@ def _as_utf8(data: io.BufferedReader, encoding: str | None) -> Iterator[bytes]:
         raise InputError(f"damaged or cut short: {error}") from None
 
 
-def _cleaned(block: str) -> str:
+def _text(block: bytearray) -> str:
     """Drop terminal colours, and the byte-order marks of files that were joined end to end."""
-    return _TERMINAL_COLOUR.sub("", block).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    text = _TERMINAL_COLOUR.sub("", block.decode(errors="surrogateescape"))
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")

@@ -1,11 +1,11 @@
 """A glossary file has one house spelling a line, and comments after `# `."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from virgule.errors import InputError
-from virgule.formats.files import check_text, open_input, read_lines
+from virgule.formats.files import Line, check_text, opened_lines
+from virgule.storage import check_version
 from virgule.text.glossary import Glossary
 
 FORMAT_VERSION = 1
@@ -15,22 +15,14 @@ _VERSION = re.compile(r"\s*# virgule-glossary (\d+)\s*")
 
 
 def read_glossary(path: Path) -> Glossary:
-    number = 0
+    with opened_lines(path) as lines:
+        return Glossary(filter(None, map(_entry, lines)))
 
-    def entries() -> Iterator[str]:
-        nonlocal number
-        with open_input(path) as file:
-            for line in read_lines(file):
-                number = line.number
-                check_text([line.raw])
-                if line.is_undecoded:
-                    raise InputError("not valid UTF-8; save the glossary as UTF-8")
-                if (version := _VERSION.fullmatch(line.text)) and int(version[1]) > FORMAT_VERSION:
-                    raise InputError("this glossary is for a later Virgule; upgrade to use it")
-                if entry := _COMMENT.sub("", line.text).strip():
-                    yield entry
 
-    try:
-        return Glossary(entries())
-    except InputError as error:
-        raise InputError(f"{path} line {number}: {error}") from None
+def _entry(line: Line) -> str:
+    check_text([line.raw])
+    if line.is_undecoded:
+        raise InputError("not valid UTF-8; save the glossary as UTF-8")
+    if version := _VERSION.fullmatch(line.text):
+        check_version(int(version[1]), FORMAT_VERSION, "this glossary")
+    return _COMMENT.sub("", line.text).strip()
