@@ -15,8 +15,8 @@ from support.commands import SAMPLES, VIRGULE, environment, error_line, virgule
 from virgule.captions.files import CAPTION_FORMATS, file_stem
 from virgule.captions.live.files import GrowingFile
 from virgule.captions.live.output import CaptionMetrics
-from virgule.captions.live.store import opened_store
-from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState, load_state, state_name
+from virgule.captions.live.store import LiveStreamState, opened_store, state_file
+from virgule.captions.live.stream import CaptionOptions, LiveStream
 
 ALL_FORMATS = [option for format in CAPTION_FORMATS for option in ("--to", format)]
 
@@ -202,7 +202,7 @@ def test_a_crash_on_either_side_of_the_write_leaves_each_cue_once(tmp_path, monk
         with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
             patch.setattr(GrowingFile, "publish", crash)
             stream.push(updates[0], None, 0)
-        LiveStream(load_state(store, state_name("news")), options, store, CaptionMetrics())
+        LiveStream(store.load("news"), options, store, CaptionMetrics())
 
     assert (tmp_path / "news.ttml").read_text() == rendered(updates, "ttml")
 
@@ -273,7 +273,7 @@ def test_files_that_were_edited_since_any_release_saved_its_state_are_kept(tmp_p
 def test_damaged_state_is_set_aside_and_stops_no_stream(tmp_path, content):
     news, sport = Run(), Run("sport")
     captions("--out", tmp_path, updates=[news.update(said("One.")), sport.update(said("Goal."))])
-    (damaged := tmp_path / ".virgule" / f"{state_name('news')}.json").write_bytes(content)
+    (damaged := tmp_path / ".virgule" / state_file("news")).write_bytes(content)
 
     done = captions("--out", tmp_path, updates=[news.close(said("Two.", 5)), sport.close(said("Foul.", 5))])
 
@@ -285,7 +285,7 @@ def test_damaged_state_is_set_aside_and_stops_no_stream(tmp_path, content):
 
 def test_state_from_a_later_release_is_left_as_it_is(tmp_path):
     (tmp_path / ".virgule").mkdir()
-    (later := tmp_path / ".virgule" / f"{state_name('news')}.json").write_text('{"version": 99}')
+    (later := tmp_path / ".virgule" / state_file("news")).write_text('{"version": 99}')
 
     assert "upgrade" in error_line(captions("--out", tmp_path, updates=[]))
     assert later.read_text() == '{"version": 99}'

@@ -10,7 +10,8 @@ from captions.speech import AWKWARD, BBC, NEWS, Run, as_lines, cues_of, said
 from support.commands import PATIENCE_S, virgule
 from virgule.captions.live.hls import Anchor, HlsOptions
 from virgule.captions.live.output import CaptionMetrics
-from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState
+from virgule.captions.live.store import LiveStreamState
+from virgule.captions.live.stream import CaptionOptions, LiveStream
 
 SIX = datetime(2026, 3, 1, 18, tzinfo=UTC)
 

@@ -13,8 +13,8 @@ from support.commands import virgule
 from virgule.captions.files import CAPTION_FORMATS
 from virgule.captions.live.hls import HlsOptions
 from virgule.captions.live.output import CaptionMetrics
-from virgule.captions.live.store import opened_store
-from virgule.captions.live.stream import CaptionOptions, LiveStream, LiveStreamState, load_state, state_name
+from virgule.captions.live.store import LiveStreamState, opened_store
+from virgule.captions.live.stream import CaptionOptions, LiveStream
 
 FORMATS = [*CAPTION_FORMATS, "hls"]
 
@@ -117,7 +117,7 @@ def test_no_byte_of_anothers_and_no_caption_is_lost_while_running_or_across_cras
             if number < 49 and meddler.random.random() < 0.7:
                 meddler.meddle()
             if meddler.random.random() < 0.2:
-                stream = LiveStream(load_state(store, state_name("news")), options, store, CaptionMetrics())
+                stream = LiveStream(store.load("news"), options, store, CaptionMetrics())
         stream.flush(is_input_over=True)
         stream.publish()
 

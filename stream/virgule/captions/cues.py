@@ -78,8 +78,9 @@ class Captions(Struct, frozen=True):
     committed_at: float = 0.0
     """The Unix time at which that update was written."""
 
-    def __bool__(self) -> bool:
-        return bool(self.words or self.cues) or self.clear_at is not None
+    @property
+    def has_roll_up(self) -> bool:
+        return bool(self.words) or self.clear_at is not None
 
     def pairs(self) -> Iterator[tuple[TimedWord, TimedWord | None]]:
         """Each committed word, with the word after it if that has been heard."""

@@ -1,9 +1,11 @@
 """Whole caption files, and their names."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, count
+from pathlib import Path
 
 from virgule.captions.captioner import Captioner, CaptionerState
 from virgule.captions.corrections import corrected
@@ -49,6 +51,13 @@ def file_stem(stream: str) -> str:
     if _PLAIN.fullmatch(stream) and not _DEVICE.fullmatch(stream):
         return stream
     return f"{'-'.join(re.findall('[A-Za-z0-9]+', stream))[:60] or 'stream'}~{digest(stream)}"
+
+
+def unused_path(stem: Path, suffix: str) -> Path:
+    """`news.vtt` if nothing has that name, and otherwise the first that is free of `news+2.vtt` and so on."""
+    numbers = chain([""], (f"+{number}" for number in count(2)))
+    paths = (stem.with_name(f"{stem.name}{number}{suffix}") for number in numbers)
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def digest(text: str) -> str:

@@ -233,9 +233,8 @@ async def _run(
         if cluster:
             from virgule.captions.live.update_consumer import resuming  # a pipe needs no aiokafka
 
-            await service.run(
-                resuming(cluster, service.positions, from_start=from_start or service.has_lost_place)
-            )
+            from_start |= bool(store and store.has_lost_place)
+            await service.run(resuming(cluster, service.positions, from_start=from_start))
         elif stdin:
             await service.run(stdin.batches())
     return not service.failed and not (stdin and stdin.rejected)

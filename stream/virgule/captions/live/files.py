@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from virgule.captions.cues import Captions, TimedWord
-from virgule.captions.live.output import CaptionMetrics, OutputMonitor
-from virgule.captions.live.store import unused_path
+from virgule.captions.files import unused_path
+from virgule.captions.live.output import CaptionMetrics, CaptionOutput, OutputMonitor
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.writers import WRITERS
 from virgule.captions.writers.base import Writer
@@ -36,8 +36,8 @@ class FileState:
     unwritten: str = ""
 
 
-@dataclass(slots=True)
-class GrowingFile:
+@dataclass
+class GrowingFile(CaptionOutput):
     """A file that is always whole: each caption is written over the foot, with the foot again behind it.
 
     A file that is not as it was left is never written again, and the captions go on in a new one.
@@ -48,22 +48,22 @@ class GrowingFile:
     state: FileState
     save: Callable[[], None]
     monitor: OutputMonitor
-    _taken: list[Captions] = field(default_factory=list)
 
-    @property
-    def takes_cues(self) -> bool:
-        return bool(self.state.writer.takes_cues)
+    def __post_init__(self) -> None:
+        self.takes_cues = self.state.writer.takes_cues
+        self._taken: list[Captions] = []
 
-    def take(self, captions: Captions) -> None:
+    def take(self, captions: Captions) -> bool:
         state = self.state
         if not state.name and (words := _leading_words([captions], state.writer)):
             path, wanted = unused_path(self.stem, state.writer.suffix), f"{self.stem}{state.writer.suffix}"
             if str(path) != wanted:
                 log.warning("%s is there already, so these captions go to %s", wanted, path.name)
             state.name, state.head = path.name, state.writer.head(words[0].language)
-        if state.name and (captions.cues or not state.writer.takes_cues):
+        if state.name and state.writer.wants(captions):
             state.unwritten += state.writer.body(captions, self.profile)
             self._taken.append(captions)
+        return bool(self._taken)
 
     def publish(self) -> None:
         state = self.state
@@ -100,7 +100,7 @@ class GrowingFile:
         self.save()
 
 
-class StandardOutput:
+class StandardOutput(CaptionOutput):
     """One stream's captions on standard output, where the foot can only come at the end."""
 
     def __init__(self, format: str, profile: CaptionProfile, metrics: CaptionMetrics) -> None:
@@ -120,9 +120,10 @@ class StandardOutput:
             )
         return stream == self.stream
 
-    def take(self, captions: Captions) -> None:
-        if captions.stream == self.stream:
+    def take(self, captions: Captions) -> bool:
+        if is_wanted := captions.stream == self.stream and self._writer.wants(captions):
             self._taken.append(captions)
+        return is_wanted
 
     def publish(self, *, is_last: bool = False) -> None:
         writer, words, text = self._writer, _leading_words(self._taken, self._writer), ""

@@ -21,9 +21,9 @@ from typing import Self
 from aiohttp import web
 
 from virgule.captions.cues import Captions, timestamp
+from virgule.captions.files import unused_path
 from virgule.captions.live.files import NOT_AS_LEFT
-from virgule.captions.live.output import OutputMonitor
-from virgule.captions.live.store import unused_path
+from virgule.captions.live.output import CaptionOutput, OutputMonitor
 from virgule.captions.timeline import Timeline
 from virgule.captions.writers.vtt import cue_block
 from virgule.errors import SettingsError, quoted
@@ -130,7 +130,7 @@ class HlsState:
 
 
 @dataclass
-class HlsOutput:
+class HlsOutput(CaptionOutput):
     """Writes one stream's segments and playlist. If one is not as it was left, they go on in a new folder."""
 
     takes_cues = True
@@ -153,7 +153,7 @@ class HlsOutput:
         last_update = self._timeline.wall or 0
         return not self._state.ended and wall - last_update < _LONGEST_SILENCE_MS / 1000
 
-    def take(self, captions: Captions) -> None:
+    def take(self, captions: Captions) -> bool:
         state = self._state
         for cue in captions.cues:
             self._resume()
@@ -163,8 +163,11 @@ class HlsOutput:
                 self._has_warned = True
                 log.warning("%s: words missed their segment, and show late; raise --hls-delay", self._folder)
             state.cues.append(SegmentCue(start, end, [*cue.lines], [*cue.colours], cue.words[0].committed_at))
+        if captions.update:
+            self._follow(captions.update)
+        return bool(captions.cues)
 
-    def follow(self, update: Update) -> None:
+    def _follow(self, update: Update) -> None:
         """End the playlist if the update is the stream's `close`, or begin another if one has ended."""
         if not update.closed:
             self._resume()

@@ -17,7 +17,7 @@ from yarl import URL
 
 from virgule.captions.cues import Captions
 from virgule.captions.live.batch import TICK_S
-from virgule.captions.live.output import OutputMonitor, Target
+from virgule.captions.live.output import CaptionOutput, OutputMonitor, Target
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import RollUp, Screen, ScreenChange
 
@@ -68,10 +68,9 @@ class Device(Target, ABC):
     async def send(self, change: ScreenChange, roll_up: RollUp) -> None: ...
 
 
-class Link:
+class Link(CaptionOutput):
     """Paces words, drops late ones, and reconnects. `save` stores the screen, each time that it changes."""
 
-    takes_cues = False
     unit = "words"
 
     def __init__(
@@ -90,12 +89,11 @@ class Link:
     def unsent(self) -> int:
         return self._roll_up.words_waiting
 
-    def take(self, captions: Captions) -> None:
-        self._roll_up.add(self._device.respelt(captions))
-        self._has_news.set()
-
-    def publish(self) -> None:
-        """There is nothing to do, since its task runs only after the state has been saved."""
+    def take(self, captions: Captions) -> bool:
+        if captions.has_roll_up:
+            self._roll_up.add(self._device.respelt(captions))
+            self._has_news.set()
+        return captions.has_roll_up
 
     def end(self) -> None:
         """Clear the screen after the last word, since no more will come."""

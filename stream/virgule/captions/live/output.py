@@ -2,8 +2,9 @@
 
 import logging
 import time
+from abc import ABC, abstractmethod
 from functools import partial
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from yarl import URL
@@ -22,20 +23,22 @@ _DELAY_SECONDS = (0.025, 0.05, 0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30)
 _BETWEEN_DROP_WARNINGS_S = 10
 
 
-class CaptionOutput(Protocol):
+class CaptionOutput(ABC):
     """Captions are taken, the stream's state is saved, and only then are they published.
 
     A crash can therefore lose no caption that was published. It can make `publish` happen twice, which must
     come to the same as once.
     """
 
-    @property
-    def takes_cues(self) -> bool:
-        """Whether it takes whole cues, and not single words."""
+    takes_cues = False
+    """Whether it takes whole cues, and not single words."""
 
-    def take(self, captions: Captions) -> None: ...
+    @abstractmethod
+    def take(self, captions: Captions) -> bool:
+        """Take what it needs of the captions, and say whether that has to be saved and published."""
 
-    def publish(self) -> None: ...
+    def publish(self) -> None:  # noqa: B027
+        """An output with a task of its own has nothing to do, since that runs only after the saving."""
 
 
 class Target:

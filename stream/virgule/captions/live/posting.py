@@ -15,7 +15,7 @@ from yarl import URL
 
 from virgule.captions.cues import Captions
 from virgule.captions.live.endpoints import Caption, Endpoint
-from virgule.captions.live.output import OutputMonitor
+from virgule.captions.live.output import CaptionOutput, OutputMonitor
 from virgule.captions.timeline import Timeline
 from virgule.listening import proxy_for
 
@@ -39,7 +39,7 @@ class _PostingError(Exception):
 
 
 @dataclass(eq=False)
-class Poster:
+class Poster(CaptionOutput):
     """Empties an outbox into an endpoint. `_save` stores the outbox, each time that it has changed."""
 
     takes_cues = True
@@ -64,7 +64,7 @@ class Poster:
 
     unsent = waiting
 
-    def take(self, captions: Captions) -> None:
+    def take(self, captions: Captions) -> bool:
         timeline, now = self._timeline, time.time()
         origin = timeline.origin or (timeline.wall or now) - timeline.time / 1000
         for cue in captions.cues:
@@ -74,10 +74,8 @@ class Poster:
             self._outbox.captions.append(
                 Caption(list(cue.lines), cue.language, said_at, committed_at, held_s)
             )
-        self._has_news.set()
-
-    def publish(self) -> None:
-        """There is nothing to do, since its task runs only after the state has been saved."""
+            self._has_news.set()
+        return bool(captions.cues)
 
     async def run(self) -> None:
         timeout, proxy = aiohttp.ClientTimeout(_TIMEOUT_S), proxy_for(self._endpoint.url)

@@ -23,21 +23,13 @@ from virgule.captions.live.files import StandardOutput
 from virgule.captions.live.link import Link
 from virgule.captions.live.output import CaptionMetrics
 from virgule.captions.live.posting import Poster
-from virgule.captions.live.store import StateStore
-from virgule.captions.live.stream import (
-    STATE_PREFIX,
-    CaptionOptions,
-    LiveStream,
-    LiveStreamState,
-    load_state,
-    state_name,
-)
+from virgule.captions.live.store import LiveStreamState, StateStore
+from virgule.captions.live.stream import CaptionOptions, LiveStream
 from virgule.captions.page.model import PageModel
 from virgule.errors import quoted
 
 log = logging.getLogger(__name__)
 
-_POSITIONS = "positions"
 _CHECKPOINT_S = 1
 _FAULT_WARNING_S = 60
 _DRAIN_S = 20
@@ -57,12 +49,9 @@ class CaptionService:
         self._options, self._store = options, store
         self.metrics = metrics = CaptionMetrics()
         self.page = PageModel(options.profile, options.max_age_s, metrics) if with_page else None
-        self.positions: Mapping[str, int] = (store and store.load(_POSITIONS, dict[str, int])) or {}
-        self.has_lost_place = bool(store and _POSITIONS in store.damaged)
-        """Reading must start from the oldest record, since each stream knows what it has had."""
+        self.positions: Mapping[str, int] = store.positions if store else {}
         self.failed = False
         """Some words did not reach an output."""
-        self._saved_positions: Mapping[str, int] = self.positions
         self._streams: dict[str, LiveStream] = {}
         self._senders: dict[Poster | Link, asyncio.Task[None]] = {}
         self._stdout = None
@@ -121,9 +110,8 @@ class CaptionService:
 
     def _resume(self, *, forget_runs: bool = False) -> None:
         """Open each saved stream, and publish what a crash may have left unpublished."""
-        for name in self._store.names(STATE_PREFIX) if self._store else ():
-            state = self._store and load_state(self._store, name)
-            if state and self._is_wanted(state.stream) and state.stream not in self._streams:
+        for state in self._store.load_all() if self._store else ():
+            if self._is_wanted(state.stream) and state.stream not in self._streams:
                 stream = self._open(state)
                 if forget_runs:
                     stream.forget_runs()
@@ -184,9 +172,8 @@ class CaptionService:
         self._checkpoint_at = time.monotonic()
         self._write(LiveStream.save, [stream for stream in self._streams.values() if not stream.is_saved])
         self._drop_closed(self._streams)
-        if self._store and self.positions != self._saved_positions:
-            self._store.save(_POSITIONS, self.positions)
-            self._saved_positions = self.positions
+        if self._store:
+            self._store.save_positions(self.positions)
         if self._checkpoint_at - self._warned_at >= _FAULT_WARNING_S:
             self._warned_at = self._checkpoint_at
             for stream in self._streams.values():
@@ -243,11 +230,12 @@ class CaptionService:
         if name in self._streams:
             return self._streams[name]
         if self._store:
-            return self._open(load_state(self._store, state_name(name)) or LiveStreamState(name))
+            return self._open(self._store.load(name) or LiveStreamState(name))
         return self._open(LiveStreamState(name)) if self.page or is_printed else None
 
     def _open(self, state: LiveStreamState) -> LiveStream:
-        stream = LiveStream(state, self._options, self._store, self.metrics, self._stdout, self.page)
+        shared = [output for output in (self._stdout, self.page) if output]
+        stream = LiveStream(state, self._options, self._store, self.metrics, shared)
         self._streams[state.stream] = stream
         self._senders |= {sender: asyncio.create_task(sender.run()) for sender in stream.senders}
         return stream
@@ -257,4 +245,5 @@ class CaptionService:
         kept = {*self._targeted, self._stdout and self._stdout.stream}
         closed = [name for name in names if self._streams[name].is_over and name not in kept]
         for name in closed if self._store else closed[:-_CLOSED_STREAMS]:
-            self._streams.pop(name).save()
+            if not (stream := self._streams.pop(name)).is_saved:
+                stream.save()

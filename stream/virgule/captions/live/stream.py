@@ -1,35 +1,29 @@
-"""One stream on air: its captioner, its outputs, and the state that lets a restart go on from here."""
+"""One stream on air: its captioner and its outputs."""
 
 import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from virgule.captions.captioner import Captioner, CaptionerState
-from virgule.captions.cues import Captions, TimedWord
-from virgule.captions.files import digest, file_stem
+from virgule.captions.captioner import Captioner
+from virgule.captions.cues import Captions
+from virgule.captions.files import file_stem
 from virgule.captions.live.endpoints import Endpoint
 from virgule.captions.live.files import FileState, GrowingFile
 from virgule.captions.live.hls import HlsOptions, HlsOutput, HlsState
 from virgule.captions.live.link import Device, Link
 from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics, CaptionOutput
 from virgule.captions.live.posting import Outbox, Poster
-from virgule.captions.live.store import StateStore
-from virgule.captions.page.model import PageModel
+from virgule.captions.live.store import LiveStreamState, StateStore
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import Screen
 from virgule.captions.writers import WRITERS
 from virgule.errors import quoted
 from virgule.messages import Update
-from virgule.repeats import SeenRun, UpdateDeduplicator
+from virgule.repeats import UpdateDeduplicator
 
 log = logging.getLogger(__name__)
-
-STATE_PREFIX = "stream-"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,57 +43,11 @@ class CaptionOptions:
     hls: HlsOptions = field(default_factory=HlsOptions)
 
 
-@dataclass(slots=True)
-class LiveStreamState:
-    """All that is saved of one stream."""
-
-    stream: str
-    closed: bool = False
-    last_word_at: float | None = None
-    """The Unix time at which its last word was committed or, if it has had none, at which it began."""
-    runs: dict[str, SeenRun] = field(default_factory=dict)
-    captioner: CaptionerState = field(default_factory=CaptionerState)
-    files: dict[str, FileState] = field(default_factory=dict)
-    hls: HlsState | None = None
-    outboxes: dict[str, Outbox] = field(default_factory=dict)
-    screens: dict[str, Screen] = field(default_factory=dict)
-    unfinished_row: list[TimedWord] = field(default_factory=list)
-    """Words that version 1 was holding back from the SCC file. They are written when the stream is opened."""
-
-    def __post_init__(self) -> None:
-        for format, file in self.files.items():
-            file.writer = msgspec.convert(file.writer, WRITERS[format])
-
-
-def state_name(stream: str) -> str:
-    return STATE_PREFIX + digest(stream)
-
-
-def load_state(store: StateStore, name: str) -> LiveStreamState | None:
-    return store.load(name, LiveStreamState, _upgraded)
-
-
-def _upgraded(state: dict[str, Any], version: int) -> dict[str, Any]:
-    if version < 2:  # it wrote roll-up a whole row at a time, and did not record when words were committed
-        progress = state.pop("progress")
-        for outbox in state["outboxes"].values():
-            for caption in outbox["captions"]:
-                caption["committed_at"] = caption["said_at"]
-        state["last_word_at"] = progress["timeline"]["wall"]
-        state["unfinished_row"] = progress["rows"]["words"]
-        state["captioner"] = progress | {"buffer": progress["blocks"]}
-    if version < 3:  # it knew a file by its size alone
-        for format, file in state["files"].items():
-            foot = msgspec.convert(file["writer"], WRITERS[format]).foot()
-            file["extent"] = {"size": file["size"], "crc32": None, "foot": foot}
-    return state
-
-
 class LiveStream:
     """Passes one stream's updates through its captioner to its outputs.
 
-    It opens the stream's files, playlist, posters and links itself. `stdout` and `page` outlive it, and the
-    page takes every update, since it shows pending words too.
+    It opens the stream's files, playlist, posters and links itself. All streams have the `shared` outputs,
+    which are standard output and the page.
     """
 
     def __init__(
@@ -108,17 +56,15 @@ class LiveStream:
         options: CaptionOptions,
         store: StateStore | None,
         metrics: CaptionMetrics,
-        stdout: CaptionOutput | None = None,
-        page: PageModel | None = None,
+        shared: Sequence[CaptionOutput] = (),
     ) -> None:
         self.state, self._options, self._store, self._metrics = state, options, store, metrics
-        self._repeats, self._page = UpdateDeduplicator(state.runs), page
+        self._repeats = UpdateDeduplicator(state.runs)
         stem = options.out and options.out / file_stem(state.stream)
         self._hls = self._open_hls(stem) if stem and "hls" in options.formats else None
         files = [self._open_file(name, stem) for name in options.formats if stem and name in WRITERS]
         self.senders = self._open_senders()
-        self._outputs: list[CaptionOutput] = [*self.senders, *files, *filter(None, [stdout, self._hls])]
-        self._takes_words = not all(output.takes_cues for output in self._outputs)
+        self._outputs: list[CaptionOutput] = [*self.senders, *files, *shared, *filter(None, [self._hls])]
         self._captioner = Captioner(
             state.stream,
             options.profile,
@@ -126,11 +72,11 @@ class LiveStream:
             makes_cues=any(output.takes_cues for output in self._outputs),
             writes_times=bool(options.formats),
         )
-        self.is_saved = self.has_news = True
-        self.publish()  # a crash may have come between the last save and its publishing
+        self.is_saved = self.has_news = False
+        for output in self._outputs:  # a crash may have come between the last save and its publishing
+            output.publish()
         for file in files if state.unfinished_row else ():
-            file.take(Captions(state.stream, state.unfinished_row))
-            self.has_news = True
+            self.has_news |= file.take(Captions(state.stream, state.unfinished_row))
         state.unfinished_row = []
 
     @property
@@ -144,12 +90,8 @@ class LiveStream:
         for new in admitted:
             if new.committed or state.closed or state.last_word_at is None:
                 state.last_word_at = committed_at
-            self._take(captions := self._captioner.push(new, wall, committed_at))
+            self._take(self._captioner.push(new, wall, committed_at))
             state.closed, self.is_saved = new.closed, False
-            if self._page:
-                self._page.take(captions)
-            if self._hls:
-                self._hls.follow(new)
             if new.closed:
                 self.flush(is_input_over=self.is_over)
                 self.publish()  # the next update may begin another playlist
@@ -167,16 +109,17 @@ class LiveStream:
             return
         if wall is not None:
             max_hold_s = 0 if hls and hls.is_overdue(wall) else self._options.max_hold_s
-            self._take(captioner.release(wall, max_hold_s))
+            if (released := captioner.release(wall, max_hold_s)).cues:
+                self._take(released)
         if hls and hls.advance(wall, captioner.first_awaited(wall or 0)):
-            self.has_news, self.is_saved = True, False
+            self.has_news = True
 
     def flush(self, *, is_input_over: bool = False) -> None:
         """Make cues of all buffered words. When the input is over, also write the segments that hold them."""
         self._take(self._captioner.flush())
         if self._hls and is_input_over:
             self._hls.flush()
-        self.has_news, self.is_saved = True, False
+        self.has_news = True
         self.warn_of_faults()
 
     def warn_of_faults(self) -> None:
@@ -187,34 +130,27 @@ class LiveStream:
     def publish(self) -> None:
         if self.has_news:
             self.save()
-            self.has_news = self.is_saved = False
             for output in self._outputs:
                 output.publish()
+            self.has_news = self.is_saved = False  # the outputs change the state as they publish
 
     def save(self) -> None:
-        if not self.is_saved:
-            self._save_now()
+        if self._store:
+            self._store.save(self.state)
         self.is_saved = True
 
-    def _save_now(self) -> None:
-        """For the outputs, which change the state as they publish and send."""
-        if self._store:
-            self._store.save(state_name(self.state.stream), self.state)
-
     def _take(self, captions: Captions) -> None:
-        if captions.cues or (captions and self._takes_words):
-            for output in self._outputs:
-                output.take(captions)
-            self.has_news, self.is_saved = True, False
+        for output in self._outputs:
+            self.has_news |= output.take(captions)
 
     def _open_file(self, format: str, stem: Path) -> GrowingFile:
         own = self.state.files.setdefault(format, FileState(WRITERS[format]()))
-        return GrowingFile(stem, self._options.profile, own, self._save_now, self._metrics.monitor(format))
+        return GrowingFile(stem, self._options.profile, own, self.save, self._metrics.monitor(format))
 
     def _open_hls(self, stem: Path) -> HlsOutput:
         options, state, monitor = self._options.hls, self.state, self._metrics.monitor("hls")
         state.hls = state.hls or HlsState(options.segment_s * 1000)
-        return HlsOutput(stem, options, state.captioner.timeline, state.hls, self._save_now, monitor)
+        return HlsOutput(stem, options, state.captioner.timeline, state.hls, self.save, monitor)
 
     def _open_senders(self) -> list[Poster | Link]:
         options, state = self._options, self.state
@@ -227,7 +163,7 @@ class LiveStream:
         return [self._open_sender(target) for target in targets.values()]
 
     def _open_sender(self, target: Endpoint | Device) -> Poster | Link:
-        options, state, save = self._options, self.state, self._save_now
+        options, state, save = self._options, self.state, self.save
         if isinstance(target, Device):
             screen = state.screens.setdefault(target.key, Screen())
             monitor = self._metrics.monitor(target.name, state.stream, f"{target.url.host}:{target.url.port}")

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from virgule.captions.cues import COLOURS, Captions, TimedWord
-from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics
+from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics, CaptionOutput
 from virgule.captions.page.transcript import Transcript, spaced
 from virgule.captions.profiles import CaptionProfile
 from virgule.captions.roll_up import RollUp
@@ -85,7 +85,7 @@ class StreamView:
         }
 
 
-class PageModel:
+class PageModel(CaptionOutput):
     """The streams that the live page lists: all that are open, and the latest of those that have ended."""
 
     def __init__(
@@ -103,9 +103,10 @@ class PageModel:
         """The number of words that some overlay has yet to show."""
         return sum(view.roll_up.words_waiting for view in self.streams.values() if self.overlays[view.name])
 
-    def take(self, captions: Captions) -> None:
+    def take(self, captions: Captions) -> bool:
+        """It takes every update, since it shows pending words too, and keeps nothing across a restart."""
         if not (update := captions.update):
-            return
+            return False
         view = self.list_silent(update.stream, captions.committed_at)
         view.apply(update, captions)
         view.transcript.trim(self._kept_words)
@@ -117,6 +118,7 @@ class PageModel:
             )
             for oldest in closed[:-_CLOSED_STREAMS]:
                 del self.streams[oldest.name]
+        return False
 
     def list_silent(self, stream: str, since: float) -> StreamView:
         """List a stream, if it is not listed yet, as one that has said nothing since that Unix time."""

@@ -19,6 +19,9 @@ class Writer(ABC):
     has_reading_speed: ClassVar[bool] = False
     """Its cues come and go, so the operator is told of those that are too fast to read."""
 
+    def wants(self, captions: Captions) -> bool:
+        return bool(captions.cues) if self.takes_cues else captions.has_roll_up
+
     def head(self, language: str) -> str:
         return ""
 
