@@ -13,7 +13,8 @@ from virgule.captions.timeline import Timeline
 
 class Screen:
     def __init__(self, columns=32):
-        self.roll_up, self.timeline, self.run = RollUp(columns, 2, ">> ", 15), Timeline(), Run()
+        self.roll_up = RollUp(replace(BBC, line_length=columns, speaker_mark=">> "), 15)
+        self.timeline, self.run = Timeline(), Run()
         self.now, self.dropped, self.pending, self.shown = 1000.0, 0, [], []
         self.frames = [(self.now, [])]
 

@@ -13,6 +13,7 @@ from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from virgule.captions.cues import WHITE, Captions, TimedWord
+from virgule.captions.profiles import CaptionProfile
 
 LINGER_S = 6
 """Rows are cleared when no word has come for this long."""
@@ -113,12 +114,9 @@ class ScreenChange:
 class RollUp:
     """The rows on a live screen, and the words that wait for room on it. Times are Unix times."""
 
-    def __init__(
-        self, columns: int, depth: int, speaker_mark: str, max_age_s: float, screen: Screen | None = None
-    ) -> None:
-        self.columns, self.depth, self.screen = columns, depth, screen or Screen()
+    def __init__(self, profile: CaptionProfile, max_age_s: float, screen: Screen | None = None) -> None:
+        self.profile, self._max_age_s, self.screen = profile, max_age_s, screen or Screen()
         self.rows, self._queue = self.screen.rows, self.screen.queue
-        self._speaker_mark, self._max_age_s = speaker_mark, max_age_s
         self._layout = RowLayout()
         self._placed: deque[Placement] = deque()
         """The first waiting word, once it has been laid out."""
@@ -184,7 +182,7 @@ class RollUp:
             if first := self._queue[0]:
                 if not self._placed:
                     self._placed += self._layout.place(
-                        first.word, first.following, self.columns, self._speaker_mark
+                        first.word, first.following, self.profile.line_length, self.profile.speaker_mark
                     )
                 while self._placed and self._show(self._placed[0], now):
                     change.placements.append(self._placed.popleft())
@@ -206,7 +204,7 @@ class RollUp:
         if self.waiting or (self.rows and not layout.column):
             return text
         for count, (word, following) in enumerate(zip_longest(pending, pending[1:]), 1):
-            room = self.columns - count * _ROOM_FOR_MARKS
+            room = self.profile.line_length - count * _ROOM_FOR_MARKS
             if word.turn or word.named or len(word.text) > room:
                 break
             [placement] = layout.place(word, following, room, "")
@@ -219,9 +217,9 @@ class RollUp:
         """Add the text to the rows, unless that would roll one off before it has been read."""
         read_from = max(now + _SHORTEST_SHOWING_S, self.rows[-1].read_by if self.rows else 0)
         if placement.starts_row or not self.rows:
-            if len(self.rows) >= self.depth and now < self.rows[0].read_by:
+            if len(self.rows) >= self.profile.depth and now < self.rows[0].read_by:
                 return False
-            del self.rows[: 1 - self.depth]
+            del self.rows[: 1 - self.profile.depth]
             self.rows.append(Row(colour=placement.word.colour))
         row = self.rows[-1]
         row.text += " " * placement.after_space + placement.text

@@ -17,8 +17,8 @@ import aiohttp
 from yarl import URL
 
 from virgule.captions.cues import COLOURS
-from virgule.captions.live.link import CLOSED, TIMEOUT_S, Device, LinkError, device_url
-from virgule.captions.profiles import CaptionProfile
+from virgule.captions.live.link import CLOSED, Device, device_url
+from virgule.captions.live.output import TIMEOUT_S, TargetError
 from virgule.captions.roll_up import RollUp, Screen, ScreenChange
 from virgule.captions.timeline import printable
 from virgule.captions.writers.ttml import xml_language
@@ -72,9 +72,6 @@ class EbuTtLiveNode(Device):
                 return cls(match[1], device_url(match[2]))
         raise SettingsError("--ebu-tt-live takes STREAM=URL, as news=ws://192.0.2.7:9000/news/publish")
 
-    def roll_up(self, profile: CaptionProfile, max_age_s: float, screen: Screen) -> RollUp:
-        return RollUp(profile.line_length, profile.depth, profile.speaker_mark, max_age_s, screen)
-
     @asynccontextmanager
     async def connected(self, roll_up: RollUp) -> AsyncIterator[None]:
         async with aiohttp.ClientSession() as session:
@@ -88,7 +85,7 @@ class EbuTtLiveNode(Device):
         async for _ in self._socket:
             pass
         error = self._socket.exception()
-        raise error if isinstance(error, TimeoutError) else LinkError(CLOSED)
+        raise error if isinstance(error, TimeoutError) else TargetError(CLOSED)
 
     async def send(self, change: ScreenChange, roll_up: RollUp) -> None:
         self._number += 1

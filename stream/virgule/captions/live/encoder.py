@@ -14,22 +14,16 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import NoReturn, Self
 
 from yarl import URL
 
 from virgule.captions.cues import Captions
-from virgule.captions.live.link import (
-    CLOSED,
-    TIMEOUT_S,
-    Device,
-    LinkError,
-    RefusalError,
-    device_url,
-    wait_for,
-)
+from virgule.captions.live.link import CLOSED, Device, device_url, wait_for
+from virgule.captions.live.output import TIMEOUT_S, RefusalError, TargetError
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.roll_up import RollUp, Screen, ScreenChange
+from virgule.captions.roll_up import RollUp, ScreenChange
 from virgule.captions.writers import cea608
 from virgule.errors import SettingsError, quoted
 
@@ -78,9 +72,9 @@ class Encoder(Device):
             return cls(stream, url, arguments)
         raise SettingsError(f"--encoder takes STREAM=HOST:PORT, as news=192.0.2.7:23, not {quoted(setting)}")
 
-    def roll_up(self, profile: CaptionProfile, max_age_s: float, screen: Screen) -> RollUp:
-        columns, depth = min(profile.line_length, cea608.COLUMNS), self._rows or profile.depth
-        return RollUp(columns, depth, cea608.SPEAKER_MARK, max_age_s, screen)
+    def fitted(self, profile: CaptionProfile) -> CaptionProfile:
+        columns, lines = min(profile.line_length, cea608.COLUMNS), self._rows or profile.lines
+        return replace(profile, line_length=columns, lines=lines, speaker_mark=cea608.SPEAKER_MARK)
 
     def respelt(self, captions: Captions) -> Captions:
         return cea608.respelt(captions, self._replaced)
@@ -117,14 +111,14 @@ class Encoder(Device):
                 )
             if error or b"*" in data or b":" in data:
                 self._answered.set()
-        raise LinkError(CLOSED)
+        raise TargetError(CLOSED)
 
     async def prepare(self, roll_up: RollUp) -> None:
         """Hold the channel while there is something to show, and no longer. Words wait for the answer."""
         while not self._may_send.is_set() or self._has_channel != bool(roll_up.rows or roll_up.words_waiting):
             if not self._may_send.is_set():
                 if not await wait_for(self._may_send, _LONGEST_PAUSE_S):
-                    raise LinkError(f"it has taken nothing for {_LONGEST_PAUSE_S} s, since its XOFF")
+                    raise TargetError(f"it has taken nothing for {_LONGEST_PAUSE_S} s, since its XOFF")
             elif self._has_channel is False:
                 self._has_channel = True
                 await self._command(_PASS_THROUGH, TIMEOUT_S if self.is_refusing else _ANSWER_S)
@@ -135,9 +129,9 @@ class Encoder(Device):
                 await asyncio.sleep(0.1)  # those are two commands, and each may have an answer
 
     async def send(self, change: ScreenChange, roll_up: RollUp) -> None:
-        pairs = [cea608.ERASE] * change.cleared
+        pairs, depth = [cea608.ERASE] * change.cleared, roll_up.profile.depth
         for placement in change.placements:
-            pairs += cea608.encode(placement, roll_up.depth, max(self._base_row, roll_up.depth))
+            pairs += cea608.encode(placement, depth, max(self._base_row, depth))
         self._writer.write(self._bytes(pairs))
         await self._writer.drain()
 

@@ -4,8 +4,6 @@ Each link has its own screen and its own task, so one that is down or stalled ho
 """
 
 import asyncio
-import errno
-import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,27 +15,16 @@ from yarl import URL
 
 from virgule.captions.cues import Captions
 from virgule.captions.live.batch import TICK_S
-from virgule.captions.live.output import CaptionOutput, OutputMonitor, Target
+from virgule.captions.live.output import TIMEOUT_S, CaptionOutput, OutputMonitor, Target
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.roll_up import RollUp, Screen, ScreenChange
+from virgule.captions.roll_up import RollUp, ScreenChange
 
-TIMEOUT_S = 3
-"""A device that takes longer than this to answer, or to take what is sent, has stalled."""
 CLOSED = "the connection was closed"
 
 _FIRST_WAIT_S = 0.1
 _LONGEST_WAIT_S = 2
 _STEADY_S = 1
 """A connection counts as working once it has lasted this long. A busy port may accept and then hang up."""
-_SYSTEM_ERRORS = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ENETUNREACH)
-
-
-class LinkError(ConnectionError):
-    """Says what the device did, in words that are fit for the log."""
-
-
-class RefusalError(LinkError):
-    """The device answered a command with an error."""
 
 
 class Device(Target, ABC):
@@ -46,9 +33,9 @@ class Device(Target, ABC):
     is_refusing = False
     """It refused the last command, so that a connection to it proves nothing."""
 
-    @abstractmethod
-    def roll_up(self, profile: CaptionProfile, max_age_s: float, screen: Screen) -> RollUp:
-        """The rows, in the shape in which the device shows them."""
+    def fitted(self, profile: CaptionProfile) -> CaptionProfile:
+        """The profile, with the rows in the shape in which the device shows them."""
+        return profile
 
     def respelt(self, captions: Captions) -> Captions:
         return captions
@@ -109,8 +96,7 @@ class Link(CaptionOutput):
                     await self._send_changes()
             except* (OSError, aiohttp.ClientError) as errors:
                 wait_s = min(2 * wait_s, _LONGEST_WAIT_S) if self.monitor.failure else _FIRST_WAIT_S
-                error = errors.exceptions[0]
-                self.monitor.note_failure(_reason(error), is_refusal=isinstance(error, RefusalError))
+                self.monitor.note_failure(errors.exceptions[0])
             self._is_sending = False
             self.monitor.note_dropped(self._roll_up.drop_late(time.time()))
             await asyncio.sleep(wait_s)
@@ -149,16 +135,3 @@ def device_url(text: str) -> URL:
     if not (url.raw_host and url.raw_host.encode("idna") and url.port):
         raise ValueError(text)
     return url
-
-
-def _reason(error: BaseException) -> str:
-    """What went wrong, without the URL, which aiohttp's errors hold and which may have a password in it."""
-    if isinstance(error, LinkError):
-        return str(error)
-    if isinstance(error, TimeoutError):
-        return f"no answer in {TIMEOUT_S} s"
-    if isinstance(error, aiohttp.WSServerHandshakeError):
-        return f"HTTP {error.status} in place of a WebSocket"
-    if isinstance(error, OSError) and error.errno in _SYSTEM_ERRORS:
-        return f"the connection failed ({os.strerror(error.errno)})"
-    return f"the connection failed ({type(error).__name__})"

@@ -1,11 +1,14 @@
 """What every live output does, and the metrics and log lines that say how each is doing."""
 
+import errno
 import logging
+import os
 import time
 from abc import ABC, abstractmethod
 from functools import partial
 from typing import ClassVar
 
+import aiohttp
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from yarl import URL
 
@@ -18,9 +21,12 @@ log = logging.getLogger(__name__)
 
 MAX_AGE_S = 15
 """By default, a live output drops words that were committed longer ago than this."""
+TIMEOUT_S = 3
+"""A target that takes longer than this to answer, or to take what is sent, has stalled."""
 
 _DELAY_SECONDS = (0.025, 0.05, 0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30)
 _BETWEEN_DROP_WARNINGS_S = 10
+_SYSTEM_ERRORS = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ENETUNREACH)
 
 
 class CaptionOutput(ABC):
@@ -56,6 +62,14 @@ class Target:
         """Raise `SettingsError` if its secret would cross a network unencrypted."""
         if self.has_secret and self.url.scheme in ("http", "ws"):
             refuse_cleartext(self.url.host or "", f"use {self.url.scheme}s:// for --{self.name.lower()}")
+
+
+class TargetError(ConnectionError):
+    """Says what a target did, in words that are fit for the log."""
+
+
+class RefusalError(TargetError):
+    """The target answered a command with an error."""
 
 
 class CaptionMetrics:
@@ -119,7 +133,8 @@ class OutputMonitor:
             if committed_at:  # it is 0 for a word from the saved state of an earlier release
                 self._delay.observe(max(0.0, now - committed_at))
 
-    def note_failure(self, reason: str, *, is_refusal: bool = False) -> None:
+    def note_failure(self, error: BaseException) -> None:
+        reason, is_refusal = reason_for(error), isinstance(error, RefusalError)
         if reason != self.failure:
             level = logging.ERROR if is_refusal else logging.WARNING
             log.log(level, "%s: %s; trying again until it works", self.name, reason)
@@ -146,3 +161,16 @@ class OutputMonitor:
                 "%s: %d words were older than --max-age, and were dropped", self.name, self._unreported
             )
             self._unreported, self._reported_at = 0, time.monotonic()
+
+
+def reason_for(error: BaseException) -> str:
+    """What went wrong, without the URL, which aiohttp's errors hold and which may have a password in it."""
+    if isinstance(error, TargetError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return f"no answer in {TIMEOUT_S} s"
+    if isinstance(error, aiohttp.WSServerHandshakeError):
+        return f"HTTP {error.status} in place of a WebSocket"
+    if isinstance(error, OSError) and error.errno in _SYSTEM_ERRORS:
+        return f"the connection failed ({os.strerror(error.errno)})"
+    return f"the connection failed ({type(error).__name__})"

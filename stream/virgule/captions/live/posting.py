@@ -15,11 +15,10 @@ from yarl import URL
 
 from virgule.captions.cues import Captions
 from virgule.captions.live.endpoints import Caption, Endpoint
-from virgule.captions.live.output import CaptionOutput, OutputMonitor
+from virgule.captions.live.output import TIMEOUT_S, CaptionOutput, OutputMonitor, TargetError, reason_for
 from virgule.captions.timeline import Timeline
 from virgule.listening import proxy_for
 
-_TIMEOUT_S = 3
 _FIRST_WAIT_S = 0.1
 _LONGEST_WAIT_S = 3
 _ANSWER_BYTES = 200
@@ -32,10 +31,6 @@ class Outbox:
     captions: list[Caption] = field(default_factory=list)
     seq: int = 1
     """The number of the first of them."""
-
-
-class _PostingError(Exception):
-    """Says what went wrong without the URL, which aiohttp's own errors may hold."""
 
 
 @dataclass(eq=False)
@@ -78,7 +73,7 @@ class Poster(CaptionOutput):
         return bool(captions.cues)
 
     async def run(self) -> None:
-        timeout, proxy = aiohttp.ClientTimeout(_TIMEOUT_S), proxy_for(self._endpoint.url)
+        timeout, proxy = aiohttp.ClientTimeout(TIMEOUT_S), proxy_for(self._endpoint.url)
         async with aiohttp.ClientSession(timeout=timeout, proxy=proxy) as session:
             while await self._has_news.wait():
                 self._has_news.clear()
@@ -87,8 +82,8 @@ class Poster(CaptionOutput):
                     try:
                         await self._deliver_first(session)
                         wait_s = _FIRST_WAIT_S
-                    except _PostingError as error:
-                        self.monitor.note_failure(str(error))
+                    except TargetError as error:
+                        self.monitor.note_failure(error)
                         await asyncio.sleep(random.uniform(wait_s / 2, wait_s))
                         wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
 
@@ -123,7 +118,7 @@ class Poster(CaptionOutput):
             return False
         try:
             last = int(await self._ask(session, url))
-        except (_PostingError, ValueError):
+        except (TargetError, ValueError):
             return False
         self._knows_seq = True
         if last == self._outbox.seq and self._may_have_arrived:
@@ -140,12 +135,10 @@ class Poster(CaptionOutput):
                 method, url, data=data, headers=headers, allow_redirects=False
             ) as reply:
                 answer = (await reply.content.read(_ANSWER_BYTES)).decode(errors="replace")
-        except TimeoutError:
-            raise _PostingError(f"no answer in {_TIMEOUT_S} s") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise _PostingError(f"the connection failed ({type(error).__name__})") from None
+            raise TargetError(reason_for(error)) from None
         self._endpoint.heed(answer)
         if reply.status // 100 != 2:
             hint = {400: " (has the event begun?)", 403: " (is the URL whole, and still valid?)"}
-            raise _PostingError(f"HTTP {reply.status}{hint.get(reply.status, '')}")
+            raise TargetError(f"HTTP {reply.status}{hint.get(reply.status, '')}")
         return answer

@@ -17,7 +17,7 @@ from virgule.captions.live.output import MAX_AGE_S, CaptionMetrics, CaptionOutpu
 from virgule.captions.live.posting import Outbox, Poster
 from virgule.captions.live.store import LiveStreamState, StateStore
 from virgule.captions.profiles import CaptionProfile
-from virgule.captions.roll_up import Screen
+from virgule.captions.roll_up import RollUp, Screen
 from virgule.captions.writers import WRITERS
 from virgule.errors import quoted
 from virgule.messages import Update
@@ -163,11 +163,12 @@ class LiveStream:
         return [self._open_sender(target) for target in targets.values()]
 
     def _open_sender(self, target: Endpoint | Device) -> Poster | Link:
-        options, state, save = self._options, self.state, self.save
+        options, state = self._options, self.state
         if isinstance(target, Device):
             screen = state.screens.setdefault(target.key, Screen())
             monitor = self._metrics.monitor(target.name, state.stream, f"{target.url.host}:{target.url.port}")
-            return Link(target, target.roll_up(options.profile, options.max_age_s, screen), save, monitor)
+            roll_up = RollUp(target.fitted(options.profile), options.max_age_s, screen)
+            return Link(target, roll_up, self.save, monitor)
         outbox, timeline = state.outboxes.setdefault(target.key, Outbox()), state.captioner.timeline
         monitor = self._metrics.monitor(target.name, state.stream)
-        return Poster(target, timeline, outbox, save, monitor, options.max_hold_s, options.max_age_s)
+        return Poster(target, timeline, outbox, self.save, monitor, options.max_hold_s, options.max_age_s)

@@ -37,7 +37,7 @@ class StreamView:
     def __init__(self, name: str, profile: CaptionProfile, max_age_s: float, last_word_at: float) -> None:
         self.name, self.last_word_at = name, last_word_at
         self.transcript = Transcript()
-        self.roll_up = RollUp(profile.line_length, profile.depth, profile.speaker_mark, max_age_s)
+        self.roll_up = RollUp(profile, max_age_s)
         self.id = uuid.uuid4().hex
         """This tells an overlay that reconnects whether the server still has the rows that it showed."""
         self.version = 0
