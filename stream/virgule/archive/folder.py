@@ -16,8 +16,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import islice
+from multiprocessing.sharedctypes import Synchronized
+from multiprocessing.synchronize import Event
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -160,49 +161,44 @@ def _do_all(
     if processes < 2:
         yield from (work.do(task, on_words) for task in tasks)
         return
-    with _pool(work, processes) as (pool, shared):
+    with _pool(work, processes) as (pool, words_done):
         waiting, told = iter(tasks), 0
         running = {pool.submit(_do, task) for task in islice(waiting, 4 * processes)}
         while running:
             done, running = wait(running, _POLL_S, FIRST_COMPLETED)
             running |= {pool.submit(_do, task) for task in islice(waiting, len(done))}
-            on_words((words := shared.words.value) - told)
+            on_words((words := words_done.value) - told)
             told = words
             yield from (future.result() for future in done)
 
 
-class _PoolSignals(NamedTuple):
-    words: Any
-    """A counter of the words done."""
-    stop: Any
-    """An event, set when the run is given up."""
-
-
 @contextmanager
-def _pool(work: Restoration, processes: int) -> Iterator[tuple[ProcessPoolExecutor, _PoolSignals]]:
+def _pool(work: Restoration, processes: int) -> Iterator[tuple[ProcessPoolExecutor, "Synchronized[int]"]]:
+    """Give a pool, and its count of the words done."""
     context = multiprocessing.get_context("spawn")  # a fork would copy the encoder's threads' locks
-    shared = _PoolSignals(context.Value("q", 0), context.Event())
-    pool = ProcessPoolExecutor(processes, context, _start, (work, shared))
+    words_done, given_up = context.Value("q", 0), context.Event()
+    pool = ProcessPoolExecutor(processes, context, _start, (work, words_done, given_up))
     try:
-        yield pool, shared
+        yield pool, words_done
     except BrokenProcessPool:
         raise ModelError(
             "a process was killed, perhaps for lack of memory; run again with fewer --threads to go on"
         ) from None
     finally:
-        shared.stop.set()
+        given_up.set()
         pool.shutdown(cancel_futures=True)
 
 
 # The rest runs in the pool's processes.
 
 _work: Restoration
-_shared: _PoolSignals
+_words_done: "Synchronized[int]"
+_given_up: Event
 
 
-def _start(work: Restoration, shared: _PoolSignals) -> None:
-    global _work, _shared
-    _work, _shared = work, shared
+def _start(work: Restoration, words_done: "Synchronized[int]", given_up: Event) -> None:
+    global _work, _words_done, _given_up
+    _work, _words_done, _given_up = work, words_done, given_up
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent says when to stop
     logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -224,7 +220,7 @@ def _do(task: FileTask) -> TaskResult:
 
 
 def _count(words: int) -> None:
-    if _shared.stop.is_set():
+    if _given_up.is_set():
         raise KeyboardInterrupt
-    with _shared.words.get_lock():
-        _shared.words.value += words
+    with _words_done.get_lock():
+        _words_done.value += words

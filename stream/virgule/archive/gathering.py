@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from virgule.archive.reading import FileHypothesis
 from virgule.core.clock import has_restarted
 from virgule.core.continuity import RepeatFilter, time_of
-from virgule.messages import Hypothesis, Word
+from virgule.messages import Word
 
 _WORDS = 2000
 
@@ -37,7 +37,8 @@ class FinalJoiner:
             yield passage
             return
 
-        if self._latest and not _same_setting(self._latest.hypothesis, hypothesis):
+        last = self._latest.hypothesis if self._latest else hypothesis
+        if last.language != hypothesis.language or last.origin != hypothesis.origin:
             yield from self.flush()
         self._latest = passage
         self._time = self._time if time is None else max(time, self._time or 0.0)
@@ -58,7 +59,3 @@ class FinalJoiner:
         if self._words:
             hypothesis = replace(hypothesis, break_=False, close=False)
         return latest._replace(hypothesis=hypothesis)
-
-
-def _same_setting(earlier: Hypothesis, later: Hypothesis) -> bool:
-    return (earlier.language, earlier.origin) == (later.language, later.origin)

@@ -177,11 +177,8 @@ class Plan:
     def _is_due(self, target: Target, source: Path) -> bool:
         outputs, path = self._outputs, target.path
         try:
-            if (
-                not outputs.force
-                and (receipt := outputs.receipt(path))
-                and _is_same(receipt.made_from, target)
-            ):
+            receipt = None if outputs.force else outputs.receipt(path)
+            if receipt and _is_same(receipt.made_from, target):
                 self.up_to_date += 1
                 return False
             if path.exists():

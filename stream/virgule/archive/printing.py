@@ -10,14 +10,12 @@ from virgule.core.config import StreamConfig
 from virgule.errors import SettingsError
 from virgule.records import Rejection
 
-ConfigFor = Callable[[str], StreamConfig]
-
 
 def printed(
     paths: Sequence[Path],
     reader: FileReader,
     output: Output,
-    configs: ConfigFor,
+    configs: Callable[[str], StreamConfig],
     reject: Callable[[Rejection], object],
     on_words: OnWords = lambda count: None,
 ) -> Iterator[Iterator[bytes]]:

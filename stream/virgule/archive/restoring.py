@@ -1,9 +1,11 @@
 """Taking one file through the processor, in memory that does not grow with the file."""
 
+import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -27,6 +29,30 @@ class Restored(NamedTuple):
     """These must be read before the next recording is asked for."""
 
 
+@dataclass(slots=True)
+class _Begun:
+    """A recording whose updates wait on disk for it to end, since a file may interleave several."""
+
+    run: str
+    joiner: FinalJoiner | None
+    places: list[int] = field(default_factory=list)
+    has_words: bool = False
+    is_closed: bool = False
+
+    def keep(self, updates: Iterable[Update], spool: IO[bytes], with_pending: bool) -> None:
+        for update in updates:
+            if not with_pending:  # captions are cut with an eye on the next word
+                update = replace(update, pending=update.pending[:1])
+            self.has_words |= bool(update.committed)
+            self.places.append(spool.seek(0, os.SEEK_END))
+            pickle.dump(update, spool)
+
+    def updates(self, spool: IO[bytes]) -> Iterator[Update]:
+        for place in self.places:
+            spool.seek(place)
+            yield pickle.load(spool)
+
+
 def restore(
     path: Path,
     items: Iterable[FileItem],
@@ -37,29 +63,30 @@ def restore(
 ) -> Iterator[Restored | Rejection]:
     """Yield each recording that has words, whole, in the order in which they begin."""
     processor = Processor(config_for)
-    with naming_path(tempfile.gettempdir()), tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as file:
-        spool = _Spool(file, with_pending)
-        for batch in _batches(_gathered(_announced(items, spool), config_for)):
+    begun: dict[Recording, _Begun] = {}
+    with naming_path(tempfile.gettempdir()), tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as spool:
+        for batch in _batches(_gathered(_closed(items), config_for, begun)):
             yield from (item for item in batch if isinstance(item, Rejection))
             passages = [item for item in batch if isinstance(item, FileHypothesis)]
             jobs = processor.admit(Record(passage.line, passage.hypothesis) for passage in passages)
             for passage, job in zip(passages, jobs, strict=True):
-                job.run = spool.run_of(passage.recording)  # a joined final has the line of its last part
+                job.run = begun[passage.recording].run  # a joined final has the line of its last part
             outcomes = processor.run(jobs)
             yield from (outcome._replace(path=path) for outcome in outcomes if isinstance(outcome, Rejection))
             for passage, job in zip(passages, jobs, strict=True):
-                spool.add(passage.recording, job.updates, is_last=passage.hypothesis.close)
+                begun[passage.recording].keep(job.updates, spool, with_pending)
+                begun[passage.recording].is_closed = passage.hypothesis.close
             on_words(sum(len(update.committed) for job in jobs for update in job.updates))
-            yield from spool.finished()
+            for recording in list(takewhile(lambda recording: begun[recording].is_closed, begun)):
+                if (finished := begun.pop(recording)).has_words:
+                    yield Restored(recording, finished.updates(spool))
 
 
-def _announced(items: Iterable[FileItem], spool: "_Spool") -> Iterator[FileItem]:
-    """Tell the spool of each recording as it begins, and close those that the file leaves open."""
+def _closed(items: Iterable[FileItem]) -> Iterator[FileItem]:
+    """Close the recordings that the file leaves open."""
     open_at: dict[Recording, int] = {}
     for item in items:
         if isinstance(item, FileHypothesis):
-            if item.recording not in open_at:
-                spool.begin(item.recording, item.line)
             open_at[item.recording] = item.line
             if item.hypothesis.close:
                 del open_at[item.recording]
@@ -68,16 +95,20 @@ def _announced(items: Iterable[FileItem], spool: "_Spool") -> Iterator[FileItem]
         yield FileHypothesis(recording, line, Hypothesis(stream=recording.stream, final=False, close=True))
 
 
-def _gathered(items: Iterable[FileItem], config_for: Callable[[str], StreamConfig]) -> Iterator[FileItem]:
-    joiners: dict[Recording, FinalJoiner | None] = {}
+def _gathered(
+    items: Iterable[FileItem], config_for: Callable[[str], StreamConfig], begun: dict[Recording, _Begun]
+) -> Iterator[FileItem]:
+    """Add each recording to `begun` as it begins, and join its finals if its preset is offline."""
     for item in items:
         if isinstance(item, Rejection):
             yield item
             continue
-        if item.recording not in joiners:
+        if item.recording not in begun:
             is_offline = config_for(item.recording.stream).preset.max_wait_s == float("inf")
-            joiners[item.recording] = FinalJoiner() if is_offline else None
-        joiner = joiners.pop(item.recording) if item.hypothesis.close else joiners[item.recording]
+            begun[item.recording] = _Begun(str(item.line), FinalJoiner() if is_offline else None)
+        joiner = begun[item.recording].joiner
+        if item.hypothesis.close:  # it may yet wait long, behind a recording that began earlier
+            begun[item.recording].joiner = None
         yield from joiner.add(item) if joiner else [item]
 
 
@@ -91,47 +122,3 @@ def _batches(items: Iterable[FileItem]) -> Iterator[list[FileItem]]:
             yield batch
             batch, size = [], 0
     yield batch
-
-
-@dataclass(slots=True)
-class _SpooledRecording:
-    run: str
-    places: list[int] = field(default_factory=list)
-    has_words: bool = False
-    is_closed: bool = False
-
-
-class _Spool:
-    """Updates waiting on disk for their recording to end, since a file may interleave several."""
-
-    def __init__(self, file: IO[bytes], with_pending: bool) -> None:
-        self._file = file
-        self._with_pending = with_pending
-        self._recordings: dict[Recording, _SpooledRecording] = {}
-
-    def begin(self, recording: Recording, line: int) -> None:
-        self._recordings[recording] = _SpooledRecording(str(line))
-
-    def run_of(self, recording: Recording) -> str:
-        return self._recordings[recording].run
-
-    def add(self, recording: Recording, updates: Iterable[Update], *, is_last: bool) -> None:
-        spooled = self._recordings[recording]
-        spooled.is_closed = is_last
-        for update in updates:
-            if not self._with_pending:  # captions are cut with an eye on the next word
-                update = replace(update, pending=update.pending[:1])
-            spooled.has_words |= bool(update.committed)
-            spooled.places.append(self._file.seek(0, 2))
-            pickle.dump(update, self._file)
-
-    def finished(self) -> Iterator[Restored]:
-        while self._recordings and self._recordings[recording := next(iter(self._recordings))].is_closed:
-            spooled = self._recordings.pop(recording)
-            if spooled.has_words:
-                yield Restored(recording, map(self._load, spooled.places))
-
-    def _load(self, place: int) -> Update:
-        self._file.seek(place)
-        update: Update = pickle.load(self._file)
-        return update
