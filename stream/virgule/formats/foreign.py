@@ -46,11 +46,11 @@ _LIKELY_TIME = re.compile(
 _REMEDY = "convert it to SRT, or if it is plain text, pass --from text"
 
 
-def check_signature(head: Sequence[str]) -> None:
+def check_signature(head: Sequence[str], remedy: str = _REMEDY) -> None:
     """Raise `InputError` if a file's first lines show it to be in another format."""
     for name, signature in _SIGNATURES.items():
         if any(re.match(signature, line, re.IGNORECASE) for line in head[:3]):
-            raise InputError(f"this is {name}, which Virgule does not read; {_REMEDY}")
+            raise InputError(f"this is {name}, which Virgule does not read; {remedy}")
 
 
 def check_untimed(lines: Sequence[str]) -> None:

@@ -109,14 +109,14 @@ def decode(
     if memory and memory.get("version") != MEMORY_VERSION:
         raise InputError("a later Virgule saved this stream's state; upgrade to go on with it")
     if isinstance(message, Hypothesis):
-        return _for_all_channels(message, memory) if memory else [message]
+        return _for_all_channels(message, memory)
     given = _header_fields(headers) if headers else {}
     if not isinstance(message, dict):
         raise InputError(f"a hypothesis must be a JSON object, not {quoted(message)}")
     if (recogniser := recogniser_of(message, format, memory.get("formats", ()))) is None:
         own = hypothesis_from_json(given | message if given else message, source)
         _check_times(own)
-        return _for_all_channels(own, memory) if memory else [own]
+        return _for_all_channels(own, memory)
 
     draft: Json = {"version": MEMORY_VERSION, "clocks": {}, "formats": {}} | memory
     envelope = hypothesis_from_json(given | {"final": False}, source) if given else _NO_HEADERS
@@ -128,7 +128,7 @@ def decode(
     if draft["clocks"] or "language" in draft or "origin" in draft or any(draft["formats"].values()):
         memory.update(draft)
     if envelope.break_ or envelope.close:
-        hypotheses += _for_all_channels(envelope, memory) if memory else [envelope]
+        hypotheses += _for_all_channels(envelope, memory)
     return hypotheses
 
 
@@ -193,6 +193,8 @@ def _labelled(hypothesis: Hypothesis, envelope: Hypothesis, memory: Json) -> Hyp
 
 def _for_all_channels(hypothesis: Hypothesis, memory: Json) -> list[Hypothesis]:
     """A break or a close holds for each of the source's streams."""
+    if not memory:
+        return [hypothesis]
     _note(hypothesis, memory)
     if not (hypothesis.break_ or hypothesis.close):
         return [hypothesis]

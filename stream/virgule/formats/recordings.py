@@ -4,7 +4,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -158,19 +157,16 @@ def _checked(lines: Iterator[Line], *, is_guess: bool) -> Iterator[Line]:
 
 def _read_lines(lines: Iterable[Line], reader: LineFormat) -> Iterator[DecodedRecord]:
     clocks = defaultdict[str, FileClock](FileClock)
-
-    def record(number: int, content: Hypothesis | InputError) -> DecodedRecord:
-        if isinstance(content, Hypothesis):
-            content = clocks[content.stream].steadied(content)
-            if content.close:
-                del clocks[content.stream]
-        return Record(number, content)
-
     number = 0
     for line in chain(lines, [None]):
         number = line.number if line else number
         try:
-            yield from map(partial(record, number), reader.read(line.text) if line else reader.finish())
+            for content in reader.read(line.text) if line else reader.finish():
+                if isinstance(content, Hypothesis):
+                    content = clocks[content.stream].steadied(content)
+                    if content.close:
+                        del clocks[content.stream]
+                yield Record(number, content)
         except OverlongError as error:
             raise InputError(f"line {number}: {error}") from None
         except InputError as error:

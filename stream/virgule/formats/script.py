@@ -120,16 +120,11 @@ def _read_text(path: Path) -> str:
             blocks.append(block)
     text = "\n".join(block.text for block in blocks)
     head = [line.strip() for line in text[:10_000].split("\n") if line.strip()]
-    try:
-        check_signature(head)
-    except InputError as error:
-        raise InputError(f"{str(error).partition(';')[0]}; save the script as plain text or SRT") from None
-    format = next(
-        (name for name in (detect_lines(head), path.suffix.lower()[1:]) if name in _SUBTITLES), None
-    )
-    if not format:
+    check_signature(head, "save the script as plain text or SRT")
+    formats = [name for name in (detect_lines(head), path.suffix.lower()[1:]) if name in _SUBTITLES]
+    if not formats:
         return text
-    cues = usable(read_recording(blocks, "script", format))
+    cues = usable(read_recording(blocks, "script", formats[0]))
     return _CUE_MARKS.sub(" ", " ".join(word.word for cue in cues for word in cue.words))
 
 

@@ -17,7 +17,6 @@ from virgule.formats.fields import flag, number, plus, seconds
 from virgule.formats.pacing import WORD_S
 from virgule.messages import Hypothesis, Word
 from virgule.text.words import split_token, spoken_form
-from virgule.wire import Json
 
 TOKEN = re.compile(r"\[[^\[\]\n]{1,60}\]\S*|\S+")
 
@@ -35,11 +34,6 @@ def word_of(
     """Make a word of a recogniser's own values. Each partial restates the last one's, hence the cache."""
     times = seconds(start, per_second), seconds(end, per_second)
     return Word(text, *times, confidence=number(confidence), speaker=speaker, stable=flag(stable) or None)
-
-
-def word_in(item: Json, text: str, confidence: str = "confidence") -> Word:
-    """Read a word from an object that has a `start` and an `end`, given the names of its other fields."""
-    return word_of(item[text], item.get("start"), item.get("end"), item.get(confidence), item.get("speaker"))
 
 
 def tokens(text: str) -> list[str]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from virgule.formats.fields import channel_stream, first, flag, plus, reported, seconds
-from virgule.formats.words import untimed, word_by_word, word_in
+from virgule.formats.words import untimed, word_by_word, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
 _TYPES = ("Results", "TurnInfo", "Metadata", "SpeechStarted", "UtteranceEnd", "Connected")
 _FLUX_TYPES = ("ConfigureSuccess", "ConfigureFailure")
+_WORD_FIELDS = ("start", "end", "confidence", "speaker")
 
 
 def detect(message: Json) -> bool:
@@ -41,6 +42,8 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 
 def _words(alternative: Json) -> list[Word]:
-    items = alternative.get("words") or ()
-    words = [word_in(item, "punctuated_word" if item.get("punctuated_word") else "word") for item in items]
+    words = [
+        word_of(item.get("punctuated_word") or item["word"], *map(item.get, _WORD_FIELDS))
+        for item in alternative.get("words") or ()
+    ]
     return words or untimed(alternative.get("transcript") or "")

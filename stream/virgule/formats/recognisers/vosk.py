@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from virgule.formats.fields import first
-from virgule.formats.words import untimed, word_in
+from virgule.formats.words import untimed, word_of
 from virgule.messages import Hypothesis, Word
 from virgule.wire import Json
 
@@ -27,5 +27,7 @@ def decode(message: Json, stream: str, memory: Json) -> Iterator[Hypothesis]:
 
 
 def _words(text: str, items: list[Json] | None) -> list[Word]:
-    timed = [word_in(item, "word", confidence="conf") for item in items or ()]
+    timed = [
+        word_of(item["word"], *map(item.get, ("start", "end", "conf", "speaker"))) for item in items or ()
+    ]
     return timed + untimed(text)[len(timed) :]

@@ -1,13 +1,14 @@
 """The corpus format has one document a line, with an `id` and either `words` or `text`."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from virgule.errors import InputError
+from virgule.errors import InputError, quoted
 from virgule.formats.recognisers import nemo, soniox
 from virgule.formats.registry import claims
 from virgule.formats.words import tokens, word_by_word
 from virgule.messages import Hypothesis, Word
-from virgule.wire import Json, word_from_json
+from virgule.wire import Json, hypothesis_from_json
 
 # These belong to hypotheses, and to recognisers that also number their messages.
 _FOREIGN_FIELDS = ("stream", "final", "time", "break", "close", "start", "segments", "status", "type")
@@ -26,11 +27,10 @@ def detect(record: object) -> bool:
 def read(record: Any, name: str) -> list[Hypothesis]:
     """Return a document's words as finals. It is a whole recording, so a close follows them."""
     content, stream = content_of(record), id_of(record, name)
-    words = (
-        [*map(Word, tokens(content))]
-        if isinstance(content, str)
-        else [*map(_word, content, range(len(content)))]
-    )
+    if isinstance(content, str):
+        words: Sequence[Word] = [*map(Word, tokens(content))]
+    else:
+        words = hypothesis_from_json({"words": content}).words
     return [*word_by_word(words, stream, record.get("language")), Hypothesis(stream=stream, close=True)]
 
 
@@ -40,18 +40,13 @@ def content_of(record: Any) -> list[Json] | str:
         if isinstance(text, str):
             return text
         raise InputError('a document needs a list of "words" or a "text"')
-    for at, word in enumerate(words):
+    for number, word in enumerate(words, 1):
         if not isinstance(word, dict) or not isinstance(word.get("word"), str):
-            _word(word, at)  # says what is wrong with it
+            raise InputError(
+                f'word {number}: must be an object such as {{"word": "hello"}}, not {quoted(word)}'
+            )
     return words
 
 
 def id_of(record: Json, default: str) -> str:
     return default if record.get("id") is None else str(record["id"])
-
-
-def _word(item: object, at: int) -> Word:
-    try:
-        return word_from_json(item)
-    except InputError as error:
-        raise InputError(f"word {at + 1}: {error}") from None
