@@ -134,8 +134,18 @@ def test_nothing_is_sent_between_xoff_and_xon(start, encoder, node):
     live.until(lambda: encoder.all_rows == ["One two three."], "the words that waited")
 
 
-def test_words_that_were_waiting_at_a_kill_air_once_after_the_restart(start, encoder, tmp_path):
-    options = ["--encoder", f"news={encoder.address}", "--out", tmp_path, "--max-age", 600, "--web-port", 0]
+@pytest.mark.parametrize("max_age", [600, "inf"])
+def test_words_that_were_waiting_at_a_kill_air_once_after_the_restart(start, encoder, tmp_path, max_age):
+    options = [
+        "--encoder",
+        f"news={encoder.address}",
+        "--out",
+        tmp_path,
+        "--max-age",
+        max_age,
+        "--web-port",
+        0,
+    ]
     text = " ".join(f"word{number}" for number in range(24))
     live = start(*options).send(Run().update(said(text)))
     live.until(lambda: encoder.text, "the first rows")

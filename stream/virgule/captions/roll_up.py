@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
+from virgule import limits
 from virgule.captions.cues import WHITE, Captions, TimedWord
 from virgule.captions.profiles import CaptionProfile
 
@@ -115,7 +116,8 @@ class RollUp:
     """The rows on a live screen, and the words that wait for room on it. Times are Unix times."""
 
     def __init__(self, profile: CaptionProfile, max_age_s: float, screen: Screen | None = None) -> None:
-        self.profile, self._max_age_s, self.screen = profile, max_age_s, screen or Screen()
+        self.profile, self.screen = profile, screen or Screen()
+        self._max_age_s = min(max_age_s, limits.SECONDS)  # the screen is saved as JSON, which has no infinity
         self.rows, self._queue = self.screen.rows, self.screen.queue
         self._layout = RowLayout()
         self._placed: deque[Placement] = deque()
