@@ -194,3 +194,8 @@ def test_any_tag_that_a_cue_closes_is_styling():
         "1\n00:00:01,000 --> 00:00:03,000\nat <s>ten</s> <Bold weight=9>noon <unk>\nsharp</bold> 2 < 3\n"
     )
     assert said(read(content)) == "at ten noon <unk> sharp 2 < 3"
+
+
+def test_a_document_with_an_empty_id_is_named_after_its_file():
+    hypotheses = read('{"id": "", "text": "good evening"}')
+    assert (said(hypotheses), {hypothesis.stream for hypothesis in hypotheses}) == ("good evening", {"news"})

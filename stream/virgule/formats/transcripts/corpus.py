@@ -49,4 +49,4 @@ def content_of(record: Any) -> list[Json] | str:
 
 
 def id_of(record: Json, default: str) -> str:
-    return default if record.get("id") is None else str(record["id"])
+    return default if record.get("id") in (None, "") else str(record["id"])
