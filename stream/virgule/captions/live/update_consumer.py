@@ -44,10 +44,10 @@ async def resuming(
         reader, reported = _UpdateConsumer(cluster.topics.updates, admin, consumer, saved, from_start), None
         while True:
             try:
-                async for batch in reader.batches():
-                    reported = None
-                    yield batch
-                if reader.has_topic:
+                if info := await reader.describe():
+                    async for batch in reader.batches(info):
+                        reported = None
+                        yield batch
                     continue
                 problem = (
                     f"waiting for the topic {reader.topic}; check --topic-prefix, or start `virgule serve`"
@@ -71,20 +71,16 @@ class _UpdateConsumer:
         from_start: bool,
     ) -> None:
         self.topic, self._admin, self._consumer = topic, admin, consumer
-        self.has_topic = True
         self._positions = {key: value for key, value in saved.items() if key.startswith(f"{topic}/")}
         self._from_start = from_start or bool(self._positions)
         self._backlog: dict[TopicPartition, int] = {}
         """The end of each partition that still has records from before reading began."""
 
-    async def batches(self) -> AsyncGenerator[UpdateBatch, None]:
+    async def batches(self, info: TopicInfo) -> AsyncGenerator[UpdateBatch, None]:
         """Seek to the positions and read on, until the topic changes or a position is no longer in it."""
-        info = await self._describe()
-        self.has_topic = info is not None
-        if info:
-            yield await self._seek(info)
+        yield await self._seek(info)
         self._from_start, checked_at = True, time.monotonic()
-        while info:
+        while True:
             try:
                 fetched = await self._consumer.getmany(timeout_ms=TICK_S * 1000, max_records=_BATCH_RECORDS)
             except OffsetOutOfRangeError:
@@ -93,7 +89,7 @@ class _UpdateConsumer:
             positions = {tp: await self._consumer.position(tp) for tp in self._consumer.assignment()}
             # A fetch names the topic and not its id, so these records could be from its successor.
             if records or time.monotonic() - checked_at > _CHECK_S:
-                if await self._describe() != info:
+                if await self.describe() != info:
                     return
                 checked_at = time.monotonic()
             self._backlog = {tp: end for tp, end in self._backlog.items() if positions[tp] < end}
@@ -102,8 +98,10 @@ class _UpdateConsumer:
             yield UpdateBatch(list(_arrivals(records, is_behind)), is_current, self._positions)
             await asyncio.sleep(0)  # a backlog must not starve the page and the endpoints
 
-    async def _describe(self) -> TopicInfo | None:
-        return (await describe_topics(self._admin, [self.topic])).get(self.topic)
+    async def describe(self) -> TopicInfo | None:
+        info = (await describe_topics(self._admin, [self.topic])).get(self.topic)
+        self._from_start |= info is None  # all of a topic that is yet to be made will be new
+        return info
 
     async def _seek(self, info: TopicInfo) -> UpdateBatch:
         """Move to the positions, or as near as the topic allows. The batch says where, and what was lost."""

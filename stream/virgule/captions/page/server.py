@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import NoReturn
 
 import msgspec
@@ -31,15 +32,12 @@ async def serving(
     """Serve the page, and give its address. Port 0 is any that is free."""
     closing = asyncio.Event()
 
-    async def feed(request: web.Request) -> web.WebSocketResponse:
-        return await _feed(request, model, closing)
-
     async def keep_time() -> NoReturn:
         while True:
             await asyncio.sleep(_FRAME_S)
             model.advance()
 
-    routes = [web.get("/feed", feed), *page_routes(__package__), *other_routes]
+    routes = [web.get("/feed", partial(_feed, model, closing)), *page_routes(__package__), *other_routes]
     async with listening(routes, host, port, origins) as open_port:
         clock = asyncio.create_task(keep_time())
         try:
@@ -50,11 +48,10 @@ async def serving(
             await asyncio.sleep(2 * _FRAME_S)  # for the last words to go out
 
 
-async def _feed(request: web.Request, model: PageModel, closing: asyncio.Event) -> web.WebSocketResponse:
+async def _feed(model: PageModel, closing: asyncio.Event, request: web.Request) -> web.WebSocketResponse:
     socket = web.WebSocketResponse(heartbeat=_PING_S, compress=False, max_msg_size=1024)
     await socket.prepare(request)
-    stream = request.query.get("stream")
-    viewer = _Viewer(model, stream, wants_list="list" in request.query, is_overlay="overlay" in request.query)
+    viewer = _Viewer(model, request.query)
     sending = asyncio.create_task(_send(socket, viewer, closing))
     try:
         async for _ in socket:  # a viewer says nothing, but its pongs and its leaving arrive here
@@ -83,8 +80,9 @@ async def _send(socket: web.WebSocketResponse, viewer: "_Viewer", closing: async
 class _Viewer:
     """What one browser has been told. If it names no stream it is given the first, and keeps it."""
 
-    def __init__(self, model: PageModel, stream: str | None, *, wants_list: bool, is_overlay: bool) -> None:
-        self._model, self._stream, self._wants_list, self._is_overlay = model, stream, wants_list, is_overlay
+    def __init__(self, model: PageModel, query: Mapping[str, str]) -> None:
+        self._model, self._stream = model, query.get("stream")
+        self._wants_list, self._is_overlay = "list" in query, "overlay" in query
         self._view: StreamView | None = None
         self._count, self._version = 0, -1
         self._screen: Json | None = None
