@@ -1,6 +1,7 @@
 """Replays of files, and the comparison with what went on air. test_replay_from_kafka.py has the broker."""
 
 import json
+import math
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
@@ -181,6 +182,15 @@ def test_a_bad_record_is_reported_and_the_rest_replayed(run, use_model, tmp_path
 
     assert (done.exit_code, json.loads(done.stdout)["words"]) == (1, 5)
     assert done.stderr.startswith("partition 0 offset 1: not valid UTF-8")
+
+
+def test_a_stream_is_chosen_by_the_name_that_the_worker_reads_in_its_records(replayed):
+    segment = {"start": 0.0, "end": 1.0, "text": " good evening", "avg_logprob": math.nan}
+    from_whisper = json.dumps({"stream": "news", "segments": [segment]}).encode()
+    events = [RecordedInput(0, 0, b"studio", from_whisper, {})]
+
+    assert replayed(events, "--stream", "news")["words"] == replayed(events)["words"] == 2
+    assert replayed(events, "--stream", "studio")["words"] == 0
 
 
 def test_corrections_are_written_as_on_air_unless_they_are_asked_for_in_place(run, use_model, monkeypatch):

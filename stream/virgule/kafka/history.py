@@ -1,5 +1,6 @@
 """What happened on the topics during some stretch of the past, as plain records."""
 
+import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from virgule.errors import InputError, SettingsError, quoted
-from virgule.formats.live import source_of
+from virgule.errors import SettingsError, quoted
+from virgule.formats.live import parse_message
 from virgule.messages import Update
-from virgule.wire import load_json
+from virgule.wire import Json
 
 if TYPE_CHECKING:
     from aiokafka import ConsumerRecord
@@ -44,6 +45,14 @@ class RecordedInput(NamedTuple):
     def size(self) -> int:
         size = len(self.key or b"") + len(self.value)
         return size + len(repr(self.headers)) if self.headers else size
+
+
+def bytes_to_json(name: str, content: bytes) -> Json:
+    """A record's key or value as text if it is UTF-8, and otherwise under `NAME_base64`."""
+    try:
+        return {name: content.decode()}
+    except UnicodeDecodeError:
+        return {f"{name}_base64": base64.b64encode(content).decode()}
 
 
 class RecordedUpdate(NamedTuple):
@@ -120,11 +129,8 @@ class Range:
             return True
         if isinstance(event, RecordedUpdate):
             return self.has_stream(event.update.stream)
-        key = (event.key or b"").decode(errors="replace")
-        try:
-            return self.has_stream(source_of(load_json(event.value), key))
-        except InputError:
-            return self.has_stream(key)
+        source = parse_message(event.offset, event.value, event.key).source
+        return self.has_stream(source or (event.key or b"").decode(errors="replace"))
 
 
 def parse_time(text: str) -> datetime:

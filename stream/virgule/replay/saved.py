@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from virgule.errors import InputError
 from virgule.formats.files import Line
-from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate
+from virgule.kafka.history import Event, Notice, RecordedInput, RecordedUpdate, bytes_to_json
 from virgule.storage import check_version
 from virgule.wire import Json, dump_json, load_json, update_from_json, update_to_json
 
@@ -49,7 +49,8 @@ def _to_json(event: Event) -> Json:
     record: Json = {"partition": event.partition} | ({"warm_up": True} if event.warm_up else {})
     if isinstance(event, RecordedUpdate):
         return record | {"update": update_to_json(event.update)}
-    record |= {"offset": event.offset} | _encoded("key", event.key) | _encoded("value", event.value)
+    key = {} if event.key is None else bytes_to_json("key", event.key)
+    record |= {"offset": event.offset} | key | bytes_to_json("value", event.value)
     return record | ({"headers": event.headers} if event.headers else {})
 
 
@@ -62,15 +63,6 @@ def _from_json(record: Json) -> Event:
     key = _decoded("key", record) if record.keys() & {"key", "key_base64"} else None
     headers = {name: str(value) for name, value in record.get("headers", {}).items()}
     return RecordedInput(partition, int(record["offset"]), key, _decoded("value", record), headers, warm_up)
-
-
-def _encoded(name: str, content: bytes | None) -> Json:
-    if content is None:
-        return {}
-    try:
-        return {name: content.decode()}
-    except UnicodeDecodeError:
-        return {f"{name}_base64": base64.b64encode(content).decode()}
 
 
 def _decoded(name: str, record: Json) -> bytes:

@@ -1,8 +1,6 @@
 """A record of the rejected topic: the reason, the input's place, and the input itself."""
 
-import base64
-
-from virgule.kafka.history import RecordedInput
+from virgule.kafka.history import RecordedInput, bytes_to_json
 from virgule.wire import Json, dump_json
 
 FORMAT_VERSION = 1
@@ -20,8 +18,5 @@ def dump_rejection(record: RecordedInput, topic: str, reason: str) -> tuple[byte
     for name, content, limit in quotes:
         if content and len(content) > limit:
             content, rejection["truncated"] = content[:limit], True
-        try:
-            rejection[name] = None if content is None else content.decode()
-        except UnicodeDecodeError:
-            rejection[f"{name}_base64"] = base64.b64encode(content or b"").decode()
+        rejection |= {name: None} if content is None else bytes_to_json(name, content)
     return record.key and record.key[:_QUOTED_KEY_BYTES], dump_json(rejection)
