@@ -122,6 +122,13 @@ def test_it_says_when_retention_has_removed_part_of_the_range(deployment, histor
     assert "retention" not in told("--offsets", "4-") + told("--since", minute(5))
 
 
+def test_without_the_updates_topic_it_warns_and_replays_all_the_same(deployment, history, run):
+    done = run("replay", *deployment.options, "--updates-topic", f"{deployment.prefix}.none", "--stream", "b")
+
+    assert f"what went on air cannot be read: there is no topic {deployment.prefix}.none" in done.stderr
+    assert (done.exit_code, len(committed_text(updates_in(done.stdout)).split())) == (0, 10)
+
+
 def test_a_missing_topic_is_one_line_and_costs_no_saved_file(deployment, run, use_model, tmp_path):
     use_model()
     done = run("replay", *deployment.options, "--save", "range", "--force", range="earlier")

@@ -5,7 +5,7 @@ The consumers are in no group and commit nothing, and there is no producer, so n
 
 import asyncio
 import threading
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -14,10 +14,9 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from virgule.errors import BrokerError, InputError, SettingsError
 from virgule.kafka import clients
-from virgule.kafka.clients import read_range
 from virgule.kafka.cluster import Cluster
+from virgule.kafka.compat import describe_topics
 from virgule.kafka.history import Event, Notice, Offsets, Range, RecordedInput, RecordedUpdate
-from virgule.kafka.topics import partitions_of
 from virgule.kafka.transactions import MOVED
 from virgule.reader import Reader
 
@@ -28,8 +27,8 @@ _OVERTAKING_RECORDS = 20_000
 """The worker lets streams overtake each other, so updates are only roughly in the order of their input."""
 
 _STEP_EVENTS = 256
+_NO_TOPIC = "there is no topic {}; check --topic-prefix, or start `virgule serve` first"
 
-Progress = Callable[[float], None]
 _Step = tuple[list[Event], float]
 """A few events, and the share of the range that is then done."""
 
@@ -44,7 +43,7 @@ class _Extent(NamedTuple):
     warm_up_ms: int
 
 
-def reread(cluster: Cluster, wanted: Range, progress: Progress) -> Generator[Event, None, None]:
+def reread(cluster: Cluster, wanted: Range, progress: Callable[[float], None]) -> Iterator[Event]:
     """The range's events, one partition after another, with each update soon after its hypothesis.
 
     The clients have a thread of their own, since their requests would time out while the caller works.
@@ -81,30 +80,28 @@ def reread(cluster: Cluster, wanted: Range, progress: Progress) -> Generator[Eve
 
 
 async def _steps(cluster: Cluster, wanted: Range) -> AsyncGenerator[_Step, None]:
-    partitions = await partitions_of(cluster, cluster.topics.hypotheses)
-    for offsets in wanted.offsets:
-        if (offsets.partition or 0) >= len(partitions):
-            raise SettingsError(f"{cluster.topics.hypotheses} has only partitions 0 to {len(partitions) - 1}")
-    events: list[Event] = []
-    try:
-        outputs = await partitions_of(cluster, cluster.topics.updates)
-    except BrokerError as error:
-        outputs = []
-        events.append(Notice(f"what went on air cannot be read: {error}"))
-
+    inputs, outputs = cluster.topics.hypotheses, cluster.topics.updates
     async with clients.consumer(cluster) as consumer, clients.consumer(cluster) as second:
-        extents = []
-        for partition in partitions:
-            if offsets_in := wanted.offsets_in(partition.partition):
-                extent, notices = await _locate(consumer, partition, wanted, offsets_in)
+        found = await describe_topics(consumer, [inputs, outputs])
+        if inputs not in found:
+            raise BrokerError(_NO_TOPIC.format(inputs))
+        count = found[inputs].partitions
+        if any((offsets.partition or 0) >= count for offsets in wanted.offsets):
+            raise SettingsError(f"{inputs} has only partitions 0 to {count - 1}")
+        events, extents = list[Event](), []
+        if outputs not in found:
+            events.append(Notice(f"what went on air cannot be read: {_NO_TOPIC.format(outputs)}"))
+        for number in range(count):
+            if offsets := wanted.offsets_in(number):
+                extent, notices = await _locate(consumer, TopicPartition(inputs, number), wanted, offsets)
                 extents += [extent] if extent else []
                 events += notices
+
         done, total = 0, sum(extent.end - extent.warm_up for extent in extents)
         for extent in extents:
-            output = outputs[extent.partition.partition % len(outputs)] if outputs else None
-            async with aclosing(
-                _merged(_inputs(consumer, extent), _updates(second, output, extent))
-            ) as merged:
+            number = extent.partition.partition
+            output = TopicPartition(outputs, number % found[outputs].partitions) if outputs in found else None
+            async with aclosing(_merged(consumer, extent, _updates(second, output, extent))) as merged:
                 async for event in merged:
                     events.append(event)
                     done += isinstance(event, RecordedInput)
@@ -126,7 +123,8 @@ async def _locate(
         start = max(start, await _offset_at(consumer, partition, _ms(wanted.since), newest))
     if wanted.until:
         end = min(end, await _offset_at(consumer, partition, _ms(wanted.until), newest))
-    first = await _first_record(consumer, partition, start, newest)
+    async with aclosing(_records(consumer, partition, start, newest)) as records:
+        first = await anext(records, None)
 
     notices = []
     if start == oldest > (offsets.first or 0):
@@ -153,21 +151,13 @@ async def _offset_at(consumer: AIOKafkaConsumer, partition: TopicPartition, time
     return int(found.offset) if found else newest
 
 
-async def _first_record(
+async def _records(
     consumer: AIOKafkaConsumer, partition: TopicPartition, start: int, end: int
-) -> ConsumerRecord | None:
-    async with aclosing(read_range(consumer, partition, start, end)) as batches:
-        async for records in batches:
-            return records[0]
-    return None
-
-
-async def _inputs(consumer: AIOKafkaConsumer, extent: _Extent) -> AsyncGenerator[RecordedInput, None]:
-    async with aclosing(read_range(consumer, extent.partition, extent.warm_up, extent.end)) as batches:
-        async for records in batches:
-            for record in records:
-                if record.value is not None:
-                    yield RecordedInput.of(record, warm_up=record.offset < extent.start)
+) -> AsyncGenerator[ConsumerRecord, None]:
+    async with aclosing(clients.read_range(consumer, partition, start, end)) as batches:
+        async for batch in batches:
+            for record in batch:
+                yield record
 
 
 async def _updates(
@@ -178,28 +168,30 @@ async def _updates(
     number, reader = extent.partition.partition, Reader()
     newest = (await consumer.end_offsets([partition]))[partition]
     start = await _offset_at(consumer, partition, extent.warm_up_ms - _CLOCK_SKEW_MS, newest)
-    async with aclosing(read_range(consumer, partition, start, newest)) as batches:
-        async for records in batches:
-            for record in records:
-                try:
-                    update = reader.read(record.value or b"")
-                except InputError:
-                    continue  # not the worker's
-                if update is None or MOVED in record.headers or not update.run.startswith(f"{number}-"):
-                    continue
-                if update.offset >= extent.end + _OVERTAKING_RECORDS:
-                    return
-                if extent.warm_up <= update.offset < extent.end:
-                    yield RecordedUpdate(number, update, update.offset < extent.start)
+    async with aclosing(_records(consumer, partition, start, newest)) as records:
+        async for record in records:
+            try:
+                update = reader.read(record.value or b"")
+            except InputError:
+                continue  # not the worker's
+            if update is None or MOVED in record.headers or not update.run.startswith(f"{number}-"):
+                continue
+            if update.offset >= extent.end + _OVERTAKING_RECORDS:
+                return
+            if extent.warm_up <= update.offset < extent.end:
+                yield RecordedUpdate(number, update, update.offset < extent.start)
 
 
 async def _merged(
-    inputs: AsyncGenerator[RecordedInput, None], updates: AsyncGenerator[RecordedUpdate, None]
+    consumer: AIOKafkaConsumer, extent: _Extent, updates: AsyncGenerator[RecordedUpdate, None]
 ) -> AsyncGenerator[Event, None]:
-    async with aclosing(inputs), aclosing(updates):
+    """The extent's input, with each update after the record that gave it."""
+    records = _records(consumer, extent.partition, extent.warm_up, extent.end)
+    async with aclosing(records), aclosing(updates):
         due = await anext(updates, None)
-        async for record in inputs:
-            yield record
+        async for record in records:
+            if record.value is not None:
+                yield RecordedInput.of(record, warm_up=record.offset < extent.start)
             while due and due.update.offset <= record.offset:
                 yield due
                 due = await anext(updates, None)

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
@@ -116,14 +115,14 @@ async def extend_state(cluster: Cluster) -> None:
     topics = cluster.topics
     async with clients.admin(cluster) as admin:
         counts = await _partition_counts(admin, topics)
-        if not 0 < counts.get(topics.state, 0) < counts.get(topics.hypotheses, 0):
+        if not (shortage := _state_shortage(topics, counts)):
             return
         try:
             await admin.create_partitions({topics.state: NewPartitions(counts[topics.hypotheses])})
         except InvalidPartitionsError:
             return  # another worker was quicker
         except KafkaError as error:
-            raise BrokerError(f"{_too_few_partitions(topics, counts)} ({type(error).__name__})") from None
+            raise BrokerError(f"{shortage} ({type(error).__name__})") from None
     log.warning(
         "%s now has %d partitions, as %s has", topics.state, counts[topics.hypotheses], topics.hypotheses
     )
@@ -132,14 +131,6 @@ async def extend_state(cluster: Cluster) -> None:
 async def _partition_counts(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, int]:
     """The number of partitions in each of the topics that exists."""
     return {name: topic.partitions for name, topic in (await describe_topics(admin, topics.all())).items()}
-
-
-async def partitions_of(cluster: Cluster, topic: str) -> list[TopicPartition]:
-    async with clients.admin(cluster) as admin:
-        found = (await describe_topics(admin, [topic])).get(topic)
-    if not found:
-        raise BrokerError(f"there is no topic {topic}; check --topic-prefix, or start `virgule serve` first")
-    return [TopicPartition(topic, number) for number in range(found.partitions)]
 
 
 class Survey(NamedTuple):
@@ -168,8 +159,8 @@ async def survey(cluster: Cluster) -> Survey:
                 risks.append(f"{name} has one replica, and loses words with its broker; reassign it to three")
             if name == topics.state and (policy := settings.get("cleanup.policy", "compact")) != "compact":
                 faults.append(f"{name} has cleanup.policy={policy}, and would lose state; set it to compact")
-    if 0 < counts.get(topics.state, 0) < counts.get(topics.hypotheses, 0):
-        faults.append(_too_few_partitions(topics, counts))
+    if shortage := _state_shortage(topics, counts):
+        faults.append(shortage)
     return Survey(brokers, counts, faults, risks)
 
 
@@ -190,11 +181,11 @@ def _risks_of(settings: Mapping[str, str], replicas: int, need: int, *, is_state
             yield f"{key}={unsafe}, and can lose acknowledged words when a broker dies; set it to {safe}"
 
 
-def _too_few_partitions(topics: Topics, counts: dict[str, int]) -> str:
-    have, need = counts[topics.state], counts[topics.hypotheses]
-    return (
-        f"{topics.state} has {have} partitions and {topics.hypotheses} has {need}; raise the first to {need}"
-    )
+def _state_shortage(topics: Topics, counts: Mapping[str, int]) -> str | None:
+    """What to do, if the state topic has fewer partitions than the input."""
+    have, need = counts.get(topics.state, 0), counts.get(topics.hypotheses, 0)
+    fault = f"{topics.state} has {have} partitions and {topics.hypotheses} has {need}"
+    return f"{fault}; raise the first to {need}" if 0 < have < need else None
 
 
 async def _settings_of(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
