@@ -34,6 +34,11 @@ def refuse_cleartext(host: str, fix: str = "add --tls") -> None:
         )
 
 
+def _host_in(address: re.Match[str] | None) -> str | None:
+    """The host, if there is an address and any port that it has can be one."""
+    return address[1] if address and int(address[2] or 0) <= 65535 else None
+
+
 @dataclass(frozen=True, slots=True)
 class Topics:
     """The names of a deployment's four topics."""
@@ -94,12 +99,11 @@ class Cluster:
 
     def __post_init__(self) -> None:
         for address in self.brokers.split(","):
-            match = _ADDRESS.fullmatch(address.strip())
-            if not match or int(match[2] or 0) > 65535:
+            if not (host := _host_in(_ADDRESS.fullmatch(address.strip()))):
                 # Not quoted back, since an address written as a URL may hold a password.
                 raise SettingsError("--broker must be HOST:PORT, or several with commas between")
             if self._is_loopback_only:
-                refuse_cleartext(match[1])
+                refuse_cleartext(host)
         self._check_oauth()
         if (
             self.sasl_mechanism
@@ -115,22 +119,19 @@ class Cluster:
             raise SettingsError("--tls-key needs --tls-cert")
 
     def _check_oauth(self) -> None:
+        url = self.sasl_token_url or ""
+        host = _host_in(_TOKEN_URL.match(url))
         if self.sasl_mechanism != OAUTHBEARER:
-            if self.sasl_token_file or self.sasl_token_url or self.sasl_scope or self.sasl_extensions:
+            if self.sasl_token_file or url or self.sasl_scope or self.sasl_extensions:
                 raise SettingsError(f"a token, scope or extension needs --sasl-mechanism {OAUTHBEARER}")
-        elif bool(self.sasl_token_file) == bool(self.sasl_token_url):
+        elif bool(self.sasl_token_file) == bool(url):
             raise SettingsError(f"{OAUTHBEARER} needs either --sasl-token-file or --sasl-token-url")
-        elif self.sasl_token_url and not self.token_host:
+        elif url and not host:
             raise SettingsError("--sasl-token-url must be https://HOST[:PORT]/PATH, and hold no password")
         elif not all(map(_EXTENSION.fullmatch, self.sasl_extensions)):
             raise SettingsError("--sasl-extension must be NAME=VALUE, with only letters in the name")
-        elif self.token_host and not self.allow_cleartext and str(self.sasl_token_url).startswith("http:"):
-            refuse_cleartext(self.token_host, "use https:// in --sasl-token-url")
-
-    @property
-    def token_host(self) -> str | None:
-        match = _TOKEN_URL.match(self.sasl_token_url or "")
-        return match[1] if match and int(match[2] or 0) <= 65535 else None
+        elif host and url.startswith("http:") and not self.allow_cleartext:
+            refuse_cleartext(host, "use https:// in --sasl-token-url")
 
     @property
     def _is_encrypted(self) -> bool:

@@ -281,12 +281,12 @@ def faust_app(
         def verify_event_path(self, now: float, tp: Any) -> None:
             """Faust's check logs errors while the broker is away, and can crash in a rebalance."""
 
-    class Consumer(driver.Consumer):
+    class FetchConsumer(driver.Consumer):
         def _new_consumer_thread(self) -> ConsumerThread:
             return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     class Transport(driver.Transport):
-        pass
+        Consumer = FetchConsumer
 
     class App(faust.App):
         polled_at = 0.0
@@ -297,6 +297,5 @@ def faust_app(
         def _new_transport(self) -> Transport:
             return Transport(self.conf.broker_consumer, self, loop=self.loop)
 
-    Transport.Consumer = Consumer
     app = App(group, **settings)
     return app

@@ -6,8 +6,7 @@ checkpoints read after that are therefore the last word on what readers have see
 
 import asyncio
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -27,15 +26,20 @@ _TRANSACTION_S = 15
 _CHECKPOINTED = "checkpointed"
 """The metadata of every offset that a worker commits. An operator who moves the offset clears it."""
 
+Outgoing = tuple[bytes | None, bytes | None]
+"""A record's key and value."""
+_Records = Mapping[tuple[str, int], Iterable[Outgoing]]
+"""Records by their topic and partition."""
+
 
 @dataclass(slots=True)
 class Transaction:
     """What one transaction writes, as keys and values."""
 
-    state: list[tuple[bytes, bytes | None]] = field(default_factory=list)
+    state: list[Outgoing] = field(default_factory=list)
     updates: list[tuple[int, bytes, bytes]] = field(default_factory=list)
     """Each starts with the input partition in which its run began, so that a run's updates stay in order."""
-    rejected: list[tuple[bytes | None, bytes]] = field(default_factory=list)
+    rejected: list[Outgoing] = field(default_factory=list)
     offset: int | None = None
     """The input offset to commit for the consumer group, if it is time to."""
 
@@ -46,16 +50,6 @@ class GroupOffset(NamedTuple):
     offset: int = -1
     has_checkpoints: bool = False
     """A worker committed the offset, so the state topic must hold the checkpoints written with it."""
-
-
-class _Outgoing(NamedTuple):
-    key: bytes | None
-    value: bytes | None
-    headers: tuple[tuple[str, bytes], ...] = ()
-
-
-_Records = defaultdict[tuple[str, int], list[_Outgoing]]
-"""Records by their topic and partition."""
 
 
 class StateReader:
@@ -96,22 +90,16 @@ class TransactionalWriter:
     async def write(self, transaction: Transaction) -> None:
         """If this raises, the transaction may have been written. Open a new writer and read to find out."""
         topics, number = self._topics, self._number
-        records = _Records(list)
-        records[topics.state, number] += (_Outgoing(*record) for record in transaction.state)
+        records: dict[tuple[str, int], list[Outgoing]] = {(topics.state, number): transaction.state}
         for first, key, value in transaction.updates:
-            records[topics.updates, first].append(_Outgoing(key, value, () if first == number else (MOVED,)))
+            records.setdefault((topics.updates, first), []).append((key, value))
         if transaction.rejected:
-            records[topics.rejected, number] += (_Outgoing(*record) for record in transaction.rejected)
+            records[topics.rejected, number] = transaction.rejected
         await self._commit(records, transaction.offset)
 
-    async def hand_over(
-        self, leaving: Iterable[tuple[bytes, bytes | None]], arriving: Iterable[tuple[bytes, bytes]], to: int
-    ) -> None:
+    async def hand_over(self, leaving: Iterable[Outgoing], arriving: Iterable[Outgoing], to: int) -> None:
         """Write to this partition's checkpoints and to those of the partition `to`, all or nothing."""
-        records = _Records(list)
-        for number, own in ((self._number, leaving), (to, arriving)):
-            records[self._topics.state, number] += (_Outgoing(*record) for record in own)
-        await self._commit(records)
+        await self._commit({(self._topics.state, self._number): leaving, (self._topics.state, to): arriving})
 
     async def _commit(self, records: _Records, offset: int | None = None) -> None:
         try:
@@ -128,9 +116,10 @@ class TransactionalWriter:
         producer, deliveries, unconfirmed_bytes = self._producer, list[asyncio.Future[object]](), 0
         await producer.begin_transaction()
         for (topic, number), own in records.items():
+            headers = [MOVED] if topic == self._topics.updates and number != self._number else []
             if topic != self._topics.state:  # the outputs may have fewer partitions than the input
                 number %= len(await producer.partitions_for(topic))
-            for batch in self._batches(own):
+            for batch in self._batches(own, headers):
                 if (unconfirmed_bytes := unconfirmed_bytes + batch.size()) > clients.REQUEST_BYTES:
                     await _confirm(deliveries)
                     unconfirmed_bytes = batch.size()
@@ -141,11 +130,13 @@ class TransactionalWriter:
         await _confirm(deliveries)  # a commit would go through without a batch that the broker refused
         await producer.commit_transaction()
 
-    def _batches(self, records: Iterable[_Outgoing]) -> Iterator[BatchBuilder]:
+    def _batches(
+        self, records: Iterable[Outgoing], headers: list[tuple[str, bytes]]
+    ) -> Iterator[BatchBuilder]:
         """Filling batches ourselves spares a future and several calls for each record."""
         batch, now_ms = self._producer.create_batch(), round(1000 * time.time())
-        for key, value, headers in records:
-            while not batch.append(timestamp=now_ms, key=key, value=value, headers=list(headers)):
+        for key, value in records:
+            while not batch.append(timestamp=now_ms, key=key, value=value, headers=headers):
                 yield batch  # an empty one takes a record of any size
                 batch = self._producer.create_batch()
         if batch.record_count():

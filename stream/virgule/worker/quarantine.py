@@ -54,10 +54,8 @@ class _NoModel:
     max_tokens = 0
     gate: Gate | None = None
     labels: Sequence[Label] = ()
-
-    def __init__(self) -> None:
-        self.language_ids: Mapping[str, int] = {}
-        self.spellings: Mapping[str, Mapping[str, str]] = {}
+    language_ids: Mapping[str, int] = {}
+    spellings: Mapping[str, Mapping[str, str]] = {}
 
     def tokens(self, spoken: str, /) -> tuple[int, ...]:
         return ()
