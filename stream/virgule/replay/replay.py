@@ -14,7 +14,7 @@ from virgule.pipeline.processor import Outcome, Processor
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import DecodedRecord, Record, Rejection
 from virgule.replay.files import add_event
-from virgule.replay.setups import describe_config
+from virgule.replay.setups import note_setup
 from virgule.scoring.slots import Slot
 from virgule.scoring.transcripts import SystemOutput
 from virgule.wire import Json
@@ -52,20 +52,19 @@ def rerun(
     events: Iterable[Event | DecodedRecord], configs: StreamConfigs, aired: SystemOutput | None = None
 ) -> SystemOutput:
     """Replay the events and gather the text. Any updates that went on air are added to `aired`."""
-    output, described = SystemOutput("replay"), dict[str, Json]()
+    output, setups = SystemOutput("replay"), dict[str, Json]()
     for outcomes in replay(events, configs):
         for outcome in outcomes:
             if isinstance(outcome, Replayed):
-                output.add_update(update := outcome.update)
-                if update.config not in described:
-                    described[update.config] = describe_config(configs(update.stream), update.language)
+                output.add_update(outcome.update)
+                note_setup(setups, outcome.update, configs)
             elif isinstance(outcome, Rejection):
                 output.notices.append(f"{outcome.place} was not replayed: {outcome.reason}")
             elif isinstance(outcome, Notice):
                 output.notices.append(outcome.text)
             elif aired:
                 add_event(aired, outcome)
-    output.about["setups"] = described
+    output.about["setups"] = setups
     return output
 
 

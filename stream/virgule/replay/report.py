@@ -9,7 +9,7 @@ from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.records import Rejection
 from virgule.replay.comparison import CAUSES, Comparison, Difference
 from virgule.replay.replay import Replayed, ReplayOutcome
-from virgule.replay.setups import describe_config
+from virgule.replay.setups import note_setup
 from virgule.scoring.metrics import detection, kappa
 from virgule.wire import Json
 
@@ -37,9 +37,7 @@ class ReplayReport:
                 if isinstance(outcome, Replayed):
                     yield (update := outcome.update)
                     self._words += len(update.committed)
-                    if update.config not in self._used:
-                        config = self._configs(update.stream)
-                        self._used[update.config] = describe_config(config, update.language)
+                    note_setup(self._used, update, self._configs)
                 elif isinstance(outcome, Rejection):
                     self.refused += 1
                     self._tell(str(outcome))

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from itertools import product
 
 from virgule.core.config import StreamConfig
+from virgule.messages import Update
 from virgule.model.bundle import shipped_bundles
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.scoring.transcripts import SystemOutput
@@ -11,18 +12,20 @@ from virgule.settings import PRESETS
 from virgule.text.languages import CONVENTIONS
 from virgule.wire import Json
 
+_LISTED_SETTINGS = ("preset", "style", "keep_marks", "settle_words", "settle_s")
 
-def describe_config(config: StreamConfig, language: str) -> Json:
-    """List the model and the settings that lie behind the `config` of an update in this language."""
-    settings, model = config.settings, config.model_for(language)
-    return {
+
+def note_setup(setups: dict[str, Json], update: Update, configs: StreamConfigs) -> None:
+    """List the model and the settings behind a replayed update's `config`, unless `setups` has them."""
+    if update.config in setups:
+        return
+    config = configs(update.stream)
+    settings, model = config.settings, config.model_for(update.language)
+    setups[update.config] = {
         "model": model.name,
         "model_digest": model.digest,
         "device": model.device,
-        **{
-            name: getattr(settings, name)
-            for name in ("preset", "style", "keep_marks", "settle_words", "settle_s")
-        },
+        **{name: getattr(settings, name) for name in _LISTED_SETTINGS},
         "glossary_entries": len(settings.glossary),
         **({} if settings.script is None else {"script_words": len(settings.script)}),
         **asdict(config.preset),

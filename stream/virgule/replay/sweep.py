@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from virgule.config import Profiles
 from virgule.errors import InputError
+from virgule.messages import Hypothesis
 from virgule.pipeline.stream_configs import StreamConfigs
 from virgule.replay.replay import as_fed, as_heard, rerun
 from virgule.scoring.evaluation import Evaluation, SystemScores, evaluate
@@ -39,13 +40,9 @@ def sweep(
     ]
     modelled.sort(key=lambda stream: -len(stream.alignments[0].pairs))
     chosen = modelled[: max(1, words // _SHORTEST_EXCERPT)]
-    heard = [
-        hypothesis
-        for stream in chosen
-        for hypothesis in as_heard(
-            stream.name, middle(_covered(stream), words // len(chosen)), stream.language
-        )
-    ]
+    heard: list[Hypothesis] = []
+    for stream in chosen:
+        heard += as_heard(stream.name, middle(_covered(stream), words // len(chosen)), stream.language)
     # They go under the streams' own names, so that an excerpt finds the references that its stream did.
     references = [SystemOutput(reference.name) for reference in evaluation.references]
     for stream in chosen:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class MarkedText(NamedTuple):
     """The marks or spelling that the reference has in its place."""
 
 
-Column = Iterator[tuple[int, MarkedText]]
+Column = Iterable[tuple[int, MarkedText]]
 """Each piece of text, with its position in the reference."""
 
 
@@ -52,10 +52,8 @@ def side_by_side(evaluation: Evaluation) -> list[Section]:
         streams, titles, scores, columns = zip(*group, strict=True)
         slots = streams[0].alignments[0].slots
         if len(group) == 1:
-            titles, columns = (
-                (*titles, "Reference"),
-                (*columns, enumerate(MarkedText("", own.text) for own in slots)),
-            )
+            titles += ("Reference",)
+            columns += (enumerate(MarkedText("", slot.text) for slot in slots),)
         name = " and ".join(dict.fromkeys(stream.name for stream in streams))
         sections.append(Section(name, streams[0].language, scores, titles, _rows(slots, columns)))
     return sections
@@ -89,7 +87,7 @@ def _column(stream: AlignedStream, missing: Sequence[MissingStretch]) -> Column:
     for stretch in (stretch for stretch in missing if stretch.reference == alignment.reference[1]):
         note = f"Words {stretch.first_word:,} to {stretch.last_word:,} of the reference are missing here"
         column.append((stretch.first_word - 1, MarkedText("missing", f"{note}: {stretch.text}")))
-    return iter(sorted(column, key=lambda placed: placed[0]))
+    return sorted(column, key=lambda placed: placed[0])
 
 
 def _marked(reference: Slot, predicted: Slot) -> MarkedText:
@@ -97,11 +95,9 @@ def _marked(reference: Slot, predicted: Slot) -> MarkedText:
     has_other_case = is_same_word and reference.cased != predicted.cased
     has_other_opener = reference.opener is not predicted.opener
     has_other_marks = reference.marks.translate(_OWN_MARKS) != predicted.marks.translate(_OWN_MARKS)
-    quote = (
-        _INVERTED_MARKS.get(reference.opener, "") + reference.word
-        if has_other_case or has_other_opener
-        else ""
-    )
+    quote = ""
+    if has_other_case or has_other_opener:
+        quote = _INVERTED_MARKS.get(reference.opener, "") + reference.word
     if has_other_marks:
         quote = (quote + reference.written_marks.translate(_OWN_MARKS)).strip() or "∅"
     if has_other_opener or reference.mark is not predicted.mark:

@@ -38,6 +38,8 @@ _MEASURES = (
     ("Late revisions", "live.late_revisions", 0, False),
     ("Calibration error", "calibration.error", 1, False),
 )
+_SWEPT = {"accuracy.f1": 1, "live.delay_words.mean": 2, "live.delay_s.mean": 2, "live.rewrites_per_word": 3}
+"""The measures in a sweep's table, with their decimals."""
 
 
 class Table(NamedTuple):
@@ -165,13 +167,8 @@ def measures_table(evaluation: Evaluation, *, short: bool = False) -> Table:
 
 def sweep_table(systems: Sequence[SystemScores]) -> Table:
     """A row for each commit setting of a sweep."""
-    columns = ("accuracy.f1", 1), ("live.delay_words.mean", 2), ("live.delay_s.mean", 2)
     rows = [
-        [system.output.name]
-        + [
-            number(_within(system, path), places)
-            for path, places in (*columns, ("live.rewrites_per_word", 3))
-        ]
+        [system.output.name, *(number(_within(system, path), places) for path, places in _SWEPT.items())]
         for system in systems
     ]
     return Table("Setting", ["F1", "Delay, words", "Delay, s", "Rewrites per word"], rows)
