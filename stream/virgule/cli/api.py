@@ -41,7 +41,7 @@ def command(
     from virgule.web.files import divert_warnings
     from virgule.web.service import Capacity, Service
 
-    access, configs = Access.of(**web), restoring.load()
+    access, configs = Access(**web), restoring.load()
     capacity = Capacity(restoring.threads or usable_cores(), max_streams, max_requests, max_body << 20)
     for handler in logging.getLogger().handlers:
         handler.addFilter(divert_warnings)

@@ -41,11 +41,10 @@ def command(speed: float, kafka: bool, web_port: int, restoring: RestoreOptions,
 
     async def play() -> None:
         async with showing(web_port) as show:
-            await (
-                play_through_kafka(cluster, configs, speed, show)
-                if kafka
-                else play_directly(configs, speed, show)
-            )
+            if kafka:
+                await play_through_kafka(cluster, configs, speed, show)
+            else:
+                await play_directly(configs, speed, show)
             if sys.stdout.isatty():
                 click.echo("\nThe live page stays up. Press Ctrl-C to stop.")
                 await asyncio.Event().wait()

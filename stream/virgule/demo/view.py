@@ -68,9 +68,8 @@ class TerminalView:
     def _draw(self, pending: Sequence[RestoredWord], *, keep: bool) -> None:
         raw = " ".join(word.source.word for word in (*self._row, *pending))[: self._width]
         committed = text_of(self._row)[: self._width]
-        waiting = (f"{' ' * bool(committed)}[{text_of(pending)}]" if pending else "")[
-            : self._width - len(committed)
-        ]
+        waiting = f"{' ' * bool(committed)}[{text_of(pending)}]" if pending else ""
+        waiting = waiting[: self._width - len(committed)]
         restored = click.style(committed, bold=True) + click.style(waiting, dim=True)
         line = f"{raw:{self._width}}{_BETWEEN}{restored}"
         click.echo(f"\r\x1b[K{line}" if self._redraws else line, nl=keep)

@@ -3,7 +3,6 @@
 import hmac
 import ssl
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from aiohttp import web
@@ -17,19 +16,11 @@ BEARER = "bearer"
 _SHORTEST_TOKEN = 16
 
 
-@dataclass(frozen=True, slots=True, repr=False)
 class Access:
     """Where the service listens, and what it asks of a request."""
 
-    host: str
-    port: int
-    origins: Origins
-    token: bytes | None = None
-    tls: ssl.SSLContext | None = None
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         web_host: str,
         web_port: int,
         origins: Sequence[str],
@@ -37,7 +28,7 @@ class Access:
         web_cert: Path | None,
         web_key: Path | None,
         behind_proxy: bool,
-    ) -> "Access":
+    ) -> None:
         """Take the command's options, and refuse any that would leave words or the token exposed."""
         if not token_file and (behind_proxy or not is_loopback(web_host)):
             raise SettingsError(
@@ -56,15 +47,16 @@ class Access:
             raise SettingsError(
                 f"{token_file} must hold one word of {_SHORTEST_TOKEN} or more ASCII characters; {fix}"
             )
-        tls = _tls(web_cert, web_key) if web_cert else None
-        return cls(web_host, web_port, Origins(origins, any_host=bool(token)), token, tls)
+        self.host, self.port, self._token = web_host, web_port, token
+        self.tls = _tls(web_cert, web_key) if web_cert else None
+        self.origins = Origins(origins, any_host=bool(token))
 
     def admits(self, request: web.Request) -> bool:
-        if self.token is None:
+        if self._token is None:
             return True
         given = request.headers.get("Authorization") or request.headers.get("Sec-WebSocket-Protocol", "")
         scheme, _, token = given.partition(" " if "Authorization" in request.headers else ",")
-        is_right = hmac.compare_digest(token.strip().encode(errors="replace"), self.token)
+        is_right = hmac.compare_digest(token.strip().encode(errors="replace"), self._token)
         return is_right and scheme.lower() == BEARER
 
 

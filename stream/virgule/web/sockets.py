@@ -33,22 +33,16 @@ class Sockets:
         self, max_streams: int, bundles: Bundles, turns: Turns, stopping_s: Callable[[], float]
     ) -> None:
         self.open: set[Processor] = set()
-        self._max_streams, self._bundles, self._turns, self._stopping_s = (
-            max_streams,
-            bundles,
-            turns,
-            stopping_s,
-        )
+        self._max_streams, self._bundles = max_streams, bundles
+        self._turns, self._stopping_s = turns, stopping_s
 
     @property
     def streams(self) -> int:
         return sum(len(processor.streams) for processor in tuple(self.open))
 
     async def answer(self, request: web.Request, chosen: Chosen) -> web.WebSocketResponse:
-        stream, profile_for = (
-            source_of(None, request.query.get("stream", "default")),
-            chosen.profiles.for_stream,
-        )
+        stream = source_of(None, request.query.get("stream", "default"))
+        profile_for = chosen.profiles.for_stream
         socket = web.WebSocketResponse(
             autoclose=False,
             compress=False,
@@ -87,12 +81,11 @@ class Sockets:
 
     async def _follow(self, socket: web.WebSocketResponse, processor: Processor, stream: str) -> None:
         async with aclosing(follow(self._messages(socket), processor, self._turns, stream)) as outcomes:
-            async for it in outcomes:
-                sent = (
-                    update_to_json(it)
-                    if isinstance(it, Update)
-                    else {"rejected": it.reason, "offset": it.offset}
-                )
+            async for outcome in outcomes:
+                if isinstance(outcome, Update):
+                    sent = update_to_json(outcome)
+                else:
+                    sent = {"rejected": outcome.reason, "offset": outcome.offset}
                 async with asyncio.timeout(_STALLED_S):
                     await socket.send_str(dump_json(sent).decode())
         if self._stopping_s():
