@@ -61,7 +61,7 @@ def test_config_is_the_same_in_every_process_and_follows_the_styles_content(hous
     def config(**settings):
         return config_of(Script(), **settings).stages_for("en").name
 
-    assert config() == "fake-1/2df856"
+    assert config() == "fake-1/eb258a"
     assert config(display="news") == config(display=house("# only a comment"))
     assert (
         len({config(), config(gate=False), config(display="news"), config(display=house('mask = "off"'))})

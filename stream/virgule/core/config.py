@@ -13,7 +13,7 @@ from virgule.core.typesetting import Typesetter
 from virgule.display.style import HouseStyle
 from virgule.settings import PRESETS, Settings, rule_of
 
-POLICY_VERSION = 3
+POLICY_VERSION = 4
 """It goes into an update's `config`. Raise it when the same weights and settings come to give other text."""
 
 

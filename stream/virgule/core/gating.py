@@ -16,6 +16,7 @@ These are plain thresholds, and no fitted estimate of what a run would gain. The
 foretell that gain as well as a fitted layer does, and pricing each run by it trades F1 for tokens no better.
 """
 
+from math import inf
 from typing import NamedTuple
 
 from msgspec import structs
@@ -39,13 +40,13 @@ class Care(NamedTuple):
     """The gate is allowed these multiples of the doubt in its bundle's thresholds."""
     wait_words: int
     """The encoder runs when an undecided word has so many after it."""
-    enough_words: int
+    enough_words: float
     """Its choice is final if it has read so many after the word."""
 
 
 TIMED = Care(0.55, 2.25, 6, 3)
 """Calls would bear more doubt of a mark, but speech with short pauses loses by it. Less adds delay."""
-UNTIMED = Care(0.35, 1.0, 4, 5)
+UNTIMED = Care(0.15, 0.5, 4, inf)
 """With no pause to show where a sentence ends, both models need the words that follow."""
 
 POSSIBLE_END = 0.5
