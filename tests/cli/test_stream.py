@@ -181,11 +181,20 @@ def test_settings_of_version_1_come_from_flag_then_variable_then_file():
             stdin=[said("cop30", stream=it) for it in streams],
             env=env,
         )
-        return {update["stream"]: update["language"] for update in json_lines(done.stdout)}, texts(done)
+        return {update["stream"]: update["language"] for update in json_lines(done.stdout)}, done
 
-    from_file, restored = languages()
+    from_file, done = languages()
     assert from_file == {"tv3": "de", "sport-1": "en", "sport-cymru": "cy"}
-    assert restored == {"tv3": "Cop30.", "sport-1": "COP30.", "sport-cymru": "cop30"}
+    assert texts(done) == {"tv3": "COP30.", "sport-1": "COP30.", "sport-cymru": "cop30"}
+    # The model spells it so by itself, so only the digest shows which stream has the glossary.
+    configs = {update["stream"]: update["config"] for update in json_lines(done.stdout)}
+    glossary = SAMPLES / "settings" / "sport.txt"
+    for stream, flags in {
+        "tv3": ["--language=de"],
+        "sport-1": ["--model=fast", "--preset=careful", "--style=basic", f"--glossary={glossary}"],
+    }.items():
+        alone = virgule("stream", "--max-words=4", *flags, stdin=[said("cop30")])
+        assert json_lines(alone.stdout)[-1]["config"] == configs[stream]
     assert languages(VIRGULE_LANGUAGE="it")[0] == from_file | {"tv3": "it"}
     assert languages("--language", "es", VIRGULE_LANGUAGE="it")[0] == from_file | {"tv3": "es"}
 
