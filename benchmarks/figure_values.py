@@ -160,7 +160,8 @@ def restore_typeset(sentences: Sequence[list[Said]], language: str) -> list[Rest
         for word, each in zip(timed(sentences, language), said, strict=True)
     ]
     everything = Readiness(len(words), len(words), len(words), is_flush=True, is_complete=True)
-    return renderer_for(read_style("news"), language).render([], words, everything)[1]
+    renderer = renderer_for(read_style("news"), language)
+    return renderer.render([], [*map(renderer.as_written, words)], everything)[1]
 
 
 @cache

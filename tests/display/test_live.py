@@ -254,6 +254,10 @@ def test_replacements_wait_for_their_last_word_and_are_not_parted_by_the_models_
     assert news("van der berg left", style).text == "Van der berg left."
 
 
+def test_a_hidden_abbreviation_does_not_hand_on_its_dot(house):
+    assert news("we asked mr smith", house("[replacements]", '"mr" = ""')).text == "We asked smith."
+
+
 def test_a_span_takes_in_a_word_that_is_joined_to_it():
     assert news("the b b c 's twenty five minute film", five="-").text == "The BBC's 25-minute film."
 

@@ -105,4 +105,5 @@ def finish_correction(
 def _shown(words: list[RestoredWord], renderer: Renderer, lead: str = _ANY_WORD) -> list[RestoredWord]:
     """The words have their capitals already, so they are rendered as if after `lead`, in mid-sentence."""
     ready = Readiness(len(words), len(words), len(words), True, True)
-    return renderer.render([RestoredWord(Word(lead), lead, 0.0)], words, ready)[1]
+    written = [*map(renderer.as_written, words)]
+    return renderer.render([RestoredWord(Word(lead), lead, 0.0)], written, ready)[1]

@@ -12,8 +12,9 @@ short, unless there is such a word: the sentence's start tells a question from a
 
 What the encoder has said of a word stands. If it was not sure, the gate may confirm it but not change it.
 
-These are plain thresholds, and no fitted estimate of what a run would gain. The gate's own probabilities
-foretell that gain as well as a fitted layer does, and pricing each run by it trades F1 for tokens no better.
+These are plain thresholds, and no one fitted estimate of whether a word will change. At the same cost in
+tokens such an estimate is level on calls, but loses over half a point of F1 on speech with short pauses, and
+commits sentence ends later: it cannot know that a mark matters more than a capital, and an end most of all.
 """
 
 from math import inf

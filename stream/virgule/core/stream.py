@@ -333,13 +333,13 @@ class Stream:
         if not (tape.pending or self.reported or corrector.owed or is_event):
             return []
         _, typesetter, config_name = self.config.stages_for(self.language)
-        committed, previews = [own.word for own in typeset], tape.previews_after(typeset)
+        previews = tape.previews_after(typeset)
         sentence = typeset[-1].sentence if typeset else tape.sentence
         typesetter.preview(sentence, tape.pending[len(typeset) :] if typeset else tape.pending, previews)
-        pending = [own.word for own in previews]
         if self.config.house_style:
-            committed, pending = self._in_house_style(committed + pending, len(typeset), readiness)
-        elif self.recent:
+            committed, pending = self._in_house_style(typeset + previews, len(typeset), readiness)
+        else:
+            committed, pending = [own.word for own in typeset], [own.word for own in previews]
             self.recent = []
         index, count = tape.committed, len(committed)
         tape.previews = previews if count == len(typeset) else []
@@ -391,7 +391,7 @@ class Stream:
         return renderer_for(style, tag, settings.glossary.initialisms) if style else None
 
     def _in_house_style(
-        self, words: list[RestoredWord], ready: int, waits: Waits | Readiness
+        self, typeset: list[Typeset], ready: int, waits: Waits | Readiness
     ) -> tuple[list[RestoredWord], list[RestoredWord]]:
         """Give the words their display text, and return those to commit and those that stay pending."""
         tape, style, renderer, tags = self.tape, self.config.house_style, self._renderer(), []
@@ -402,10 +402,10 @@ class Stream:
         if not self.recent and tape.context.first:  # the style has come in mid-stream, perhaps in mid-number
             self.recent = _as_recent(tape)
         if isinstance(readiness := waits, Waits):
-            may_grow = bool(words) and not (tape.pending[-1].final or words[-1].source.stable)
+            may_grow = bool(typeset) and not (tape.pending[-1].final or tape.pending[-1].source.stable)
             readiness = Readiness(ready, readiness.settled, readiness.due, False, False, may_grow)
         spans = scripting.spans_of(tape.pending) if tape.follower else {}
-        count, words = renderer.render(self.recent, words, readiness, tags, spans)
+        count, words = renderer.render(self.recent, typeset, readiness, tags, spans)
         if count or readiness.is_complete:
             self.recent = [] if readiness.is_complete else (self.recent + words[:count])[-RECENT_WORDS:]
         return words[:count], words[count:]

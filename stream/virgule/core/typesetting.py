@@ -11,6 +11,7 @@ from virgule.core.model import Model
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, PendingWord, Prediction, WordKind
 from virgule.display import NumberPart, number_part
 from virgule.display.numerals import is_number
+from virgule.display.passage import Written
 from virgule.display.vocabulary import vocabulary_of
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
@@ -66,10 +67,9 @@ class SentenceState(Struct, frozen=True, gc=False):
         return _has_inverted_mark(self.unclosed)
 
 
-class Typeset(Struct, gc=False):
+class Typeset(Written):
     """A word as it is written, and the state of the sentence after it."""
 
-    word: RestoredWord
     sentence: SentenceState
 
 
@@ -208,6 +208,7 @@ class Typesetter:
                 None,
                 bool(cue and cue.is_scripted),
             ),
+            ("", text, closing),
             SentenceState(
                 ends, "", "", 0, count, since_comma, lexeme.text, (), asked, lexeme.leads_on, doubt
             ),
@@ -282,6 +283,7 @@ class Typesetter:
                 label.join,
                 scripted=is_scripted and not is_kept,
             ),
+            (opening, stem, closing),
             SentenceState(
                 label.capitalises or passes_capital,
                 label.opens,
@@ -302,12 +304,11 @@ class Typesetter:
         if not self._has_model:
             ends = Label(word.token.after).ends_sentence
             restored = RestoredWord(word.source, "".join(word.token), 0.0, ends)
-            return Typeset(restored, structs.replace(sentence, starts_sentence=ends, opens=""))
+            return Typeset(restored, word.token, structs.replace(sentence, starts_sentence=ends, opens=""))
         starts = sentence.starts_sentence or starts_passage(word.token.word)
-        text = "".join(word.token) if self._settings.keep_marks else word.token.word
-        return Typeset(
-            RestoredWord(word.source, text, 1.0), structs.replace(sentence, starts_sentence=starts)
-        )
+        pieces = word.token if self._settings.keep_marks else ("", word.token.word, "")
+        restored = RestoredWord(word.source, "".join(pieces), 1.0)
+        return Typeset(restored, pieces, structs.replace(sentence, starts_sentence=starts))
 
     def _is_open_number(self, pending: Sequence[PendingWord], at: int, silence_s: float) -> bool:
         """Whether a numeral must wait for its number's end, since the final may have it all in digits."""

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
+
+from msgspec import Struct
 
 from virgule.display.numerals import numerals_of
 from virgule.display.style import SPAN_WORDS
@@ -16,7 +18,7 @@ from virgule.display.vocabulary import Vocabulary, vocabulary_of
 from virgule.messages import RestoredWord, Word
 from virgule.text.casing import split_elision
 from virgule.text.phrases import Phrases
-from virgule.text.words import is_tag, split_token, spoken_form
+from virgule.text.words import is_abbreviation, is_tag, split_token, spoken_form
 
 Value = TypeVar("Value")
 
@@ -62,8 +64,24 @@ class Readiness(NamedTuple):
     """The last word ends a partial, so the recogniser may have heard only its first letters."""
 
 
+Pieces = tuple[str, str, str]
+"""A word's opening marks, stem and closing marks. Joined, they are its text."""
+
+
+class Written(Struct, gc=False):
+    """A word, with the pieces that its text was made of."""
+
+    word: RestoredWord
+    pieces: Pieces
+
+    @classmethod
+    def of(cls, word: RestoredWord, language: str) -> Self:
+        """For a word of which only the text was kept."""
+        return cls(word, split_token(word.text, language))
+
+
 class Parts(NamedTuple):
-    """A word's text, taken apart."""
+    """A word as the rules read it."""
 
     before: str
     """Opening marks, and the elided word in `l'ottanta` if a number follows it."""
@@ -85,8 +103,10 @@ class Reading(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def parts_of(text: str, vocabulary: Vocabulary) -> Parts:
-    before, stem, after = split_token(text, vocabulary.language)
+def parts_of(pieces: Pieces, vocabulary: Vocabulary) -> Parts:
+    before, stem, after = pieces
+    if after.startswith(".") and not after.startswith("..") and is_abbreviation(stem, vocabulary.language):
+        stem, after = f"{stem}.", after[1:]  # that dot is spelling, even where it also ends a sentence
     elided, rest = split_elision(stem, vocabulary.language)
     is_spelled = len(rest) == 1 and elided[-2:-1].lower() in ("l", "d")  # `l'o n u`, but not `n'y a`
     if elided and (is_spelled or numerals_of(spoken_form(rest), vocabulary)):
@@ -98,13 +118,13 @@ class Passage:
     """The visible words, by place. Hidden words are left out, and count only towards the gaps."""
 
     def __init__(
-        self, words: Sequence[RestoredWord], places: Sequence[int], language: str, readiness: Readiness
+        self, words: Sequence[Written], places: Sequence[int], language: str, readiness: Readiness
     ) -> None:
         """Read those of `words` that are at `places`. The counts of `readiness` are of all the words."""
         self.language, self.vocabulary = language, vocabulary_of(language)
-        self.parts = [parts_of(words[place].text, self.vocabulary) for place in places]
+        self.parts = [parts_of(words[place].pieces, self.vocabulary) for place in places]
         self.is_provisional = False
-        self._words, self._places, self._readiness = words, places, readiness
+        self._words, self._places, self._readiness = [own.word for own in words], places, readiness
         self._horizon = len(places)
         self._gaps: dict[int, Gap] = {}
         self.answers: dict[tuple[str, int], Any] = {}
@@ -113,7 +133,8 @@ class Passage:
     @classmethod
     def of_spoken(cls, spoken: Sequence[str], language: str) -> "Passage":
         """Bare words, with no gaps between them and nothing to come."""
-        words, count = [RestoredWord(Word(word), word, 0.0) for word in spoken], len(spoken)
+        words = [Written.of(RestoredWord(Word(word), word, 0.0), language) for word in spoken]
+        count = len(words)
         return cls(words, range(count), language, Readiness(count, count, count, is_complete=True))
 
     def start_reading(self, at: int) -> None:

@@ -19,7 +19,17 @@ from virgule.display.masking import Masker
 from virgule.display.meaning import NumberPart, number_part
 from virgule.display.numbers import is_tied
 from virgule.display.numerals import is_number
-from virgule.display.passage import CONTEXT_WORDS, Gap, Passage, Readiness, Reading, parts_of
+from virgule.display.passage import (
+    CONTEXT_WORDS,
+    Gap,
+    Parts,
+    Passage,
+    Pieces,
+    Readiness,
+    Reading,
+    Written,
+    parts_of,
+)
 from virgule.display.style import SPAN_WORDS, HouseStyle
 from virgule.display.vocabulary import vocabulary_of
 from virgule.errors import quoted
@@ -28,13 +38,13 @@ from virgule.text.casing import respell
 from virgule.text.labels import Label
 from virgule.text.languages import conventions, primary_language
 from virgule.text.phrases import Phrases
-from virgule.text.words import is_tag
+from virgule.text.words import is_tag, split_token
 
 log = logging.getLogger(__name__)
 
 RECENT_WORDS = CONTEXT_WORDS
 """How many committed words the rules can look back at."""
-_extra_of = attrgetter("source.extra")
+_word_of, _extra_of = attrgetter("word"), attrgetter("source.extra")
 
 
 class _Role(IntEnum):
@@ -75,24 +85,24 @@ class Renderer:
         owned = {f"{heard}'s": f"{text}'s" for heard, text in style.replacements.items() if text}
         self._replacements = Phrases(owned | dict(style.replacements))
         self._common = {
-            text
+            ("", text, "")
             for word in vocabulary.words["small_words"] - self._replacements.first_words
             for text in (word, word.capitalize())
-            if self._find_role(text) <= _Role.SECOND
+            if self._find_role(("", text, "")) <= _Role.SECOND
         }
         self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
         self._is_known = lru_cache(maxsize=1 << 14)(
-            lambda text: bool(self._grammar and self._grammar.knows(parts_of(text, vocabulary).spoken))
+            lambda pieces: bool(self._grammar and self._grammar.knows(parts_of(pieces, vocabulary).spoken))
         )
         self._starts_masked = lru_cache(maxsize=1 << 14)(
-            lambda text: self._masker.may_grow_offensive(parts_of(text, vocabulary).spoken)
+            lambda pieces: self._masker.may_grow_offensive(parts_of(pieces, vocabulary).spoken)
         )
 
     def render(
         self,
         recent: Sequence[RestoredWord],
-        words: list[RestoredWord],
+        words: Sequence[Written],
         readiness: Readiness,
         tags: Sequence[int] = (),
         given: Mapping[int, tuple[int, str]] = MappingProxyType({}),
@@ -113,8 +123,8 @@ class Renderer:
             count = readiness.ready_words
             return count, self._finished(words, self._growing(words, count, readiness))
 
-        first, everything = len(recent), [*recent, *words]
-        roles = [self._role_of(word.text) for word in everything]
+        first, everything = len(recent), [*map(self.as_written, recent), *words]
+        roles = [self._role_of(own.pieces) for own in everything]
         for at in tags:
             roles[first + at] = _Role.NOISE
         ready, settled, due, *flags = readiness
@@ -130,13 +140,13 @@ class Renderer:
         shown = self._growing(everything, count, readiness) | shown
         return count - first, self._finished(words, {at - first: text for at, text in shown.items()})
 
-    def _growing(self, words: list[RestoredWord], count: int, readiness: Readiness) -> dict[int, str]:
+    def _growing(self, words: Sequence[Written], count: int, readiness: Readiness) -> dict[int, str]:
         """Hide a last word that stays pending, if it may be the first letters of a masked one."""
         may_grow = readiness.last_may_grow and count < len(words)
-        return {len(words) - 1: ""} if may_grow and self._starts_masked(words[-1].text) else {}
+        return {len(words) - 1: ""} if may_grow and self._starts_masked(words[-1].pieces) else {}
 
     def _is_plain(
-        self, recent: Sequence[RestoredWord], words: list[RestoredWord], readiness: Readiness
+        self, recent: Sequence[RestoredWord], words: Sequence[Written], readiness: Readiness
     ) -> bool:
         """Whether the rules can be skipped, as they can at most steps.
 
@@ -144,18 +154,20 @@ class Renderer:
         only when it, or the word before it, is about to be committed.
         """
         ready, settled = readiness.ready_words, readiness.settled_words
-        for at, word in enumerate(words):
-            if role := self._role_of(word.text):
-                is_idle = role is _Role.START and at + 1 < settled and not self._is_known(words[at + 1].text)
-                if word.text not in self._common or (ready and at <= ready and not is_idle):
+        for at, own in enumerate(words):
+            if role := self._role_of(own.pieces):
+                is_idle = (
+                    role is _Role.START and at + 1 < settled and not self._is_known(words[at + 1].pieces)
+                )
+                if own.pieces not in self._common or (ready and at <= ready and not is_idle):
                     return False
         for word in recent[-2:]:  # a hidden word may hand on a capital
-            if word.display == "" and self._role_of(word.text) >= _Role.DELETED:
+            if word.display == "" and self._role_of(self.as_written(word).pieces) >= _Role.DELETED:
                 return False
         return True
 
-    def _find_role(self, text: str) -> _Role:
-        spoken, grammar = parts_of(text, self._vocabulary).spoken, self._grammar
+    def _find_role(self, pieces: Pieces) -> _Role:
+        text, spoken, grammar = "".join(pieces), parts_of(pieces, self._vocabulary).spoken, self._grammar
         if spoken in self._noise or self._replacements.entries.get((spoken,)) == "":
             return _Role.NOISE
         if (spoken,) not in self._replacements.entries and self._masker.masked(text) != text:
@@ -169,7 +181,7 @@ class Renderer:
 
     def _read(
         self,
-        words: list[RestoredWord],
+        words: list[Written],
         roles: list[_Role],
         first: int,
         readiness: Readiness,
@@ -180,8 +192,8 @@ class Renderer:
         if not fixed and {*roles[first:]} <= {_Role.PLAIN, _Role.DELETED, _Role.NOISE}:
             return
         places = [at for at, role in enumerate(roles) if role < _Role.DELETED]
-        passage = Passage(words, places, self._tag, readiness)
-        end, after_span = first, bool(first) and words[first - 1].display is not None
+        passage, grammar = Passage(words, places, self._tag, readiness), self._grammar
+        end, after_span = first, bool(first) and words[first - 1].word.display is not None
         for at, place in enumerate(places):
             if place < end:
                 continue
@@ -191,10 +203,10 @@ class Renderer:
                 continue
             passage.start_reading(at)
             found = None if place in fixed else self._replacement(passage, at)
-            is_common = roles[place] is _Role.START and words[place].text in self._common
-            is_idle = is_common and not self._is_known(passage.next(at + 1, Gap.BREAK))
-            if self._grammar and not (found or is_idle or place in fixed):
-                found = self._grammar.read(passage, at, after_span=after_span)
+            is_common = roles[place] is _Role.START and words[place].pieces in self._common
+            is_idle = is_common and not (grammar and grammar.knows(passage.next(at + 1, Gap.BREAK)))
+            if grammar and not (found or is_idle or place in fixed):
+                found = grammar.read(passage, at, after_span=after_span)
             end, text = (places[found.end - 1] + 1, found.text) if found else (place + 1, None)
             if not fixed.keys().isdisjoint(range(place, end)):
                 end, text = fixed[place][:2] if place in fixed else (place + 1, None)
@@ -202,17 +214,17 @@ class Renderer:
             is_doubtful = found is not None and "doubtful" in found.kinds
             following = words[end : readiness.settled_words]
             is_cut_short = is_forced and (is_doubtful or self._may_grow(words[end - 1], following))
-            while text and words[end - 1].join and end < len(words) and roles[end] < _Role.DELETED:
+            while text and words[end - 1].word.join and end < len(words) and roles[end] < _Role.DELETED:
                 # No space may follow, so the span takes in the `'s` of `b b c 's`.
-                before, stem, _, _ = parts_of(words[end].text, self._vocabulary)
-                text = text.removesuffix("-") + "-" * words[end - 1].text.endswith("-") + before + stem
+                before, stem, _, _ = self._parts(words[end])
+                text = text.removesuffix("-") + "-" * words[end - 1].word.text.endswith("-") + before + stem
                 end += 1
-            if is_cut_short or end - place > SPAN_WORDS or words[end - 1].join:
+            if is_cut_short or end - place > SPAN_WORDS or words[end - 1].word.join:
                 text = None
             after_span = text is not None
             yield _Span(place, end, text, passage.is_provisional)
 
-    def _keep_units(self, words: list[RestoredWord], roles: list[_Role]) -> None:
+    def _keep_units(self, words: list[Written], roles: list[_Role]) -> None:
         """Show a filler that is a unit here, as in `five mm`."""
         vocabulary = self._vocabulary
         for at, role in enumerate(roles[1:], 1) if _Role.NOISE in roles else ():
@@ -225,22 +237,28 @@ class Renderer:
         is_whole = found and not is_tied(passage, at) and not is_tied(passage, found[0])
         return Reading(*found) if found and is_whole else None
 
-    def _may_grow(self, last: RestoredWord, following: list[RestoredWord]) -> bool:
+    def _may_grow(self, last: Written, following: list[Written]) -> bool:
         """Whether a figure that ends with `last` could have grown, given the settled words that follow."""
         lists, ahead = self._vocabulary.words, self._spoken(following[0]) if following else ""
         is_range = len(following) == 1 and ahead in lists["range_words"]
         is_open = not ahead or is_range or ahead in lists["points"] or ahead in lists["and"]
         is_numeral = number_part(self._spoken(last), self._tag) in (NumberPart.NUMERAL, NumberPart.FIGURE)
-        return is_open and is_numeral and not last.sentence_end
+        return is_open and is_numeral and not last.word.sentence_end
 
-    def _spoken(self, word: RestoredWord) -> str:
-        return parts_of(word.text, self._vocabulary).spoken
+    def _parts(self, word: Written) -> Parts:
+        return parts_of(word.pieces, self._vocabulary)
+
+    def _spoken(self, word: Written) -> str:
+        return self._parts(word).spoken
+
+    def as_written(self, word: RestoredWord) -> Written:
+        return Written.of(word, self._vocabulary.language)
 
     # Holding words back
 
     def _count_to_commit(
         self,
-        words: list[RestoredWord],
+        words: list[Written],
         roles: list[_Role],
         spans: list[_Span],
         first: int,
@@ -256,7 +274,7 @@ class Renderer:
                 count = min(count, max(start, due))
         if not first < count < len(words) or roles[count] < _Role.DELETED:
             return count
-        hidden = parts_of(words[count].text, self._vocabulary)
+        hidden = self._parts(words[count])
         if not hidden.after and (hidden.spoken in self._fillers or is_tag(hidden.stem)):
             return count  # the model does not read it, and so will give it no mark
         # The next word is hidden and may hand on a mark, so the last visible word waits for it.
@@ -264,9 +282,7 @@ class Renderer:
         start = next((start for start, end, text, _ in spans if start <= last < end and text), last)
         return start if last >= due else count
 
-    def _was_span(
-        self, words: list[RestoredWord], roles: list[_Role], start: int, readiness: Readiness
-    ) -> bool:
+    def _was_span(self, words: list[Written], roles: list[_Role], start: int, readiness: Readiness) -> bool:
         """Whether overdue words are in a span but for an unsettled word, which may have been misheard."""
         settled = readiness.settled_words
         if not start < readiness.due_words < settled < len(words):
@@ -277,28 +293,28 @@ class Renderer:
     # Writing
 
     def _write(
-        self, words: list[RestoredWord], roles: list[_Role], spans: list[_Span], first: int, count: int
+        self, words: list[Written], roles: list[_Role], spans: list[_Span], first: int, count: int
     ) -> dict[int, str]:
         """The display text of the words from `first` on, by place. The first `count` places are committed."""
         written = {span.start: span for span in spans if span.text is not None}
         shown: dict[int, str] = {}
-        if not written and max(roles) < _Role.MASKED and not (first and words[first - 1].display == ""):
+        if not written and max(roles) < _Role.MASKED and not (first and words[first - 1].word.display == ""):
             return shown
         starts_sentence, owes_capital, opening, previous = True, False, "", -1
         # Only what follows the last visible committed word can leave a capital or a mark to hand on.
         at = max(0, first - 1)
-        while at and (words[at].display == "" or is_tag(words[at].text)):
+        while at and (words[at].word.display == "" or is_tag(words[at].word.text)):
             at -= 1
         while at < len(words):
-            word, span = words[at], written.get(at)
+            word, span = words[at].word, written.get(at)
             end = span.end if span else at + 1
             if roles[at] >= _Role.DELETED or (span and not span.text):
                 shown |= dict.fromkeys(range(at, end), "")
-                before, _, after, _ = parts_of(word.text, self._vocabulary)
+                before, _, after, _ = self._parts(words[at])
                 opening += "" if after else before
                 owes_capital = starts_sentence
                 if previous >= first and (previous < count) == (at < count):
-                    text = shown.get(previous, words[previous].text)
+                    text = shown.get(previous, words[previous].word.text)
                     shown[previous] = self._with_marks_of(words[end - 1], roles[at], text)
             elif not (is_tag(word.text) and roles[at] is _Role.PLAIN):
                 if span:
@@ -311,41 +327,41 @@ class Renderer:
                     shown[at] = opening + (_capitalised(text) if owes_capital else text)
                 starts_sentence, owes_capital, opening = False, False, ""
                 previous = previous if word.display == "" else at
-            starts_sentence |= words[end - 1].sentence_end
+            starts_sentence |= words[end - 1].word.sentence_end
             at = end
         return shown
 
-    def _span_text(self, span: _Span, words: list[RestoredWord], *, starts_sentence: bool) -> str:
+    def _span_text(self, span: _Span, words: list[Written], *, starts_sentence: bool) -> str:
         """A span's written form, with its capital and the outer marks of its words."""
-        last, text = words[span.end - 1], span.text or ""
+        last, text = words[span.end - 1].word, span.text or ""
         if text not in self._own_words:
             text = self._masker.masked(text)
-        closing = parts_of(last.text, self._vocabulary).after
+        closing = self._parts(words[span.end - 1]).after
         if last.sentence_end and not Label(closing).ends_sentence:  # an abbreviation's dot served for both
             closing = f".{closing}"
         if not last.sentence_end or text.endswith("."):
             closing = closing.removeprefix(".")
-        opening = parts_of(words[span.start].text, self._vocabulary).before
+        opening = self._parts(words[span.start]).before
         is_elided = opening[-1:] in ("'", "’")
         if is_elided and text[1:2] in ("'", "’"):  # a script's span has the `l'` already
             text = text[2:]
         return opening + (_capitalised(text) if starts_sentence and not is_elided else text) + closing
 
-    def _with_marks_of(self, hidden: RestoredWord, role: _Role, text: str) -> str:
+    def _with_marks_of(self, hidden: Written, role: _Role, text: str) -> str:
         """The text of the word before a hidden one, once that has handed on its marks or taken its commas."""
-        opening, _, marks, _ = parts_of(hidden.text, self._vocabulary)
-        own = parts_of(text, self._vocabulary).after
+        opening, _, marks, _ = self._parts(hidden)
+        own = split_token(text, self._vocabulary.language).after
         if opening:  # the marks enclose the hidden word alone, as in `¡eh!`
-            marks = "." * hidden.sentence_end
+            marks = "." * hidden.word.sentence_end
         if role is _Role.NOISE and marks == ",":
             return text.removesuffix(",")
         if Label(marks).mark < Label(own).mark or not marks or Label(own).ends_sentence:
             return text
         return text.removesuffix(own) + (marks.removeprefix(".") if text.endswith(".") else marks)
 
-    def _finished(self, words: list[RestoredWord], shown: dict[int, str]) -> list[RestoredWord]:
+    def _finished(self, written: Sequence[Written], shown: dict[int, str]) -> list[RestoredWord]:
         """Give the words their display text and their speakers' names."""
-        names = self._style.speakers
+        names, words = self._style.speakers, [*map(_word_of, written)]
         if not (shown or names or any(map(_extra_of, words))):
             return words
         finished = list(words)
