@@ -45,7 +45,7 @@ class Care(NamedTuple):
     """Its choice is final if it has read so many after the word."""
 
 
-TIMED = Care(0.55, 2.25, 6, 3)
+TIMED = Care(0.4, 2.25, 6, 3)
 """Calls would bear more doubt of a mark, but speech with short pauses loses by it. Less adds delay."""
 UNTIMED = Care(0.15, 0.5, 4, inf)
 """With no pause to show where a sentence ends, both models need the words that follow."""
