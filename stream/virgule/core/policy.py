@@ -10,6 +10,7 @@ Without a gate the encoder runs every few words, and at pauses. `gating` has the
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from math import inf
 from operator import attrgetter
 
@@ -193,7 +194,8 @@ def are_timed(words: Sequence[PendingWord]) -> bool:
     return any(word.spoken.start is not None for word in words)
 
 
-def _needed(preset: Preset, *, silent: bool) -> list[float]:
+@lru_cache(maxsize=64)
+def _needed(preset: Preset, *, silent: bool) -> Sequence[float]:
     """The certainty at which a word may be committed, by the number of words after it."""
     fewest, sure = preset.min_words, preset.confidence
     eased = (
