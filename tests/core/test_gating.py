@@ -104,8 +104,8 @@ def test_words_with_no_times_need_a_surer_gate_and_get_their_whole_sentence():
     assert [window.tokens[1] for window in model.windows] == [token_of("are")]
 
 
-@pytest.mark.parametrize(("sure", "expected"), [(0.97, "Ready, a b c d e"), (0.975, "Ready a b c d e")])
-def test_the_gate_may_have_about_half_the_doubt_of_a_mark_that_its_bundle_allows(sure, expected):
+@pytest.mark.parametrize(("sure", "expected"), [(0.978, "Ready, a b c d e"), (0.982, "Ready a b c d e")])
+def test_the_gate_may_have_two_fifths_of_the_doubt_of_a_mark_that_its_bundle_allows(sure, expected):
     model = gated(Script(ready=", "), ready=(sure, 1 - sure, 0))
     assert speak(model, "ready a b c d e f").text == expected
 
