@@ -14,7 +14,7 @@ What the encoder has said of a word stands. If it was not sure, the gate may con
 
 These are plain thresholds, and no one fitted estimate of whether a word will change. At the same cost in
 tokens such an estimate is level on calls, but loses over half a point of F1 on speech with short pauses, and
-commits sentence ends later: it cannot know that a mark matters more than a capital, and an end most of all.
+commits sentence ends later.
 """
 
 from math import inf

@@ -11,7 +11,7 @@ from virgule.core.model import Model
 from virgule.core.words import LONGEST_SOUND_NOTE_WORDS, PendingWord, Prediction, WordKind
 from virgule.display import NumberPart, number_part
 from virgule.display.numerals import is_number
-from virgule.display.passage import Written
+from virgule.display.passage import WrittenWord
 from virgule.display.vocabulary import vocabulary_of
 from virgule.features.timing import SILENCE_EDGES_S
 from virgule.messages import RestoredWord
@@ -67,7 +67,7 @@ class SentenceState(Struct, frozen=True, gc=False):
         return _has_inverted_mark(self.unclosed)
 
 
-class Typeset(Written):
+class Typeset(WrittenWord):
     """A word as it is written, and the state of the sentence after it."""
 
     sentence: SentenceState
@@ -306,9 +306,9 @@ class Typesetter:
             restored = RestoredWord(word.source, "".join(word.token), 0.0, ends)
             return Typeset(restored, word.token, structs.replace(sentence, starts_sentence=ends, opens=""))
         starts = sentence.starts_sentence or starts_passage(word.token.word)
-        pieces = word.token if self._settings.keep_marks else ("", word.token.word, "")
-        restored = RestoredWord(word.source, "".join(pieces), 1.0)
-        return Typeset(restored, pieces, structs.replace(sentence, starts_sentence=starts))
+        token = word.token if self._settings.keep_marks else ("", word.token.word, "")
+        restored = RestoredWord(word.source, "".join(token), 1.0)
+        return Typeset(restored, token, structs.replace(sentence, starts_sentence=starts))
 
     def _is_open_number(self, pending: Sequence[PendingWord], at: int, silence_s: float) -> bool:
         """Whether a numeral must wait for its number's end, since the final may have it all in digits."""

@@ -18,7 +18,7 @@ from virgule.display.vocabulary import Vocabulary, vocabulary_of
 from virgule.messages import RestoredWord, Word
 from virgule.text.casing import split_elision
 from virgule.text.phrases import Phrases
-from virgule.text.words import is_abbreviation, is_tag, split_token, spoken_form
+from virgule.text.words import has_abbreviation_dot, is_tag, split_token, spoken_form
 
 Value = TypeVar("Value")
 
@@ -64,15 +64,15 @@ class Readiness(NamedTuple):
     """The last word ends a partial, so the recogniser may have heard only its first letters."""
 
 
-Pieces = tuple[str, str, str]
+MarksAndStem = tuple[str, str, str]
 """A word's opening marks, stem and closing marks. Joined, they are its text."""
 
 
-class Written(Struct, gc=False):
-    """A word, with the pieces that its text was made of."""
+class WrittenWord(Struct, gc=False):
+    """A word, with the marks and the stem that its text was made of."""
 
     word: RestoredWord
-    pieces: Pieces
+    token: MarksAndStem
 
     @classmethod
     def of(cls, word: RestoredWord, language: str) -> Self:
@@ -103,9 +103,9 @@ class Reading(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def parts_of(pieces: Pieces, vocabulary: Vocabulary) -> Parts:
-    before, stem, after = pieces
-    if after.startswith(".") and not after.startswith("..") and is_abbreviation(stem, vocabulary.language):
+def parts_of(token: MarksAndStem, vocabulary: Vocabulary) -> Parts:
+    before, stem, after = token
+    if has_abbreviation_dot(stem, after, vocabulary.language):
         stem, after = f"{stem}.", after[1:]  # that dot is spelling, even where it also ends a sentence
     elided, rest = split_elision(stem, vocabulary.language)
     is_spelled = len(rest) == 1 and elided[-2:-1].lower() in ("l", "d")  # `l'o n u`, but not `n'y a`
@@ -118,11 +118,11 @@ class Passage:
     """The visible words, by place. Hidden words are left out, and count only towards the gaps."""
 
     def __init__(
-        self, words: Sequence[Written], places: Sequence[int], language: str, readiness: Readiness
+        self, words: Sequence[WrittenWord], places: Sequence[int], language: str, readiness: Readiness
     ) -> None:
         """Read those of `words` that are at `places`. The counts of `readiness` are of all the words."""
         self.language, self.vocabulary = language, vocabulary_of(language)
-        self.parts = [parts_of(words[place].pieces, self.vocabulary) for place in places]
+        self.parts = [parts_of(words[place].token, self.vocabulary) for place in places]
         self.is_provisional = False
         self._words, self._places, self._readiness = [own.word for own in words], places, readiness
         self._horizon = len(places)
@@ -133,7 +133,7 @@ class Passage:
     @classmethod
     def of_spoken(cls, spoken: Sequence[str], language: str) -> "Passage":
         """Bare words, with no gaps between them and nothing to come."""
-        words = [Written.of(RestoredWord(Word(word), word, 0.0), language) for word in spoken]
+        words = [WrittenWord.of(RestoredWord(Word(word), word, 0.0), language) for word in spoken]
         count = len(words)
         return cls(words, range(count), language, Readiness(count, count, count, is_complete=True))
 

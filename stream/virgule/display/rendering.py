@@ -22,12 +22,12 @@ from virgule.display.numerals import is_number
 from virgule.display.passage import (
     CONTEXT_WORDS,
     Gap,
+    MarksAndStem,
     Parts,
     Passage,
-    Pieces,
     Readiness,
     Reading,
-    Written,
+    WrittenWord,
     parts_of,
 )
 from virgule.display.style import SPAN_WORDS, HouseStyle
@@ -93,16 +93,16 @@ class Renderer:
         self._own_words = frozenset(style.replacements.values())  # which the house does not want masked
         self._role_of = lru_cache(maxsize=1 << 14)(self._find_role)
         self._is_known = lru_cache(maxsize=1 << 14)(
-            lambda pieces: bool(self._grammar and self._grammar.knows(parts_of(pieces, vocabulary).spoken))
+            lambda token: bool(self._grammar and self._grammar.knows(parts_of(token, vocabulary).spoken))
         )
         self._starts_masked = lru_cache(maxsize=1 << 14)(
-            lambda pieces: self._masker.may_grow_offensive(parts_of(pieces, vocabulary).spoken)
+            lambda token: self._masker.may_grow_offensive(parts_of(token, vocabulary).spoken)
         )
 
     def render(
         self,
         recent: Sequence[RestoredWord],
-        words: Sequence[Written],
+        words: Sequence[WrittenWord],
         readiness: Readiness,
         tags: Sequence[int] = (),
         given: Mapping[int, tuple[int, str]] = MappingProxyType({}),
@@ -124,7 +124,7 @@ class Renderer:
             return count, self._finished(words, self._growing(words, count, readiness))
 
         first, everything = len(recent), [*map(self.as_written, recent), *words]
-        roles = [self._role_of(own.pieces) for own in everything]
+        roles = [self._role_of(own.token) for own in everything]
         for at in tags:
             roles[first + at] = _Role.NOISE
         ready, settled, due, *flags = readiness
@@ -140,13 +140,13 @@ class Renderer:
         shown = self._growing(everything, count, readiness) | shown
         return count - first, self._finished(words, {at - first: text for at, text in shown.items()})
 
-    def _growing(self, words: Sequence[Written], count: int, readiness: Readiness) -> dict[int, str]:
+    def _growing(self, words: Sequence[WrittenWord], count: int, readiness: Readiness) -> dict[int, str]:
         """Hide a last word that stays pending, if it may be the first letters of a masked one."""
         may_grow = readiness.last_may_grow and count < len(words)
-        return {len(words) - 1: ""} if may_grow and self._starts_masked(words[-1].pieces) else {}
+        return {len(words) - 1: ""} if may_grow and self._starts_masked(words[-1].token) else {}
 
     def _is_plain(
-        self, recent: Sequence[RestoredWord], words: Sequence[Written], readiness: Readiness
+        self, recent: Sequence[RestoredWord], words: Sequence[WrittenWord], readiness: Readiness
     ) -> bool:
         """Whether the rules can be skipped, as they can at most steps.
 
@@ -155,19 +155,17 @@ class Renderer:
         """
         ready, settled = readiness.ready_words, readiness.settled_words
         for at, own in enumerate(words):
-            if role := self._role_of(own.pieces):
-                is_idle = (
-                    role is _Role.START and at + 1 < settled and not self._is_known(words[at + 1].pieces)
-                )
-                if own.pieces not in self._common or (ready and at <= ready and not is_idle):
+            if role := self._role_of(own.token):
+                is_idle = role is _Role.START and at + 1 < settled and not self._is_known(words[at + 1].token)
+                if own.token not in self._common or (ready and at <= ready and not is_idle):
                     return False
         for word in recent[-2:]:  # a hidden word may hand on a capital
-            if word.display == "" and self._role_of(self.as_written(word).pieces) >= _Role.DELETED:
+            if word.display == "" and self._role_of(self.as_written(word).token) >= _Role.DELETED:
                 return False
         return True
 
-    def _find_role(self, pieces: Pieces) -> _Role:
-        text, spoken, grammar = "".join(pieces), parts_of(pieces, self._vocabulary).spoken, self._grammar
+    def _find_role(self, token: MarksAndStem) -> _Role:
+        text, spoken, grammar = "".join(token), parts_of(token, self._vocabulary).spoken, self._grammar
         if spoken in self._noise or self._replacements.entries.get((spoken,)) == "":
             return _Role.NOISE
         if (spoken,) not in self._replacements.entries and self._masker.masked(text) != text:
@@ -181,7 +179,7 @@ class Renderer:
 
     def _read(
         self,
-        words: list[Written],
+        words: list[WrittenWord],
         roles: list[_Role],
         first: int,
         readiness: Readiness,
@@ -203,7 +201,7 @@ class Renderer:
                 continue
             passage.start_reading(at)
             found = None if place in fixed else self._replacement(passage, at)
-            is_common = roles[place] is _Role.START and words[place].pieces in self._common
+            is_common = roles[place] is _Role.START and words[place].token in self._common
             is_idle = is_common and not (grammar and grammar.knows(passage.next(at + 1, Gap.BREAK)))
             if grammar and not (found or is_idle or place in fixed):
                 found = grammar.read(passage, at, after_span=after_span)
@@ -224,7 +222,7 @@ class Renderer:
             after_span = text is not None
             yield _Span(place, end, text, passage.is_provisional)
 
-    def _keep_units(self, words: list[Written], roles: list[_Role]) -> None:
+    def _keep_units(self, words: list[WrittenWord], roles: list[_Role]) -> None:
         """Show a filler that is a unit here, as in `five mm`."""
         vocabulary = self._vocabulary
         for at, role in enumerate(roles[1:], 1) if _Role.NOISE in roles else ():
@@ -237,7 +235,7 @@ class Renderer:
         is_whole = found and not is_tied(passage, at) and not is_tied(passage, found[0])
         return Reading(*found) if found and is_whole else None
 
-    def _may_grow(self, last: Written, following: list[Written]) -> bool:
+    def _may_grow(self, last: WrittenWord, following: list[WrittenWord]) -> bool:
         """Whether a figure that ends with `last` could have grown, given the settled words that follow."""
         lists, ahead = self._vocabulary.words, self._spoken(following[0]) if following else ""
         is_range = len(following) == 1 and ahead in lists["range_words"]
@@ -245,20 +243,20 @@ class Renderer:
         is_numeral = number_part(self._spoken(last), self._tag) in (NumberPart.NUMERAL, NumberPart.FIGURE)
         return is_open and is_numeral and not last.word.sentence_end
 
-    def _parts(self, word: Written) -> Parts:
-        return parts_of(word.pieces, self._vocabulary)
+    def _parts(self, word: WrittenWord) -> Parts:
+        return parts_of(word.token, self._vocabulary)
 
-    def _spoken(self, word: Written) -> str:
+    def _spoken(self, word: WrittenWord) -> str:
         return self._parts(word).spoken
 
-    def as_written(self, word: RestoredWord) -> Written:
-        return Written.of(word, self._vocabulary.language)
+    def as_written(self, word: RestoredWord) -> WrittenWord:
+        return WrittenWord.of(word, self._vocabulary.language)
 
     # Holding words back
 
     def _count_to_commit(
         self,
-        words: list[Written],
+        words: list[WrittenWord],
         roles: list[_Role],
         spans: list[_Span],
         first: int,
@@ -282,7 +280,9 @@ class Renderer:
         start = next((start for start, end, text, _ in spans if start <= last < end and text), last)
         return start if last >= due else count
 
-    def _was_span(self, words: list[Written], roles: list[_Role], start: int, readiness: Readiness) -> bool:
+    def _was_span(
+        self, words: list[WrittenWord], roles: list[_Role], start: int, readiness: Readiness
+    ) -> bool:
         """Whether overdue words are in a span but for an unsettled word, which may have been misheard."""
         settled = readiness.settled_words
         if not start < readiness.due_words < settled < len(words):
@@ -293,7 +293,7 @@ class Renderer:
     # Writing
 
     def _write(
-        self, words: list[Written], roles: list[_Role], spans: list[_Span], first: int, count: int
+        self, words: list[WrittenWord], roles: list[_Role], spans: list[_Span], first: int, count: int
     ) -> dict[int, str]:
         """The display text of the words from `first` on, by place. The first `count` places are committed."""
         written = {span.start: span for span in spans if span.text is not None}
@@ -331,7 +331,7 @@ class Renderer:
             at = end
         return shown
 
-    def _span_text(self, span: _Span, words: list[Written], *, starts_sentence: bool) -> str:
+    def _span_text(self, span: _Span, words: list[WrittenWord], *, starts_sentence: bool) -> str:
         """A span's written form, with its capital and the outer marks of its words."""
         last, text = words[span.end - 1].word, span.text or ""
         if text not in self._own_words:
@@ -347,7 +347,7 @@ class Renderer:
             text = text[2:]
         return opening + (_capitalised(text) if starts_sentence and not is_elided else text) + closing
 
-    def _with_marks_of(self, hidden: Written, role: _Role, text: str) -> str:
+    def _with_marks_of(self, hidden: WrittenWord, role: _Role, text: str) -> str:
         """The text of the word before a hidden one, once that has handed on its marks or taken its commas."""
         opening, _, marks, _ = self._parts(hidden)
         own = split_token(text, self._vocabulary.language).after
@@ -359,7 +359,7 @@ class Renderer:
             return text
         return text.removesuffix(own) + (marks.removeprefix(".") if text.endswith(".") else marks)
 
-    def _finished(self, written: Sequence[Written], shown: dict[int, str]) -> list[RestoredWord]:
+    def _finished(self, written: Sequence[WrittenWord], shown: dict[int, str]) -> list[RestoredWord]:
         """Give the words their display text and their speakers' names."""
         names, words = self._style.speakers, [*map(_word_of, written)]
         if not (shown or names or any(map(_extra_of, words))):

@@ -72,7 +72,12 @@ def _closes_word(before: str, word: str, after: str, language: str) -> bool:
         return not any(quote in before for quote in "'‘")
     if mark == ")":
         return word.count("(") > word.count(")")
-    return mark == "-" or (mark == "." and is_abbreviation(word, language))
+    return mark == "-" or has_abbreviation_dot(word, after, language)
+
+
+def has_abbreviation_dot(word: str, after: str, language: str) -> bool:
+    """Whether the marks `after` a word start with a dot that is part of its spelling."""
+    return after.startswith(".") and not after.startswith("..") and is_abbreviation(word, language)
 
 
 def is_abbreviation(word: str, language: str) -> bool:

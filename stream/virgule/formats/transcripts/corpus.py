@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from virgule.errors import InputError, quoted
+from virgule.errors import InputError
 from virgule.formats.recognisers import nemo, soniox
 from virgule.formats.registry import claims
 from virgule.formats.words import tokens, word_by_word
@@ -40,11 +40,8 @@ def content_of(record: Any) -> list[Json] | str:
         if isinstance(text, str):
             return text
         raise InputError('a document needs a list of "words" or a "text"')
-    for number, word in enumerate(words, 1):
-        if not isinstance(word, dict) or not isinstance(word.get("word"), str):
-            raise InputError(
-                f'word {number}: must be an object such as {{"word": "hello"}}, not {quoted(word)}'
-            )
+    if not all(isinstance(word, dict) and isinstance(word.get("word"), str) for word in words):
+        hypothesis_from_json({"words": words})  # says which word is wrong, and how
     return words
 
 
